@@ -1,0 +1,40 @@
+/* Simulated keyhole plasma welds in the PHOENIX layout: 18 features at 100 Hz, and three states. */
+#pragma once
+
+#include "common/tasks/melt_pool/weld.h"
+
+/* The working conditions, NULL-terminated. The first is the nominal one. */
+extern const char *const weld_sim_conditions[];
+
+typedef enum {
+    SIM_HEALTHY,   /* stays stable, through disturbances that a good model lets pass */
+    SIM_RECOVERS,  /* turns nonstationary, and settles again */
+    SIM_COLLAPSES, /* turns nonstationary at a random time, and collapses unless the controller acts */
+} SimFate;
+
+typedef struct {
+    const char *condition; /* one of weld_sim_conditions */
+    SimFate fate;
+    double duration_s;
+    uint64_t seed;
+} SimPlan;
+
+/* The plan of weld number `index` in a mixed series of every fate, about `duration_s` long. */
+SimPlan weld_sim_plan(const char *condition, uint64_t seed, size_t index, double duration_s);
+
+/* A whole weld, with times from zero and true labels. */
+Weld *weld_simulate(const SimPlan *plan, const char *name);
+
+/* The same frame by frame, for a simulated controller to act on. */
+typedef struct WeldSim WeldSim;
+
+WeldSim *weld_sim_new(const SimPlan *plan);
+void weld_sim_free(WeldSim *sim);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeldSim, weld_sim_free)
+
+/* False once the weld is over. The frame is valid until the next call. */
+bool weld_sim_step(WeldSim *sim, Frame *frame, int *state);
+
+/* The controller acts on an alarm. That saves a pool which has not collapsed yet, and raises
+ * SIGNAL_INTERVENED until the pool has settled. */
+void weld_sim_intervene(WeldSim *sim);
