@@ -3,6 +3,10 @@
 
 #include "common/tasks/melt_pool/weld.h"
 
+enum { SIM_RATE_HZ = 100, SIM_FEATURE_COUNT = 18 };
+
+typedef enum { SIM_QUASISTABLE = STATE_STABLE, SIM_NONSTATIONARY, SIM_INSTABILITY, SIM_STATE_COUNT } SimState;
+
 /* The working conditions, NULL-terminated. The first is the nominal one. */
 extern const char *const weld_sim_conditions[];
 
@@ -15,6 +19,7 @@ typedef enum {
 typedef struct {
     const char *condition; /* one of weld_sim_conditions */
     SimFate fate;
+    bool starts_bad; /* nonstationary from the first frame, unless the fate is healthy */
     double duration_s;
     uint64_t seed;
 } SimPlan;
@@ -25,7 +30,10 @@ SimPlan weld_sim_plan(const char *condition, uint64_t seed, size_t index, double
 /* A whole weld, with times from zero and true labels. */
 Weld *weld_simulate(const SimPlan *plan, const char *name);
 
-/* The same frame by frame, for a simulated controller to act on. */
+/* The first `count` welds of a mixed series, named after the condition, the seed and their place. */
+GPtrArray *weld_simulate_series(const char *condition, uint64_t seed, size_t count, double duration_s);
+
+/* One weld frame by frame, for a simulated controller to act on. */
 typedef struct WeldSim WeldSim;
 
 WeldSim *weld_sim_new(const SimPlan *plan);
