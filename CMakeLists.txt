@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(weldloop VERSION 0.1.0 LANGUAGES C)
+
+option(WELDLOOP_CLOUD "Build the server, the trainer, the command line and the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O3 -g")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -Werror -fstack-protector-strong
+                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+add_compile_definitions(_GNU_SOURCE WELDLOOP_VERSION="${PROJECT_VERSION}")
+add_link_options(-Wl,--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+
+find_package(PkgConfig REQUIRED)
+
+# Sets `variable` to the C files of the given folders.
+function(folder_sources variable)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+    set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+add_custom_target(generated) # what other files include
+add_custom_target(programs)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(edge)
+if(WELDLOOP_CLOUD)
+    add_subdirectory(cloud)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

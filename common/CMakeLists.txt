@@ -1,0 +1,22 @@
+pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET glib-2.0>=2.74 jansson libcrypto libssl libcurl)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+folder_sources(sources base bundle client crypto formats graph models runtime sim tasks tasks/* wire)
+add_library(common STATIC ${sources} kernels/dispatch.c kernels/packing.c)
+target_link_libraries(common PUBLIC proto PkgConfig::COMMON ${CSV_LIBRARY} m)
+
+# The kernels are one source, compiled once for each instruction set.
+function(add_kernel_set name)
+    add_library(kernels_${name} OBJECT kernels/kernel_set.c)
+    target_compile_definitions(kernels_${name} PRIVATE KERNEL_SET=${name})
+    target_compile_options(kernels_${name} PRIVATE -O3 -ffp-contract=fast -fno-stack-protector ${ARGN})
+    target_sources(common PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    add_kernel_set(avx512 -mavx512f -mfma)
+    add_kernel_set(avx2 -mavx2 -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+    add_kernel_set(neon -DKERNEL_NEON)
+endif()
+add_kernel_set(baseline)

@@ -1,0 +1,93 @@
+#include "common/base/command.h"
+
+#include "common/base/log.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+
+enum { EXIT_USAGE = 2 };
+
+static void list_commands(FILE *stream, const Command *parent) {
+    fprintf(stream, "Usage: %s COMMAND [ARGUMENT...]\n\n%s\n\n", g_get_prgname(), parent->summary);
+    for (const Command *child = parent->children; child->name; child++)
+        fprintf(stream, "  %-12s %s\n", child->name, child->summary);
+    fprintf(stream, "\n%s COMMAND --help describes one.\n", g_get_prgname());
+}
+
+static const Command *find_child(const Command *parent, const char *name) {
+    for (const Command *child = parent->children; child->name; child++)
+        if (g_str_equal(child->name, name))
+            return child;
+    return NULL;
+}
+
+static int run(const Command *command, int argc, char **argv) {
+    g_autoptr(GError) error = NULL;
+    bool done = command->run(argc, argv, &error);
+    if (done && (fflush(stdout) != 0 || ferror(stdout)))
+        done = FAIL(&error, ERROR_UNAVAILABLE, "cannot write the output: %s", g_strerror(errno));
+    if (done)
+        return EXIT_SUCCESS;
+    bool misused = error->domain == G_OPTION_ERROR;
+    fprintf(stderr, "%s: %s%s\n", g_get_prgname(), error->message, misused ? " (see --help)" : "");
+    return misused ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int command_main(const Command *program, int argc, char **argv) {
+    /* Text is UTF-8, and numbers have a decimal point, whatever the user's locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    g_set_prgname(program->name);
+    log_start();
+    if (argc == 2 && g_str_equal(argv[1], "--version")) {
+        printf("%s %s\n", program->name, WELDLOOP_VERSION);
+        return EXIT_SUCCESS;
+    }
+    const Command *command = program;
+    for (; command->children; argc--, argv++) {
+        const char *word = argc > 1 ? argv[1] : "";
+        const Command *child = find_child(command, word);
+        if (!child) {
+            bool asked = g_str_equal(word, "--help") || g_str_equal(word, "-h");
+            if (!asked && *word)
+                fprintf(stderr, "%s: there is no command \"%s\"\n\n", g_get_prgname(), word);
+            list_commands(asked ? stdout : stderr, command);
+            return asked ? EXIT_SUCCESS : EXIT_USAGE;
+        }
+        g_autofree char *name = g_strjoin(" ", g_get_prgname(), child->name, NULL);
+        g_set_prgname(name);
+        command = child;
+    }
+    return run(command, argc, argv);
+}
+
+char **command_parse(const Usage *usage, int argc, char **argv, GError **error) {
+    g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
+    g_option_context_set_summary(context, usage->description);
+    if (usage->options)
+        g_option_context_add_main_entries(context, usage->options, NULL);
+    if (usage->shared_options)
+        g_option_context_add_main_entries(context, usage->shared_options, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, error))
+        return NULL;
+    argv[argc] = NULL;
+    char **operands = argv + 1;
+    if (*operands && g_str_equal(*operands, "--"))
+        operands++;
+    int count = (int)g_strv_length(operands);
+    if (count < usage->least_operands) {
+        (void)FAIL_USAGE(error, "expected %s", usage->operands);
+        return NULL;
+    }
+    if (usage->most_operands >= 0 && count > usage->most_operands) {
+        (void)FAIL_USAGE(error, "unexpected argument \"%s\"", operands[usage->most_operands]);
+        return NULL;
+    }
+    return operands;
+}
+
+char *command_sibling(const char *program) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self);
+    return g_build_filename(folder, program, NULL);
+}

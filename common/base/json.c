@@ -1,0 +1,74 @@
+#include "common/base/json.h"
+
+#include <math.h>
+
+json_t *json_parse(const char *text, size_t length, GError **error) {
+    json_error_t problem;
+    json_t *value = json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
+    if (!value)
+        return FAIL_NULL(error, ERROR_INVALID, "bad JSON at byte %d: %s", problem.position, problem.text);
+    return value;
+}
+
+json_t *json_parse_bytes(GBytes *bytes, GError **error) {
+    return json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+char *json_text(const json_t *value) {
+    return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+GBytes *json_bytes(const json_t *value) {
+    char *text = json_text(value);
+    return g_bytes_new_take(text, strlen(text));
+}
+
+void json_print(const json_t *value) {
+    json_dumpf(value, stdout, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    putchar('\n');
+}
+
+bool json_read(const json_t *value, GError **error, const char *format, ...) {
+    json_error_t problem;
+    va_list arguments;
+    va_start(arguments, format);
+    int result = json_vunpack_ex((json_t *)value, &problem, 0, format, arguments);
+    va_end(arguments);
+    return result == 0 || FAIL(error, ERROR_INVALID, "unexpected JSON: %s", problem.text);
+}
+
+const char *json_get_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t json_get_integer(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+double json_get_number(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+json_t *json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_floats(const float *values, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_number(values[i]));
+    return array;
+}
+
+bool json_read_floats(const json_t *array, float *values, size_t count, GError **error) {
+    if (!json_is_array(array) || json_array_size(array) != count)
+        return FAIL(error, ERROR_INVALID, "expected a list of %zu numbers", count);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *item = json_array_get(array, i);
+        values[i] = (float)json_number_value(item);
+        if (!json_is_number(item) || !isfinite(values[i]))
+            return FAIL(error, ERROR_INVALID, "item %zu is not a finite number", i);
+    }
+    return true;
+}

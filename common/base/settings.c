@@ -1,0 +1,204 @@
+#include "common/base/settings.h"
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+#include <math.h>
+
+enum { FILE_VERSION = 1 };
+
+static void *field_of(const Setting *setting, const void *base) {
+    return (char *)base + setting->offset;
+}
+
+static const Setting *find(const Setting *table, const char *section, const char *key, GError **error) {
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const Setting *setting = table; setting->key; setting++) {
+        if (g_ascii_strcasecmp(setting->section, section) != 0)
+            continue;
+        if (text_matches(setting->key, key))
+            return setting;
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", setting->key);
+    }
+    if (!known->len)
+        return FAIL_NULL(error, ERROR_INVALID, "there is no section [%s]", section);
+    return FAIL_NULL(error, ERROR_INVALID, "[%s] has no setting \"%s\"; it has %s", section, key, known->str);
+}
+
+static bool store_number(const Setting *setting, const json_t *value, void *field, GError **error) {
+    double number = json_is_number(value) ? json_number_value(value) : NAN;
+    bool whole = setting->type == SETTING_COUNT;
+    if (!(number >= setting->least && number <= setting->most) || (whole && number != floor(number)))
+        return FAIL(error, ERROR_INVALID, "expected a %snumber from %.10g to %.10g", whole ? "whole " : "",
+                    setting->least, setting->most);
+    if (whole)
+        *(size_t *)field = (size_t)number;
+    else
+        *(double *)field = number;
+    return true;
+}
+
+static bool store_choice(const Setting *setting, const json_t *value, int *field, GError **error) {
+    for (int i = 0; json_is_string(value) && setting->choices[i]; i++)
+        if (text_matches(setting->choices[i], json_string_value(value))) {
+            *field = i;
+            return true;
+        }
+    g_autofree char *choices = g_strjoinv(", ", (char **)setting->choices);
+    return FAIL(error, ERROR_INVALID, "expected one of %s", choices);
+}
+
+static bool store_names(const Setting *setting, const json_t *value, GStrv *field, GError **error) {
+    size_t count = json_array_size(value);
+    if (!json_is_array(value) || (double)count < setting->least || (double)count > setting->most)
+        return FAIL(error, ERROR_INVALID, "expected %g to %g names", setting->least, setting->most);
+    g_auto(GStrv) names = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = g_strdup(json_string_value(json_array_get(value, i)));
+        if (!text_check_name("each name", names[i], error))
+            return false;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (text_matches(names[earlier], names[i]))
+                return FAIL(error, ERROR_INVALID, "\"%s\" is named twice", names[i]);
+    }
+    g_strfreev(*field);
+    *field = g_steal_pointer(&names);
+    return true;
+}
+
+static bool store(const Setting *setting, const json_t *value, void *target, GError **error) {
+    void *field = field_of(setting, target);
+    bool stored = setting->type == SETTING_CHOICE  ? store_choice(setting, value, field, error)
+                  : setting->type == SETTING_NAMES ? store_names(setting, value, field, error)
+                                                   : store_number(setting, value, field, error);
+    return stored || FAIL_WITHIN(error, "[%s] %s: ", setting->section, setting->key);
+}
+
+static json_t *value_from_text(const Setting *setting, char *text) {
+    g_strstrip(text);
+    if (setting->type == SETTING_CHOICE)
+        return json_string(text);
+    if (setting->type == SETTING_NAMES) {
+        g_auto(GStrv) names = g_strsplit_set(text, ",;", -1);
+        json_t *array = json_array();
+        for (char **name = names; *name; name++)
+            if (*g_strstrip(*name))
+                json_array_append_new(array, json_string(*name));
+        return array;
+    }
+    char *end = NULL;
+    double number = g_ascii_strtod(text, &end);
+    return end > text && !*end ? json_number(number) : NULL;
+}
+
+static bool store_text(const Setting *table, const char *section, const char *key, char *text, void *target,
+                       GError **error) {
+    const Setting *setting = find(table, section, key, error);
+    if (!setting)
+        return false;
+    g_autoptr(json_t) value = value_from_text(setting, text);
+    return store(setting, value, target, error);
+}
+
+static bool read_section(const Setting *table, GKeyFile *file, const char *section, void *target,
+                         GError **error) {
+    g_auto(GStrv) keys = g_key_file_get_keys(file, section, NULL, NULL);
+    for (char **key = keys; *key; key++) {
+        g_autofree char *text = g_key_file_get_value(file, section, *key, NULL);
+        if (g_ascii_strcasecmp(*key, "version") == 0) {
+            if (g_ascii_strtod(text, NULL) != FILE_VERSION)
+                return FAIL(error, ERROR_INVALID, "version %s, and this release reads version %d", text,
+                            FILE_VERSION);
+        } else if (!store_text(table, section, *key, text, target, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    g_autofree char *content = file_read_text(path, error);
+    if (!content)
+        return false;
+    const char *text = content + (g_str_has_prefix(content, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    if (!g_utf8_validate(text, -1, NULL) || !*text)
+        return FAIL(error, ERROR_INVALID, "%s: empty, or not UTF-8 text", path);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, error))
+        return FAIL_WITHIN(error, "%s: ", path);
+    g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
+    for (char **section = sections; *section; section++)
+        if (!read_section(table, file, *section, target, error))
+            return FAIL_WITHIN(error, "%s: ", path);
+    return true;
+}
+
+bool settings_assign(const Setting *table, const char *assignment, void *target, GError **error) {
+    g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
+    g_auto(GStrv) name = g_strsplit(sides[0] ? sides[0] : "", ".", 2);
+    if (g_strv_length(sides) != 2 || g_strv_length(name) != 2)
+        return FAIL(error, ERROR_INVALID, "\"%s\": expected SECTION.KEY=VALUE", assignment);
+    return store_text(table, name[0], name[1], sides[1], target, error);
+}
+
+bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) {
+    if (!json_is_object(json))
+        return FAIL(error, ERROR_INVALID, "settings must be an object of sections");
+    const char *section = NULL;
+    json_t *members = NULL;
+    json_object_foreach ((json_t *)json, section, members) {
+        if (!json_is_object(members))
+            return FAIL(error, ERROR_INVALID, "the section \"%s\" must be an object of settings", section);
+        const char *key = NULL;
+        json_t *value = NULL;
+        json_object_foreach (members, key, value) {
+            const Setting *setting = find(table, section, key, error);
+            if (!setting || !store(setting, value, target, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static json_t *value_of(const Setting *setting, const void *field) {
+    switch (setting->type) {
+    case SETTING_COUNT:
+        return json_integer((json_int_t) * (const size_t *)field);
+    case SETTING_NUMBER:
+        return json_real(*(const double *)field);
+    case SETTING_CHOICE:
+        return json_string(setting->choices[*(const int *)field]);
+    case SETTING_NAMES:
+        break;
+    }
+    json_t *array = json_array();
+    for (char **name = *(const GStrv *)field; name && *name; name++)
+        json_array_append_new(array, json_string(*name));
+    return array;
+}
+
+json_t *settings_to_json(const Setting *table, const void *source) {
+    json_t *json = json_object();
+    for (const Setting *setting = table; setting->key; setting++) {
+        if (!json_object_get(json, setting->section))
+            json_object_set_new(json, setting->section, json_object());
+        json_object_set_new(json_object_get(json, setting->section), setting->key,
+                            value_of(setting, field_of(setting, source)));
+    }
+    return json;
+}
+
+void settings_detach(const Setting *table, void *copy) {
+    for (const Setting *setting = table; setting->key; setting++)
+        if (setting->type == SETTING_NAMES) {
+            GStrv *names = field_of(setting, copy);
+            *names = g_strdupv(*names);
+        }
+}
+
+void settings_clear(const Setting *table, void *target) {
+    for (const Setting *setting = table; setting->key; setting++)
+        if (setting->type == SETTING_NAMES)
+            g_clear_pointer((GStrv *)field_of(setting, target), g_strfreev);
+}

@@ -1,0 +1,37 @@
+/* Settings described by a table, and read into a struct from an INI file or from JSON. */
+#pragma once
+
+#include "common/base/json.h"
+
+typedef enum {
+    SETTING_COUNT,  /* size_t */
+    SETTING_NUMBER, /* double */
+    SETTING_CHOICE, /* an enum: the index into `choices` */
+    SETTING_NAMES,  /* GStrv, owned by the struct; in a file, separated by commas */
+} SettingType;
+
+typedef struct {
+    const char *section;
+    const char *key;
+    SettingType type;
+    size_t offset;
+    double least; /* of the value, or of the number of names */
+    double most;
+    const char *const *choices;
+} Setting;
+
+/* Tables end with an empty entry. Readers leave alone what their input does not name, and refuse keys
+ * that the table does not know. */
+
+bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) MUST_USE;
+
+/* One "section.key=value", as given on a command line. */
+bool settings_assign(const Setting *table, const char *assignment, void *target, GError **error) MUST_USE;
+
+/* The JSON is an object of sections. */
+bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) MUST_USE;
+json_t *settings_to_json(const Setting *table, const void *source);
+
+/* After a plain struct copy, gives the copy its own names. */
+void settings_detach(const Setting *table, void *copy);
+void settings_clear(const Setting *table, void *target);

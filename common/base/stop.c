@@ -1,0 +1,46 @@
+#include "common/base/stop.h"
+
+#include "common/base/clock.h"
+
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+static atomic_bool requested;
+static int descriptor = -1;
+
+static void on_signal(G_GNUC_UNUSED int number) {
+    stop_request();
+}
+
+void stop_on_signals(void) {
+    descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGHUP, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+void stop_request(void) {
+    requested = true;
+    eventfd_write(descriptor, 1);
+}
+
+bool stop_requested(void) {
+    return requested;
+}
+
+int stop_descriptor(void) {
+    return descriptor;
+}
+
+bool stop_wait(int64_t timeout_us) {
+    struct pollfd watched = {.fd = descriptor, .events = POLLIN};
+    struct timespec timeout = {timeout_us / US_PER_S, timeout_us % US_PER_S * 1000};
+    if (timeout_us > 0)
+        ppoll(&watched, 1, &timeout, NULL);
+    return requested;
+}

@@ -1,0 +1,45 @@
+#include "common/base/text.h"
+
+bool text_is_name(const char *text) {
+    for (const char *c = text; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            return false;
+    return strlen(text) < NAME_SIZE && g_utf8_validate(text, -1, NULL);
+}
+
+bool text_check_name(const char *what, const char *text, GError **error) {
+    if (!text || !*text || !text_is_name(text))
+        return FAIL(error, ERROR_INVALID, "%s must be 1 to %d bytes of UTF-8, without control characters",
+                    what, NAME_SIZE - 1);
+    return true;
+}
+
+static const char *skip_joiners(const char *text) {
+    return text + strspn(text, " -_");
+}
+
+bool text_matches(const char *left, const char *right) {
+    for (;; left++, right++) {
+        left = skip_joiners(left);
+        right = skip_joiners(right);
+        if (g_ascii_tolower(*left) != g_ascii_tolower(*right))
+            return false;
+        if (!*left)
+            return true;
+    }
+}
+
+void text_append_cell(GString *line, const char *text) {
+    bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
+    if (quoted)
+        g_string_append_c(line, '"');
+    if (*text && strchr("=+-@\t\r", *text))
+        g_string_append_c(line, '\'');
+    for (const char *c = text; *c; c++) {
+        if (*c == '"')
+            g_string_append_c(line, '"');
+        g_string_append_c(line, *c);
+    }
+    if (quoted)
+        g_string_append_c(line, '"');
+}
