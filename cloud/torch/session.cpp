@@ -1,0 +1,291 @@
+#include <glib.h>
+
+extern "C" {
+#include "cloud/torch/session.h"
+#include "common/runtime/lstm.h"
+}
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include <map>
+
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+at::Device &chosen_device() {
+    static at::Device device(at::kCPU);
+    return device;
+}
+
+template <typename Work> bool guarded(GError **error, Work work) {
+    try {
+        work();
+        return true;
+    } catch (const c10::Error &failure) {
+        return FAIL(error, ERROR_UNAVAILABLE, "libtorch: %s", failure.what_without_backtrace());
+    } catch (const std::exception &failure) {
+        return FAIL(error, ERROR_UNAVAILABLE, "libtorch: %s", failure.what());
+    }
+}
+
+float *floats(const at::Tensor &tensor) {
+    return tensor.data_ptr<float>();
+}
+
+/* An LSTM layer on our kernels, several times faster than libtorch's on a CPU. x is [time, batch, in]. */
+struct FusedLstm : torch::autograd::Function<FusedLstm> {
+    enum Saved { X, WEIGHT_IH, WEIGHT_HH, OUTPUTS, CELLS, GATES };
+
+    static LstmWeights weights_of(const variable_list &saved) {
+        return {size_t(saved[WEIGHT_IH].size(1)),
+                size_t(saved[WEIGHT_HH].size(1)),
+                floats(saved[WEIGHT_IH]),
+                floats(saved[WEIGHT_HH]),
+                nullptr,
+                nullptr};
+    }
+
+    static LstmPass pass_of(const variable_list &saved) {
+        return {size_t(saved[X].size(0)),
+                size_t(saved[X].size(1)),
+                floats(saved[X]),
+                floats(saved[OUTPUTS]),
+                floats(saved[CELLS]),
+                floats(saved[GATES]),
+                saved[GATES].size(0) == saved[X].size(0)};
+    }
+
+    static at::Tensor forward(AutogradContext *context, const at::Tensor &x, const at::Tensor &weight_ih,
+                              const at::Tensor &weight_hh, const at::Tensor &bias_ih,
+                              const at::Tensor &bias_hh) {
+        int64_t steps = x.size(0);
+        int64_t rows = x.size(1);
+        int64_t hidden = weight_hh.size(1);
+        bool learns = x.requires_grad() || weight_ih.requires_grad() || weight_hh.requires_grad() ||
+                      bias_ih.requires_grad() || bias_hh.requires_grad();
+        variable_list saved = {x,
+                               weight_ih,
+                               weight_hh,
+                               at::empty({steps, rows, hidden}),
+                               at::empty({steps + 1, rows, hidden}),
+                               at::empty({learns ? steps : 1, rows, 4 * hidden})};
+        LstmWeights weights = weights_of(saved);
+        weights.bias_ih = floats(bias_ih);
+        weights.bias_hh = floats(bias_hh);
+        LstmLayer layer = lstm_layer_new(&weights);
+        LstmPass pass = pass_of(saved);
+        lstm_forward(kernels_chosen(), &layer, &pass);
+        lstm_layer_clear(&layer);
+        context->save_for_backward(saved);
+        return saved[OUTPUTS];
+    }
+
+    static variable_list backward(AutogradContext *context, variable_list from_outputs) {
+        variable_list saved = context->get_saved_variables();
+        int64_t width = saved[WEIGHT_IH].size(0);
+        at::Tensor outputs = from_outputs[0].contiguous();
+        at::Tensor x = saved[X].requires_grad() ? at::empty_like(saved[X]) : at::Tensor();
+        at::Tensor weight_ih = at::empty({saved[WEIGHT_IH].size(1), width});
+        at::Tensor weight_hh = at::empty({saved[WEIGHT_HH].size(1), width});
+        at::Tensor bias = at::empty({width});
+        LstmWeights weights = weights_of(saved);
+        LstmPass pass = pass_of(saved);
+        LstmGradients gradients = {floats(outputs), x.defined() ? floats(x) : nullptr, floats(weight_ih),
+                                   floats(weight_hh), floats(bias)};
+        lstm_backward(kernels_chosen(), &weights, &pass, &gradients);
+        return {x, weight_ih.t(), weight_hh.t(), bias, bias.clone()};
+    }
+};
+
+at::Tensor lstm(const variable_list &in, bool stock, bool training) {
+    if (!stock && in[0].is_cpu())
+        return FusedLstm::apply(in[0].transpose(0, 1).contiguous(), in[1], in[2], in[3], in[4])
+            .transpose(0, 1);
+    at::Tensor zero = at::zeros({1, in[0].size(0), in[2].size(1)}, in[0].options());
+    return std::get<0>(at::lstm(in[0], {zero, zero}, {in[1], in[2], in[3], in[4]}, /*has_biases=*/true,
+                                /*num_layers=*/1, /*dropout=*/0, training, /*bidirectional=*/false,
+                                /*batch_first=*/true));
+}
+
+at::Tensor compute(const Node &node, const variable_list &in, bool stock_lstm, bool training) {
+    auto index = int64_t(node.index);
+    switch (node.op) {
+    case OP_LINEAR:
+        return at::linear(in[0], in[1], in[2]);
+    case OP_LSTM:
+        return lstm(in, stock_lstm, training);
+    case OP_STEP:
+        return in[0].select(1, index);
+    case OP_SLICE:
+        return in[0].narrow(-1, index, int64_t(shape_width(node.shape)));
+    case OP_CONCAT:
+        return at::cat(in, -1);
+    case OP_ADD:
+        return in[0] + in[1];
+    case OP_MULTIPLY:
+        return in[0] * in[1];
+    case OP_AFFINE:
+        return in[0] * node.scale + node.shift;
+    case OP_RELU:
+        return at::relu(in[0]);
+    case OP_SIGMOID:
+        return at::sigmoid(in[0]);
+    case OP_TANH:
+        return at::tanh(in[0]);
+    case OP_SILU:
+        return at::silu(in[0]);
+    case OP_SOFTMAX:
+        return at::softmax(in[0], -1);
+    case OP_DROPOUT:
+        return at::dropout(in[0], node.scale, training);
+    case OP_CROSS_ENTROPY:
+        return -(at::log_softmax(in[0], -1) * in[1]).sum(-1, /*keepdim=*/true);
+    case OP_SMOOTH_L1:
+        return at::smooth_l1_loss(in[0], in[1], at::Reduction::None).flatten(1).mean(1, /*keepdim=*/true);
+    case OP_INPUT:
+    case OP_PARAMETER:
+    case OP_COUNT:
+        break;
+    }
+    throw std::logic_error("not an op that computes");
+}
+
+at::Tensor view(const float *data, Shape shape, std::vector<int64_t> sizes = {}) {
+    sizes.insert(sizes.end(), shape.sizes, shape.sizes + shape.rank);
+    return at::from_blob(const_cast<float *>(data), sizes);
+}
+
+} // namespace
+
+/* Learned parameters are views of one flat tensor, so that an Adam step is a few ops however many there
+ * are. Their gradients accumulate in views of another. */
+struct TorchSession {
+    TorchPlan plan;
+    std::vector<Value> steps;
+    variable_list parameters; /* by Value */
+    std::map<std::string, at::Tensor> learned;
+    at::Tensor weights, gradients, momentum, variance;
+    int64_t updates = 0;
+
+    explicit TorchSession(const TorchPlan &given) : plan(given), parameters(graph_size(given.graph)) {
+        g_autofree bool *needed = graph_needed(plan.graph, plan.output, NO_VALUE);
+        std::vector<Value> learning;
+        int64_t count = 0;
+        for (Value value = 0; value <= plan.output; value++) {
+            const Node &node = *graph_node(plan.graph, value);
+            if (needed[value] && node.op != OP_PARAMETER)
+                steps.push_back(value);
+            if (!needed[value] || node.op != OP_PARAMETER)
+                continue;
+            parameters[value] =
+                view(tensors_find(plan.weights, node.name)->data, node.shape).clone().to(chosen_device());
+            if (!plan.frozen || !g_strv_contains(plan.frozen, node.name)) {
+                learning.push_back(value);
+                count += parameters[value].numel();
+            }
+        }
+        for (at::Tensor *flat : {&weights, &gradients, &momentum, &variance})
+            *flat = at::zeros({count}, chosen_device());
+        int64_t offset = 0;
+        for (Value value : learning) {
+            at::Tensor &parameter = parameters[value];
+            int64_t size = parameter.numel();
+            parameter = weights.narrow(0, offset, size).view_as(parameter).copy_(parameter).detach();
+            parameter.set_requires_grad(true).mutable_grad() =
+                gradients.narrow(0, offset, size).view_as(parameter).detach();
+            learned[graph_node(plan.graph, value)->name] = parameter;
+            offset += size;
+        }
+    }
+
+    at::Tensor forward(const float *const *inputs, size_t samples, bool training) const {
+        variable_list values = parameters;
+        for (Value value : steps) {
+            const Node &node = *graph_node(plan.graph, value);
+            variable_list in;
+            for (size_t i = 0; i < node.operand_count; i++)
+                in.push_back(values[node.operands[i]]);
+            values[value] = node.op == OP_INPUT
+                                ? view(inputs[node.index], node.shape, {int64_t(samples)}).to(chosen_device())
+                                : compute(node, in, plan.stock_lstm, training);
+        }
+        return values[plan.output];
+    }
+
+    void read(Tensors *into, bool gradient) const {
+        for (const auto &[name, parameter] : learned) {
+            const auto *tensor = tensors_find(into, name.c_str());
+            view(tensor->data, tensor->shape).copy_(gradient ? parameter.grad() : parameter.detach());
+        }
+    }
+};
+
+bool torch_choose_device(const char *name, GError **error) {
+    return guarded(error, [&] { chosen_device() = at::zeros({1}, at::Device(name)).device(); });
+}
+
+TorchSession *torch_session_new(const TorchPlan *plan, GError **error) {
+    TorchSession *session = nullptr;
+    guarded(error, [&] {
+        /* At these sizes a second thread costs more than it brings. */
+        at::set_num_threads(1);
+        at::globalContext().setFlushDenormal(true);
+        at::manual_seed(plan->seed);
+        session = new TorchSession(*plan);
+    });
+    return session;
+}
+
+void torch_session_free(TorchSession *session) {
+    delete session;
+    at::globalContext().setFlushDenormal(false);
+}
+
+bool torch_run(TorchSession *session, const float *const *inputs, size_t samples, float *output,
+               GError **error) {
+    return guarded(error, [&] {
+        at::NoGradGuard no_gradients;
+        view(output, graph_shape(session->plan.graph, session->plan.output), {int64_t(samples)})
+            .copy_(session->forward(inputs, samples, false));
+    });
+}
+
+bool torch_differentiate(TorchSession *session, const float *const *inputs, size_t samples, float *loss,
+                         GError **error) {
+    return guarded(error, [&] {
+        session->gradients.zero_();
+        at::Tensor mean = session->forward(inputs, samples, true).mean();
+        mean.backward();
+        *loss = mean.item<float>();
+    });
+}
+
+bool torch_step(TorchSession *session, double rate, double most_norm, GError **error) {
+    return guarded(error, [&] {
+        const double beta1 = 0.9;
+        const double beta2 = 0.999;
+        const double epsilon = 1e-8;
+        at::NoGradGuard no_gradients;
+        const at::Tensor &gradients = session->gradients;
+        double norm = std::sqrt(gradients.square().sum().item<double>());
+        double cut = norm > most_norm ? most_norm / norm : 1;
+        auto count = double(++session->updates);
+        double unbias = std::sqrt(1 - std::pow(beta2, count));
+        session->momentum.mul_(beta1).add_(gradients, cut * (1 - beta1));
+        session->variance.mul_(beta2).addcmul_(gradients, gradients, cut * cut * (1 - beta2));
+        session->weights.addcdiv_(session->momentum, session->variance.sqrt().add_(epsilon * unbias),
+                                  -rate * unbias / (1 - std::pow(beta1, count)));
+    });
+}
+
+bool torch_read_weights(TorchSession *session, Tensors *weights, GError **error) {
+    return guarded(error, [&] { session->read(weights, false); });
+}
+
+bool torch_read_gradients(TorchSession *session, Tensors *gradients, GError **error) {
+    return guarded(error, [&] { session->read(gradients, true); });
+}

@@ -1,0 +1,37 @@
+/* Runs and differentiates a graph on libtorch. No exception leaves this folder. */
+#pragma once
+
+#include "common/graph/graph.h"
+
+typedef struct TorchSession TorchSession;
+
+typedef struct {
+    const Graph *graph;     /* must outlive the session */
+    const Tensors *weights; /* copied */
+    Value output;
+    const char *const *frozen; /* names of parameters that never change; NULL-terminated, or NULL */
+    uint64_t seed;             /* for dropout */
+    bool stock_lstm;           /* libtorch's own LSTM on the CPU too, in place of our faster one */
+} TorchPlan;
+
+/* "cpu", the default, or a libtorch device such as "cuda". For all later sessions. */
+bool torch_choose_device(const char *name, GError **error) MUST_USE;
+
+TorchSession *torch_session_new(const TorchPlan *plan, GError **error);
+void torch_session_free(TorchSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchSession, torch_session_free)
+
+/* Inputs and the output are [sample][their shape]. Dropout is off. */
+bool torch_run(TorchSession *session, const float *const *inputs, size_t samples, float *output,
+               GError **error) MUST_USE;
+
+/* Computes the output's mean, which is the loss, and its gradients. Dropout is on. */
+bool torch_differentiate(TorchSession *session, const float *const *inputs, size_t samples, float *loss,
+                         GError **error) MUST_USE;
+
+/* One Adam step along those gradients, with their joint norm first cut to `most_norm`. */
+bool torch_step(TorchSession *session, double rate, double most_norm, GError **error) MUST_USE;
+
+/* Each overwrites the tensors of the parameters that are not frozen, and leaves the others untouched. */
+bool torch_read_weights(TorchSession *session, Tensors *weights, GError **error) MUST_USE;
+bool torch_read_gradients(TorchSession *session, Tensors *gradients, GError **error) MUST_USE;

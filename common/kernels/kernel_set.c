@@ -1,0 +1,172 @@
+/* Compiled once for each instruction set, with KERNEL_SET as its name. */
+#include "common/kernels/kernels.h"
+#include "common/kernels/vector.h"
+
+enum { PANEL_VECTORS = PANEL / LANES, MOST_VECTORS = ROW_PANELS * PANEL_VECTORS };
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* Callers pass constants for `rows` and `panels`, so that the sums stay in registers. */
+INLINE void tile(const Product *p, size_t row, size_t column, size_t rows, size_t panels) {
+    const size_t vectors = panels * PANEL_VECTORS;
+    const size_t depth = p->right->depth;
+    const Strided left = p->left;
+    Vector sums[TILE_ROWS][MOST_VECTORS];
+    UNROLLED for (size_t r = 0; r < rows; r++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            size_t at = (row + r) * p->start_stride + column + v * LANES;
+            sums[r][v] = p->start ? load(p->start + at, LANES) : (Vector){0};
+        }
+    }
+    const float *factors = left.data + row * left.row_stride;
+    const float *line = p->right->panels + column * depth;
+    _Pragma("GCC unroll 2") for (size_t k = 0; k < depth; k++, factors += left.column_stride, line += PANEL) {
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                size_t at = v / PANEL_VECTORS * PANEL * depth + v % PANEL_VECTORS * LANES;
+                sums[r][v] += factors[r * left.row_stride] * load(line + at, LANES);
+            }
+        }
+    }
+    float *out = p->out + row * p->out_stride + column;
+    const size_t out_stride = p->out_stride;
+    UNROLLED for (size_t r = 0; r < rows; r++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            store(out + r * out_stride + v * LANES, sums[r][v], LANES);
+        }
+    }
+}
+
+/* Rows [first, end) of some panels. Tiles are of nearly equal height, since a thin one is slow. */
+INLINE void strip(const Product *p, size_t first, size_t end, size_t column, size_t panels) {
+    for (size_t row = first; row < end;) {
+        size_t left = end - row;
+        size_t tiles = (left + TILE_ROWS - 1) / TILE_ROWS;
+        size_t height = tiles > TILE_ROWS ? TILE_ROWS : (left + tiles - 1) / tiles;
+        UNROLLED for (size_t rows = 1; rows <= TILE_ROWS; rows++) {
+            if (rows == height)
+                tile(p, row, column, rows, panels);
+        }
+        row += height;
+    }
+}
+
+static void narrow_strip(const Product *p, size_t first, size_t end, size_t column) {
+    strip(p, first, end, column, 1);
+}
+
+/* The columns past the last whole panel go through a buffer that is a whole panel wide. */
+static void ragged_strip(const Product *p, size_t first, size_t end, size_t column) {
+    const size_t bytes = (p->right->columns - column) * sizeof(float);
+    const Packed last = {p->right->depth, PANEL, p->right->panels + column * p->right->depth};
+    for (size_t row = first; row < end; row += TILE_ROWS) {
+        float buffer[TILE_ROWS][PANEL] = {0};
+        Product part = {
+            end - row < TILE_ROWS ? end - row : TILE_ROWS, p->left, &last, *buffer, PANEL, *buffer, PANEL};
+        part.left.data += row * p->left.row_stride;
+        for (size_t r = 0; p->start && r < part.rows; r++)
+            memcpy(buffer[r], p->start + (row + r) * p->start_stride + column, bytes);
+        narrow_strip(&part, 0, part.rows, 0);
+        for (size_t r = 0; r < part.rows; r++)
+            memcpy(p->out + (row + r) * p->out_stride + column, buffer[r], bytes);
+    }
+}
+
+static void multiply(const Product *p) {
+    enum { BLOCK_ROWS = 8 * TILE_ROWS }; /* of the left side, kept in cache while the panels pass */
+    const size_t columns = p->right->columns;
+    for (size_t first = 0; first < p->rows; first += BLOCK_ROWS) {
+        size_t end = first + BLOCK_ROWS < p->rows ? first + BLOCK_ROWS : p->rows;
+        size_t column = 0;
+        for (; end - first == 1 && column + ROW_PANELS * PANEL <= columns; column += ROW_PANELS * PANEL)
+            tile(p, first, column, 1, ROW_PANELS);
+        for (; TILE_PANELS > 1 && column + TILE_PANELS * PANEL <= columns; column += TILE_PANELS * PANEL)
+            strip(p, first, end, column, TILE_PANELS);
+        for (; column + PANEL <= columns; column += PANEL)
+            narrow_strip(p, first, end, column);
+        if (column < columns)
+            ragged_strip(p, first, end, column);
+    }
+}
+
+INLINE void map(Vector (*function)(Vector), const float *x, float *out, size_t count) {
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(out + i, function(load(x + i, LANES)), LANES);
+    if (i < count)
+        store(out + i, function(load(x + i, count - i)), count - i);
+}
+
+static void map_relu(const float *x, float *out, size_t count) {
+    map(relu, x, out, count);
+}
+
+static void map_sigmoid(const float *x, float *out, size_t count) {
+    map(sigmoid, x, out, count);
+}
+
+static void map_tanh(const float *x, float *out, size_t count) {
+    map(tanh_of, x, out, count);
+}
+
+static void map_silu(const float *x, float *out, size_t count) {
+    map(silu, x, out, count);
+}
+
+/* Short passes rather than one long formula: each pass's lanes are independent, so they overlap. */
+static void lstm_step(const LstmStep *step) {
+    const size_t hidden = step->hidden;
+    for (size_t row = 0; row < step->rows; row++) {
+        float *gates = step->gates + row * 4 * hidden;
+        const float *before = step->cell_before + row * hidden;
+        float *cell = step->cell + row * hidden;
+        map(sigmoid, gates, gates, 2 * hidden);
+        map(tanh_of, gates + 2 * hidden, gates + 2 * hidden, hidden);
+        map(sigmoid, gates + 3 * hidden, gates + 3 * hidden, hidden);
+        for (size_t i = 0; i < hidden; i++)
+            cell[i] = gates[hidden + i] * before[i] + gates[i] * gates[2 * hidden + i];
+    }
+    map(tanh_of, step->cell, step->output, step->rows * hidden);
+    for (size_t row = 0; row < step->rows; row++) {
+        const float *restrict output_gate = step->gates + (row * 4 + 3) * hidden;
+        float *restrict output = step->output + row * hidden;
+        for (size_t i = 0; i < hidden; i++)
+            output[i] *= output_gate[i];
+    }
+}
+
+INLINE void lstm_lanes_back(const LstmStep *step, size_t row, size_t unit, size_t count,
+                            const float *output_gradient, float *cell_gradient) {
+    const size_t hidden = step->hidden;
+    const size_t at = row * hidden + unit;
+    float *gates = step->gates + row * 4 * hidden + unit;
+    Vector input = load(gates, count);
+    Vector forget = load(gates + hidden, count);
+    Vector candidate = load(gates + 2 * hidden, count);
+    Vector output = load(gates + 3 * hidden, count);
+    Vector squashed = tanh_of(load(step->cell + at, count));
+    Vector from_output = load(output_gradient + at, count);
+    Vector from_cell = load(cell_gradient + at, count) + from_output * output * (1.0f - squashed * squashed);
+    store(gates, from_cell * candidate * input * (1.0f - input), count);
+    store(gates + hidden, from_cell * load(step->cell_before + at, count) * forget * (1.0f - forget), count);
+    store(gates + 2 * hidden, from_cell * input * (1.0f - candidate * candidate), count);
+    store(gates + 3 * hidden, from_output * squashed * output * (1.0f - output), count);
+    store(cell_gradient + at, from_cell * forget, count);
+}
+
+static void lstm_step_back(const LstmStep *step, const float *output_gradient, float *cell_gradient) {
+    for (size_t row = 0; row < step->rows; row++) {
+        size_t unit = 0;
+        for (; unit + LANES <= step->hidden; unit += LANES)
+            lstm_lanes_back(step, row, unit, LANES, output_gradient, cell_gradient);
+        if (unit < step->hidden)
+            lstm_lanes_back(step, row, unit, step->hidden - unit, output_gradient, cell_gradient);
+    }
+}
+
+#define DEFINE_SET(name)                                                                                     \
+    const Kernels kernels_##name = {#name,    multiply,    lstm_step, lstm_step_back,                        \
+                                    map_relu, map_sigmoid, map_tanh,  map_silu}
+#define DEFINE_SET_EXPANDED(name) DEFINE_SET(name)
+
+DEFINE_SET_EXPANDED(KERNEL_SET);

@@ -1,0 +1,76 @@
+/* SIMD kernels on floats. They never allocate, and need no alignment. */
+#pragma once
+
+#include <stddef.h>
+
+/* The right-hand side of a product, laid out in panels of PANEL columns: [panel][depth][PANEL], with the
+ * last panel filled up with zeros. A panel's row is one cache line, for every instruction set. */
+enum { PANEL = 16 };
+
+typedef struct {
+    size_t depth;
+    size_t columns;
+    float *panels;
+} Packed;
+
+/* A matrix read through strides, so that a transpose costs nothing. */
+typedef struct {
+    const float *data;
+    size_t row_stride;
+    size_t column_stride;
+} Strided;
+
+static inline Strided strided_rows(const float *data, size_t row_stride) {
+    return (Strided){data, row_stride, 1};
+}
+
+static inline Strided strided_transposed(const float *data, size_t row_stride) {
+    return (Strided){data, 1, row_stride};
+}
+
+/* Allocates, and so belongs to set-up. `source` is [depth, columns]. */
+Packed packed_new(Strided source, size_t depth, size_t columns);
+void packed_clear(Packed *packed);
+
+/* out = start + left * right. `start` may be `out`, one row repeated (stride 0), or NULL for zero. */
+typedef struct {
+    size_t rows;
+    Strided left;
+    const Packed *right;
+    const float *start;
+    size_t start_stride;
+    float *out;
+    size_t out_stride;
+} Product;
+
+/* One LSTM step for `rows` rows. Gates are [row][input, forget, cell, output][hidden], the rest
+ * [row][hidden]. `cell` may be `cell_before`, or lie whole rows ahead of it. */
+typedef struct {
+    size_t rows;
+    size_t hidden;
+    float *gates; /* in: before their activations; out: after */
+    const float *cell_before;
+    float *cell;
+    float *output;
+} LstmStep;
+
+typedef void MapKernel(const float *x, float *out, size_t count);
+
+typedef struct {
+    const char *name;
+    void (*multiply)(const Product *product);
+    void (*lstm_step)(const LstmStep *step);
+    /* Undoes a step: turns its gates into their gradients. `cell_gradient` comes in for `cell` and goes
+     * out for `cell_before`. */
+    void (*lstm_step_back)(const LstmStep *step, const float *output_gradient, float *cell_gradient);
+    MapKernel *relu;
+    MapKernel *sigmoid;
+    MapKernel *tanh;
+    MapKernel *silu;
+} Kernels;
+
+/* The sets that this processor runs, fastest first; NULL past the last. */
+const Kernels *kernels_available(size_t index);
+
+/* The fastest set, or the one that WELDLOOP_KERNELS names. */
+const Kernels *kernels_chosen(void);

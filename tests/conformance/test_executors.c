@@ -1,0 +1,173 @@
+/* libtorch is the reference for our kernels: every op, on every kernel set, at seeded random sizes. */
+#include "cloud/torch/session.h"
+#include "common/models/classifiers.h"
+#include "common/runtime/runtime.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/testing.h"
+
+enum { TRIALS = 12 };
+
+/* Applies the op to the inputs, which are both [steps, width]. */
+static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
+    size_t width = shape_width(graph_shape(g, x));
+    size_t part = random_below(random, width);
+    switch (op) {
+    case OP_INPUT:
+        return y;
+    case OP_PARAMETER:
+    case OP_LINEAR:
+        return graph_linear(g, "linear", x, 1 + random_below(random, 200));
+    case OP_LSTM:
+        return graph_lstm(g, "lstm", x, 1 + random_below(random, 70), 1 + random_below(random, 3));
+    case OP_STEP:
+        return graph_step(g, x, random_below(random, graph_shape(g, x).sizes[0]));
+    case OP_SLICE:
+        return graph_slice(g, x, part, 1 + random_below(random, width - part));
+    case OP_CONCAT:
+        return graph_concat(g, graph_slice(g, x, 0, part + 1), y);
+    case OP_ADD:
+        return graph_add(g, x, y);
+    case OP_MULTIPLY:
+        return graph_multiply(g, x, y);
+    case OP_AFFINE:
+        return graph_affine(g, x, -1.5f, 0.25f);
+    case OP_RELU:
+        return graph_relu(g, x);
+    case OP_SIGMOID:
+        return graph_sigmoid(g, graph_affine(g, x, 30, 0));
+    case OP_TANH:
+        return graph_tanh(g, graph_multiply(g, x, graph_affine(g, y, 20, 0)));
+    case OP_SILU:
+        return graph_silu(g, graph_affine(g, x, 10, 0));
+    case OP_SOFTMAX:
+        return graph_softmax(g, graph_affine(g, x, 20, 0));
+    case OP_DROPOUT:
+        return graph_dropout(g, x, 0.5f);
+    case OP_CROSS_ENTROPY:
+        return graph_cross_entropy(g, graph_last_step(g, x), graph_softmax(g, graph_last_step(g, y)));
+    case OP_SMOOTH_L1:
+        return graph_smooth_l1(g, x, y);
+    case OP_COUNT:
+        break;
+    }
+    return NO_VALUE;
+}
+
+typedef struct {
+    Graph *graph;
+    Value x, y;
+    size_t samples;
+    float *inputs[2];
+} Trial;
+
+static Trial trial_new(Random *random) {
+    Shape shape = SHAPE(1 + random_below(random, 9), 1 + random_below(random, 50));
+    Trial trial = {.graph = graph_new(), .samples = 1 + random_below(random, 14)};
+    trial.x = graph_input(trial.graph, "x", shape);
+    trial.y = graph_input(trial.graph, "y", shape);
+    for (size_t i = 0; i < 2; i++) {
+        trial.inputs[i] = g_new(float, trial.samples *shape_count(shape));
+        fill_normal(trial.inputs[i], trial.samples * shape_count(shape), random);
+    }
+    return trial;
+}
+
+static void trial_clear(Trial *trial) {
+    graph_free(trial->graph);
+    g_free(trial->inputs[0]);
+    g_free(trial->inputs[1]);
+}
+
+static void check_agreement(const Trial *trial, Value output, Random *random) {
+    assert_succeeds(graph_check(trial->graph, &error));
+    const float *const *inputs = (const float *const *)trial->inputs;
+    g_autoptr(Tensors) weights = graph_initial_weights(trial->graph, random);
+    size_t count = trial->samples * shape_count(graph_shape(trial->graph, output));
+    g_autofree float *expected = g_new(float, count);
+    g_autoptr(TorchSession) session =
+        torch_session_new(&(TorchPlan){trial->graph, weights, output, .stock_lstm = true}, NULL);
+    assert_succeeds(torch_run(session, inputs, trial->samples, expected, &error));
+    for (size_t set = 0; kernels_available(set); set++) {
+        Network network = {trial->graph, weights, kernels_available(set), output};
+        g_autoptr(Runtime) runtime = runtime_new(&network, NO_VALUE, trial->samples + 1);
+        assert_all_near(runtime_run(runtime, inputs, trial->samples), expected, count, 2e-5);
+    }
+}
+
+static void both_executors_agree_on_every_op(G_GNUC_UNUSED void **state) {
+    Random random = random_seeded(1);
+    for (Op op = 0; op < OP_COUNT; op++)
+        for (size_t i = 0; i < TRIALS; i++) {
+            Trial trial = trial_new(&random);
+            check_agreement(&trial, build(trial.graph, op, trial.x, trial.y, &random), &random);
+            trial_clear(&trial);
+        }
+}
+
+static void both_executors_agree_on_every_classifier(G_GNUC_UNUSED void **state) {
+    Classifier *const classifiers[] = {lstm_mlp, gru_mlp, rnn_mlp, plain_lstm};
+    Random random = random_seeded(2);
+    for (size_t i = 0; i < G_N_ELEMENTS(classifiers); i++) {
+        Trial trial = trial_new(&random);
+        check_agreement(&trial, classifiers[i](trial.graph, trial.x, &(ClassifierSizes){21, 2, 17, 3}),
+                        &random);
+        trial_clear(&trial);
+    }
+}
+
+static Tensors *gradients_of(const Trial *trial, const Tensors *weights, Value loss, bool stock_lstm) {
+    Tensors *gradients = tensors_copy(weights);
+    float value = 0;
+    g_autoptr(TorchSession) session =
+        torch_session_new(&(TorchPlan){trial->graph, weights, loss, .stock_lstm = stock_lstm}, NULL);
+    /* Twice, to show that gradients do not pile up. */
+    for (int pass = 0; pass < (stock_lstm ? 1 : 2); pass++)
+        assert_succeeds(torch_differentiate(session, (const float *const *)trial->inputs, trial->samples,
+                                            &value, &error));
+    assert_succeeds(torch_read_gradients(session, gradients, &error));
+    return gradients;
+}
+
+static void our_lstm_has_the_gradients_of_libtorchs_own(G_GNUC_UNUSED void **state) {
+    Random random = random_seeded(3);
+    for (size_t i = 0; i < TRIALS; i++) {
+        g_setenv("WELDLOOP_KERNELS",
+                 (kernels_available(i % 3) ? kernels_available(i % 3) : kernels_available(0))->name, TRUE);
+        Trial trial = trial_new(&random);
+        Graph *g = trial.graph;
+        Value hidden = build(g, OP_LSTM, trial.x, trial.y, &random);
+        Value guess = graph_linear(g, "out", hidden, shape_width(graph_shape(g, trial.y)));
+        Value loss = graph_affine(g, graph_smooth_l1(g, guess, trial.y), 1000, 0);
+        g_autoptr(Tensors) weights = graph_initial_weights(g, &random);
+        g_autoptr(Tensors) expected = gradients_of(&trial, weights, loss, true);
+        g_autoptr(Tensors) found = gradients_of(&trial, weights, loss, false);
+        for (size_t t = 0; t < tensors_count(weights); t++)
+            assert_all_near(tensors_at(found, t)->data, tensors_at(expected, t)->data,
+                            shape_count(tensors_at(weights, t)->shape), 1e-4);
+        trial_clear(&trial);
+    }
+    g_unsetenv("WELDLOOP_KERNELS");
+}
+
+static void the_first_mistake_in_a_graph_sticks(G_GNUC_UNUSED void **state) {
+    g_autoptr(Graph) g = graph_new();
+    Value x = graph_input(g, "x", SHAPE(4));
+    Value wrong = graph_add(g, x, graph_input(g, "y", SHAPE(5)));
+    assert_int_equal(graph_lstm(g, "lstm", graph_relu(g, wrong), 8, 2), NO_VALUE);
+    assert_fails(graph_check(g, &error), "both operands have one shape");
+}
+
+static void an_unknown_device_is_an_error_and_not_an_exception(G_GNUC_UNUSED void **state) {
+    assert_fails(torch_choose_device("abacus", &error), "abacus");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(both_executors_agree_on_every_op),
+        cmocka_unit_test(both_executors_agree_on_every_classifier),
+        cmocka_unit_test(our_lstm_has_the_gradients_of_libtorchs_own),
+        cmocka_unit_test(the_first_mistake_in_a_graph_sticks),
+        cmocka_unit_test(an_unknown_device_is_an_error_and_not_an_exception),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
