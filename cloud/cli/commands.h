@@ -1,0 +1,10 @@
+/* The subcommands of `weldloop`. */
+#pragma once
+
+#include "common/base/command.h"
+
+/* Offline. */
+CommandRun predict_command;
+CommandRun eval_command;
+CommandRun import_melt_pool_command;
+CommandRun export_command;

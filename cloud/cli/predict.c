@@ -1,0 +1,50 @@
+#include "cloud/cli/commands.h"
+#include "cloud/cli/offline.h"
+
+bool predict_command(int argc, char **argv, GError **error) {
+    gboolean alarms = FALSE;
+    const GOptionEntry options[] = {
+        {"alarms", 0, 0, G_OPTION_ARG_NONE, &alarms,
+         "Add the columns alarm, position_mm, unfamiliar and reason", NULL},
+        {0},
+    };
+    Usage usage = {
+        "--model MODEL FILE",
+        "Writes a row for each frame from the first full window on. Frames count from 0, and the state is\n"
+        "the forecast for one horizon later. Labels in the file are ignored.",
+        options,
+        offline_options,
+        1,
+        1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    if (paths && g_file_test(paths[0], G_FILE_TEST_IS_DIR))
+        return FAIL_USAGE(error, "%s is a folder; predict takes one file", paths[0]);
+    g_autoptr(Offline) offline = paths ? offline_open(paths, NEED_FEATURES, error) : NULL;
+    if (!offline)
+        return false;
+
+    const Config *config = offline->model->config;
+    g_autoptr(GString) line = g_string_new("frame");
+    verdict_append_state_header(line, &config->schema);
+    if (alarms)
+        verdict_append_alarm_header(line);
+    puts(line->str);
+    size_t frame = 0;
+    for (size_t w = 0; w < offline->welds->len; w++) {
+        const Weld *weld = offline->welds->pdata[w];
+        g_autofree Verdict *verdicts = offline_run(offline, weld);
+        if (weld->frame_count < config->window_frames)
+            fprintf(stderr, "%s has %zu frames, too few for a window of %zu.\n", weld->name,
+                    weld->frame_count, config->window_frames);
+        for (size_t i = 0; i < weld->frame_count; i++, frame++) {
+            if (verdicts[i].reason == REASON_WARMING_UP && i + 1 < config->window_frames)
+                continue;
+            g_string_printf(line, "%zu", frame);
+            verdict_append_state(line, &config->schema, &verdicts[i]);
+            if (alarms)
+                verdict_append_alarm(line, &verdicts[i]);
+            puts(line->str);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,18 @@
+#include "cloud/trainer/commands.h"
+
+static const Command train_commands[] = {
+    {"melt-pool", "the predictor of the pool's state, from labelled recordings", train_melt_pool_command,
+     NULL},
+    {0},
+};
+
+static const Command commands[] = {
+    {"train", "Train a model from files. Needs no server.", NULL, train_commands},
+    {0},
+};
+
+int main(int argc, char **argv) {
+    /* Started by `weldloop`, it speaks in that program's name. */
+    const char *name = g_str_equal(argv[0], "weldloop") ? "weldloop" : "weldloop-trainer";
+    return command_main(&(Command){name, "Trains weldloop's models.", NULL, commands}, argc, argv);
+}

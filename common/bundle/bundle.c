@@ -1,0 +1,89 @@
+#include "common/bundle/bundle.h"
+
+#include "common/base/files.h"
+#include "common/bundle/envelope.h"
+#include "common/formats/safetensors.h"
+#include "common/wire/message.h"
+
+#include <bundle.pb-c.h>
+#include <math.h>
+
+static const EnvelopeKind kind = {"WELDLOOP", "model"};
+static const float test_tolerance = 1e-3f;
+
+void bundle_free(Bundle *bundle) {
+    if (!bundle)
+        return;
+    json_decref(bundle->manifest);
+    tensors_free(bundle->weights);
+    tensors_free(bundle->test_vectors);
+    g_free(bundle);
+}
+
+GBytes *bundle_encode(const Bundle *bundle) {
+    g_autofree char *manifest = json_text(bundle->manifest);
+    g_autoptr(GBytes) weights = safetensors_encode(bundle->weights, NULL);
+    g_autoptr(GBytes) test_vectors = safetensors_encode(bundle->test_vectors, NULL);
+    Pb__Bundle message = PB__BUNDLE__INIT;
+    message.manifest = manifest;
+    message.weights = message_view(weights);
+    message.test_vectors = message_view(test_vectors);
+    g_autoptr(GBytes) payload = message_pack(&message.base);
+    return envelope_seal(&kind, payload, NULL);
+}
+
+static Tensors *decode_finite(ProtobufCBinaryData file, GError **error) {
+    g_autoptr(Tensors) tensors = safetensors_decode(file.data, file.len, NULL, error);
+    return tensors && tensors_check_finite(tensors, error) ? g_steal_pointer(&tensors) : NULL;
+}
+
+Bundle *bundle_decode(GBytes *file, const Hex *signer, GError **error) {
+    g_autoptr(Bundle) bundle = g_new0(Bundle, 1);
+    g_autoptr(GBytes) payload = envelope_open(&kind, file, signer, &bundle->hash, error);
+    if (!payload)
+        return NULL;
+    g_autoptr(ProtobufCMessage) unpacked =
+        message_unpack(&pb__bundle__descriptor, message_view(payload), error);
+    if (!unpacked)
+        return NULL;
+    const Pb__Bundle *message = (const Pb__Bundle *)unpacked;
+    const char *task = NULL;
+    bundle->manifest = json_parse(message->manifest, strlen(message->manifest), error);
+    if (!bundle->manifest || !json_read(bundle->manifest, error, "{ss}", "task", &task))
+        return FAIL_NULL_WITHIN(error, "manifest: ");
+    bundle->weights = decode_finite(message->weights, error);
+    if (!bundle->weights)
+        return FAIL_NULL_WITHIN(error, "weights: ");
+    bundle->test_vectors = decode_finite(message->test_vectors, error);
+    if (!bundle->test_vectors)
+        return FAIL_NULL_WITHIN(error, "test vectors: ");
+    return g_steal_pointer(&bundle);
+}
+
+Bundle *bundle_read_file(const char *path, GError **error) {
+    g_autoptr(GBytes) file = file_read(path, BUNDLE_MOST_BYTES, error);
+    if (!file)
+        return NULL;
+    Bundle *bundle = bundle_decode(file, NULL, error);
+    return bundle ? bundle : FAIL_NULL_WITHIN(error, "%s: ", path);
+}
+
+GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error) {
+    g_autoptr(GBytes) payload = envelope_open(&kind, file, NULL, NULL, error);
+    return payload ? envelope_seal(&kind, payload, key) : NULL;
+}
+
+const char *bundle_task(const Bundle *bundle) {
+    return json_get_text(bundle->manifest, "task");
+}
+
+bool bundle_check_outputs(const Bundle *bundle, const char *name, const Tensor *outputs, GError **error) {
+    const Tensor *expected = tensors_find(bundle->test_vectors, name);
+    if (!expected || !shape_equal(expected->shape, outputs->shape))
+        return FAIL(error, ERROR_INVALID, "the test vector \"%s\" is missing, or of the wrong shape", name);
+    for (size_t i = 0; i < shape_count(expected->shape); i++)
+        if (!(fabsf(outputs->data[i] - expected->data[i]) <= test_tolerance))
+            return FAIL(error, ERROR_INVALID, "the model fails its test vectors: %s[%zu] is %g, expected %g",
+                        name, i, outputs->data[i], expected->data[i]);
+    return true;
+}

@@ -1,0 +1,92 @@
+/* All that can be set about a melt-pool model. It travels in the bundle. docs/settings.md lists the keys. */
+#pragma once
+
+#include "common/base/settings.h"
+
+#define MELT_POOL_TASK "melt-pool"
+
+enum { MAX_FEATURES = 64, MAX_CLASSES = 8 };
+
+/* What the columns of the data are. */
+typedef struct {
+    GStrv features;
+    GStrv xray_features; /* those that only an X-ray system measures */
+    GStrv classes;       /* from healthy to collapsed */
+    GStrv seam_classes;  /* other names for the same classes, as the finished seam shows them */
+    double rate_hz;
+} Schema;
+
+size_t schema_feature_count(const Schema *schema);
+size_t schema_class_count(const Schema *schema);
+int64_t schema_period_us(const Schema *schema);
+
+/* The class that a label names, in any letter case or as its index; -1 if none. */
+int schema_find_class(const Schema *schema, const char *label);
+
+typedef enum { NETWORK_LSTM_MLP, NETWORK_GRU_MLP, NETWORK_RNN_MLP, NETWORK_LSTM } NetworkKind;
+typedef enum { INPUTS_CAMERA, INPUTS_XRAY, INPUTS_ALL } InputGroup;
+
+typedef enum {
+    SCALING_CAUSAL,  /* levels, and changes against the weld's own start */
+    SCALING_FIXED,   /* mean and deviation of the training welds */
+    SCALING_RUNNING, /* mean and deviation of the weld so far, for weights that come with no statistics */
+} ScalingKind;
+
+typedef struct {
+    size_t steps; /* 0 chooses by the amount of data */
+    size_t batch_size;
+    double learning_rate;
+} Recipe;
+
+typedef struct {
+    double threshold;  /* on the probability of any state but the stable one */
+    double raise_ms;   /* how long it must stay above, before the alarm is raised */
+    double release_ms; /* how long it must stay below, before the alarm ends */
+} AlarmRule;
+
+typedef struct {
+    Schema schema;
+
+    NetworkKind network;
+    InputGroup inputs;
+    GStrv leave_out;
+    ScalingKind scaling;
+    size_t window_frames;
+    size_t horizon_frames;
+    size_t hidden_units;
+    size_t layers;
+    size_t mlp_units;
+    double longest_gap_ms; /* between frames, that is still bridged */
+
+    AlarmRule alarm;
+
+    Recipe training;
+    size_t seed;
+
+    Recipe round;
+    size_t frozen_layers;
+    double replay_ratio; /* prior samples for each new one */
+} Config;
+
+extern const Setting config_settings[];
+
+/* The PHOENIX schema and sizes. */
+Config *config_new(void);
+Config *config_copy(const Config *config);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Applies a file and then "section.key=value" assignments. Either may be NULL. */
+bool config_apply(Config *config, const char *path, char **assignments, GError **error) MUST_USE;
+
+/* Fails where settings contradict each other. */
+bool config_check(const Config *config, GError **error) MUST_USE;
+
+/* The features that the model reads, as indexes into the schema's. */
+typedef struct {
+    size_t count;
+    size_t features[MAX_FEATURES];
+} Inputs;
+
+Inputs config_inputs(const Config *config);
+int64_t config_horizon_us(const Config *config);

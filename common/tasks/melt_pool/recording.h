@@ -1,0 +1,21 @@
+/* Welds in files. */
+#pragma once
+
+#include "common/tasks/melt_pool/row_reader.h"
+
+#define DEFAULT_CONDITION "default"
+
+/* The given files, with each folder replaced by the tables in it and below it (.csv, .tsv and .txt). */
+GPtrArray *recording_find(char *const *paths, GError **error);
+
+/* What a file's weld is called if no column names it: the file's name without its ending. */
+char *recording_name(const char *path);
+
+/* The welds of files and folders. A file is one weld, unless it has a weld column. Without times, frames
+ * follow each other at the schema's rate from zero. */
+GPtrArray *recording_read(char *const *paths, const Config *config, RowNeeds needs, GError **error);
+
+/* A weld as CSV with a header, which recording_read() reads back. */
+void recording_append_header(GString *text, const Schema *schema);
+void recording_append_frame(GString *text, const Schema *schema, const Weld *weld, size_t index);
+bool recording_write(const char *path, const Schema *schema, const Weld *weld, GError **error) MUST_USE;

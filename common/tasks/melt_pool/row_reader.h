@@ -1,0 +1,41 @@
+/* Turns a table's rows into frames or seam observations, for files and live input alike.
+ * docs/data.md describes the columns. */
+#pragma once
+
+#include "common/base/text.h"
+#include "common/formats/table.h"
+#include "common/tasks/melt_pool/config.h"
+#include "common/tasks/melt_pool/weld.h"
+
+typedef struct {
+    bool timed;
+    int64_t time_us;
+    const char *weld; /* these four are "" where not given, and valid as long as the table's row */
+    const char *condition;
+    const char *part;
+    const char *work_order;
+    bool has_features; /* the table is a recording of the pool, not of the seam */
+    float features[MAX_FEATURES];
+    float signals[SIGNAL_COUNT];
+    int label;
+} Row;
+
+typedef enum {
+    NEED_FEATURES = 1, /* those that the model reads; without it, features are not read at all */
+    NEED_LABELS = 2,   /* without it, labels are not read at all */
+} RowNeeds;
+
+typedef struct RowReader RowReader;
+
+RowReader *row_reader_new(const Config *config, RowNeeds needs);
+void row_reader_free(RowReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowReader, row_reader_free)
+
+/* Forgets the columns, for a new table. */
+void row_reader_restart(RowReader *reader);
+
+/* Reads the table's current row. TABLE_NO_ROW is a title or a header. Allocates only for an error. */
+TableResult row_reader_take(RowReader *reader, Table *table, Row *row, GError **error);
+
+/* A working condition is the recipe's name, with the torch's tilt to the nearest 30 degrees. */
+void row_condition(const Row *row, const char *fallback, char condition[NAME_SIZE]);

@@ -1,0 +1,36 @@
+/* Welds as training samples: windows of the very rows that the predictor would compute, with their targets.
+ */
+#pragma once
+
+#include "common/base/random.h"
+#include "common/tasks/melt_pool/model.h"
+
+typedef struct {
+    size_t weld;  /* index among those given */
+    size_t frame; /* that completed the window */
+    size_t row;   /* the window's last */
+    int state;
+} Sample;
+
+typedef struct {
+    size_t window_frames;
+    size_t width;
+    size_t classes;
+    GArray *rows; /* of float: [row][width] */
+    GArray *list; /* of Sample, in order of weld and time */
+} Samples;
+
+/* Every window that has a target. The welds must outlive the samples. */
+Samples *samples_new(const Model *model, const GPtrArray *welds);
+void samples_free(Samples *samples);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Samples, samples_free)
+
+static inline const Sample *samples_at(const Samples *samples, size_t index) {
+    return &g_array_index(samples->list, Sample, index);
+}
+
+/* [window_frames][width] */
+const float *samples_window(const Samples *samples, size_t index);
+
+/* One sample for a training batch: its window, and its target as probabilities. */
+void samples_draw(const Samples *samples, size_t index, Random *random, float *window, float *target);

@@ -1,0 +1,19 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+folder_sources(sources support)
+add_library(support STATIC ${sources})
+target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BIN_DIR="${PROJECT_BINARY_DIR}/bin")
+target_link_libraries(support PUBLIC learn PkgConfig::CMOCKA)
+
+# Each test_*.c is one test program, and each bench_*.c one benchmark.
+file(GLOB programs CONFIGURE_DEPENDS */test_*.c bench/bench_*.c)
+foreach(source ${programs})
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} support)
+    if(name MATCHES "^test_(.*)")
+        add_test(NAME ${CMAKE_MATCH_1} COMMAND ${name})
+        set_tests_properties(${CMAKE_MATCH_1} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+    endif()
+endforeach()

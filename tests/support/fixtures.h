@@ -1,0 +1,18 @@
+/* Small models and simulated welds for tests. */
+#pragma once
+
+#include "common/tasks/melt_pool/model.h"
+
+void fill_normal(float *values, size_t count, Random *random);
+
+/* `count` welds of every fate, named CONDITION-SEED-INDEX. */
+GPtrArray *simulated_welds(const char *condition, uint64_t seed, size_t count, double duration_s);
+
+/* Writes each weld as NAME.csv into a new scratch folder, and returns the folder. */
+const char *save_welds(const char *folder, const GPtrArray *welds);
+
+/* The default schema, with a network that trains in a second or two. */
+Config *small_config(void);
+
+/* With random weights, and scaling that fits simulated welds. */
+Model *untrained_model(const Config *config);
