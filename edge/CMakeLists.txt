@@ -1,0 +1,10 @@
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+
+folder_sources(sources . melt_pool)
+list(FILTER sources EXCLUDE REGEX "/main.c$")
+add_library(edge STATIC ${sources})
+target_link_libraries(edge PUBLIC common PkgConfig::SQLITE)
+
+add_executable(weldloop-edge main.c)
+target_link_libraries(weldloop-edge edge)
+add_dependencies(programs weldloop-edge)

@@ -20,3 +20,10 @@ static inline int64_t us_from_seconds(double seconds) {
 static inline double seconds_from_us(int64_t us) {
     return (double)us / US_PER_S;
 }
+
+/* For poll(): rounded up, never negative, and at most a minute. */
+static inline int poll_timeout_ms(int64_t timeout_us) {
+    return timeout_us <= 0              ? 0
+           : timeout_us > 60 * US_PER_S ? 60000
+                                        : (int)((timeout_us + US_PER_MS - 1) / US_PER_MS);
+}

@@ -64,10 +64,10 @@ int command_main(const Command *program, int argc, char **argv) {
 char **command_parse(const Usage *usage, int argc, char **argv, GError **error) {
     g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
     g_option_context_set_summary(context, usage->description);
-    if (usage->options)
-        g_option_context_add_main_entries(context, usage->options, NULL);
-    if (usage->shared_options)
-        g_option_context_add_main_entries(context, usage->shared_options, NULL);
+    const GOptionEntry *tables[] = {usage->options, usage->shared_options, usage->more_options};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        if (tables[i])
+            g_option_context_add_main_entries(context, tables[i], NULL);
     if (!g_option_context_parse(context, &argc, &argv, error))
         return NULL;
     argv[argc] = NULL;

@@ -22,7 +22,8 @@ typedef struct {
     const GOptionEntry *options;
     const GOptionEntry *shared_options; /* may be NULL */
     int least_operands;
-    int most_operands; /* -1 for any number */
+    int most_operands;                /* -1 for any number */
+    const GOptionEntry *more_options; /* may be NULL */
 } Usage;
 
 /* Takes the options out of argv and returns the operands, NULL-terminated and owned by argv. */

@@ -1,5 +1,7 @@
 #include "common/base/json.h"
 
+#include "common/base/files.h"
+
 #include <math.h>
 
 json_t *json_parse(const char *text, size_t length, GError **error) {
@@ -28,6 +30,23 @@ void json_print(const json_t *value) {
     putchar('\n');
 }
 
+json_t *json_read_file(const char *path, int version, GError **error) {
+    g_autofree char *text = file_read_text(path, error);
+    if (!text)
+        return NULL;
+    /* The parser's own message would quote the file, which may hold a secret. */
+    g_autoptr(json_t) value = json_parse(text, strlen(text), NULL);
+    if (json_get_integer(value, "version") != version)
+        return FAIL_NULL(error, ERROR_INVALID, "%s: not JSON of format version %d, which this release reads",
+                         path, version);
+    return g_steal_pointer(&value);
+}
+
+bool json_write_file(const char *path, const json_t *value, GError **error) {
+    g_autofree char *text = json_dumps(value, JSON_INDENT(2));
+    return file_write_text(path, text, FILE_PRIVATE, error);
+}
+
 bool json_read(const json_t *value, GError **error, const char *format, ...) {
     json_error_t problem;
     va_list arguments;
@@ -43,6 +62,10 @@ const char *json_get_text(const json_t *object, const char *key) {
 
 int64_t json_get_integer(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
+}
+
+bool json_get_flag(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
 }
 
 double json_get_number(const json_t *object, const char *key) {

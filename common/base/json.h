@@ -18,12 +18,19 @@ GBytes *json_bytes(const json_t *value);
 /* One line on standard output, with reals rounded for reading. */
 void json_print(const json_t *value);
 
+/* A file that holds an object with this "version". Another version is refused. */
+json_t *json_read_file(const char *path, int version, GError **error);
+
+/* Durable, and for this user alone. */
+bool json_write_file(const char *path, const json_t *value, GError **error) MUST_USE;
+
 /* json_unpack(), with a GError. */
 bool json_read(const json_t *value, GError **error, const char *format, ...) MUST_USE;
 
-/* A member of an object, or NULL, 0 or NaN where it is absent or of another type. */
+/* A member of an object, or NULL, 0, false or NaN where it is absent or of another type. */
 const char *json_get_text(const json_t *object, const char *key);
 int64_t json_get_integer(const json_t *object, const char *key);
+bool json_get_flag(const json_t *object, const char *key);
 double json_get_number(const json_t *object, const char *key);
 
 /* Null for NaN and infinities, which JSON cannot hold. */

@@ -43,3 +43,9 @@ void text_append_cell(GString *line, const char *text) {
     if (quoted)
         g_string_append_c(line, '"');
 }
+
+GBytes *text_decode_base64(const char *text) {
+    size_t size = 0;
+    guchar *data = g_base64_decode(text ? text : "", &size);
+    return g_bytes_new_take(data, size);
+}

@@ -17,3 +17,6 @@ bool text_matches(const char *left, const char *right);
 
 /* Appends one CSV cell. Text that a spreadsheet would run as a formula gets an apostrophe in front. */
 void text_append_cell(GString *line, const char *text);
+
+/* Skips what is not base64. */
+GBytes *text_decode_base64(const char *text);

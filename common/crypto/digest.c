@@ -23,6 +23,10 @@ bool hex_parse(const char *text, Hex *hex) {
     return true;
 }
 
+bool hex_equal(const Hex *left, const Hex *right) {
+    return strcmp(left->text, right->text) == 0;
+}
+
 void digest_bytes(const void *data, size_t size, uint8_t digest[DIGEST_BYTES]) {
     SHA256(data, size, digest);
 }
@@ -31,6 +35,10 @@ Hex digest_hex(const void *data, size_t size) {
     uint8_t digest[DIGEST_BYTES];
     digest_bytes(data, size, digest);
     return hex_from_bytes(digest);
+}
+
+Hex digest_text(const char *text) {
+    return digest_hex(text, strlen(text));
 }
 
 static void fill_secret(void *bytes, int size) {

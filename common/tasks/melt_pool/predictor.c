@@ -75,7 +75,7 @@ static void take_tick(Predictor *predictor, const float *inputs) {
     forecast->unfamiliar = features_step(&predictor->weld.features, inputs, row);
     const float *probabilities = stream_push(predictor->stream, row);
     if (!probabilities || !isfinite(probabilities[0])) {
-        verdict_invalidate(forecast, probabilities ? REASON_NOT_FINITE : predictor->weld.waiting);
+        verdict_invalidate(forecast, probabilities ? REASON_MODEL_FAILED : predictor->weld.waiting);
         return;
     }
     forecast->reason = REASON_NONE;

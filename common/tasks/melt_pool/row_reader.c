@@ -4,7 +4,7 @@
 #include "common/tasks/melt_pool/columns.h"
 
 enum { TILT_STEP_DEG = 30, TILT_SUFFIX_BYTES = 16 };
-static const double latest_time_us = 0x1p60;
+static const double latest_time_us = 9e16;
 
 struct RowReader {
     Config *config;

@@ -11,7 +11,7 @@ const char *const reason_names[REASON_COUNT] = {
     [REASON_NOT_FINITE] = "not_finite",
     [REASON_STALE] = "stale",
     [REASON_BAD_LINE] = "bad_line",
-    [REASON_NO_MODEL] = "no_model",
+    [REASON_MODEL_FAILED] = "model_failed",
 };
 
 void verdict_invalidate(Verdict *verdict, Reason reason) {

@@ -7,12 +7,12 @@
 /* Why there is no forecast. */
 typedef enum {
     REASON_NONE,
-    REASON_WARMING_UP, /* the weld's first window is not full yet */
-    REASON_GAP,        /* nor is the first after a gap that was too long to bridge */
-    REASON_NOT_FINITE, /* the frame, or the network's output */
-    REASON_STALE,      /* no frame has come for too long */
-    REASON_BAD_LINE,   /* the input could not be read */
-    REASON_NO_MODEL,
+    REASON_WARMING_UP,   /* the weld's first window is not full yet */
+    REASON_GAP,          /* nor is the first after a gap that was too long to bridge */
+    REASON_NOT_FINITE,   /* a feature that the model reads is missing, NaN or infinite */
+    REASON_STALE,        /* no frame has come for too long */
+    REASON_BAD_LINE,     /* the input could not be read */
+    REASON_MODEL_FAILED, /* the network's output is not finite */
     REASON_COUNT,
 } Reason;
 

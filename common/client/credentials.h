@@ -1,0 +1,25 @@
+/* What a client needs to reach the server, and to know that it is the right one. */
+#pragma once
+
+#include "common/wire/statements.h"
+
+typedef struct {
+    char *url;
+    char *authority; /* the certificate that the server's must lead to */
+    Hex token;
+    Trust trust;       /* the signing key at the time of issue */
+    int64_t issued_us; /* by the server's clock */
+} Credentials;
+
+void credentials_free(Credentials *credentials);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_free)
+
+json_t *credentials_to_json(const Credentials *credentials);
+Credentials *credentials_from_json(const json_t *json, GError **error);
+
+Credentials *credentials_read_file(const char *path, GError **error);
+bool credentials_write_file(const Credentials *credentials, const char *path, GError **error) MUST_USE;
+
+/* An invitation is credentials whose token works once, to enrol. As text it is one word, easy to paste. */
+char *invitation_encode(const Credentials *credentials);
+Credentials *invitation_decode(const char *text, GError **error);

@@ -1,0 +1,8 @@
+/* The subcommands of weldloop-edge. */
+#pragma once
+
+#include "common/base/command.h"
+
+CommandRun enrol_command;
+CommandRun predictor_command;
+CommandRun labeler_command;

@@ -1,0 +1,25 @@
+/* What an agent's threads know about the server's clock and about their own faults. Any thread may call. */
+#pragma once
+
+#include "common/client/client.h"
+
+typedef struct Health Health;
+
+/* `last_known_us` is the latest time that the server is known to have shown. */
+Health *health_new(int64_t last_known_us);
+void health_free(Health *health);
+
+void health_take_clock_sample(Health *health, ClockSample sample);
+
+/* False until the server has answered. */
+bool health_server_minus_steady(Health *health, int64_t *offset_us);
+
+/* The time by which to judge certificates: the server's if known, else the device's if that is
+ * believable, else the last known. */
+int64_t health_trusted_time_us(Health *health);
+
+/* Takes the outcome of the latest attempt at `subject`, a literal; NULL is success. Logs changes. */
+void health_report(Health *health, const char *subject, const GError *error);
+
+/* The present faults, as a list of sentences. */
+json_t *health_faults(Health *health);

@@ -1,0 +1,13 @@
+#include "edge/commands.h"
+
+static const Command commands[] = {
+    {"predictor", "Forecast the melt pool's state, frame by frame.", predictor_command, NULL},
+    {"labeler", "Map what the seam camera sees back to the pool's time.", labeler_command, NULL},
+    {"enrol", "Join a cell, with an invitation from the server.", enrol_command, NULL},
+    {0},
+};
+
+int main(int argc, char **argv) {
+    return command_main(&(Command){"weldloop-edge", "One agent of a welding cell.", NULL, commands}, argc,
+                        argv);
+}

@@ -1,0 +1,18 @@
+/* Sends the agent's status and its spool to the server. */
+#pragma once
+
+#include "edge/keeper.h"
+#include "edge/link.h"
+#include "edge/spool.h"
+
+typedef struct {
+    uint64_t boot;
+    Spool *spool;
+    Shelf *shelf;
+    Health *health;
+    Keeper *keeper; /* NULL for an agent that runs no model */
+} Uplink;
+
+/* Their context is an Uplink. The farewell tells the server that the silence to come is meant. */
+LinkTurn uplink_turn;
+LinkTurn uplink_farewell;
