@@ -14,7 +14,7 @@ target_include_directories(torch_shim SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
 target_link_libraries(torch_shim PUBLIC common
                       PRIVATE -Wl,--no-as-needed ${TORCH_LIBRARY} -Wl,--as-needed ${TORCH_CPU_LIBRARY} ${C10_LIBRARY} stdc++)
 
-folder_sources(sources learn)
+folder_sources(sources learn study)
 add_library(learn STATIC ${sources})
 target_link_libraries(learn PUBLIC torch_shim)
 
@@ -22,8 +22,12 @@ folder_sources(sources trainer)
 add_executable(weldloop-trainer ${sources})
 target_link_libraries(weldloop-trainer learn)
 
+folder_sources(sources report)
+add_library(report STATIC ${sources})
+target_link_libraries(report PUBLIC common)
+
 folder_sources(sources cli)
 add_executable(weldloop ${sources})
-target_link_libraries(weldloop common)
+target_link_libraries(weldloop report)
 
 add_dependencies(programs weldloop weldloop-trainer)

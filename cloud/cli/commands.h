@@ -7,4 +7,5 @@
 CommandRun predict_command;
 CommandRun eval_command;
 CommandRun import_melt_pool_command;
+CommandRun import_saddle_command;
 CommandRun export_command;

@@ -16,12 +16,14 @@ static bool hand_to_trainer(G_GNUC_UNUSED int argc, char **argv, GError **error)
 
 static const Command import_commands[] = {
     {"melt-pool", "LSTM-MLP weights", import_melt_pool_command, NULL},
+    {"saddle", "CBN-BPNN weights", import_saddle_command, NULL},
     {0},
 };
 
 static const Command commands[] = {
     {"train", "Train a model from files.", hand_to_trainer, NULL},
     {"eval", "Score a model on labelled recordings.", eval_command, NULL},
+    {"study", "Compare variants of a model on held-out welds.", hand_to_trainer, NULL},
     {"predict", "Write a model's verdicts on a recording, as CSV.", predict_command, NULL},
     {"import", "Make a model from PyTorch weights in a safetensors file.", NULL, import_commands},
     {"export", "Write a model's weights as safetensors, under PyTorch's names.", export_command, NULL},

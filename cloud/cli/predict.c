@@ -1,5 +1,6 @@
 #include "cloud/cli/commands.h"
 #include "cloud/cli/offline.h"
+#include "cloud/cli/saddle.h"
 
 bool predict_command(int argc, char **argv, GError **error) {
     gboolean alarms = FALSE;
@@ -11,7 +12,8 @@ bool predict_command(int argc, char **argv, GError **error) {
     Usage usage = {
         "--model MODEL FILE",
         "Writes a row for each frame from the first full window on. Frames count from 0, and the state is\n"
-        "the forecast for one horizon later. Labels in the file are ignored.",
+        "the forecast for one horizon later. Labels in the file are ignored. With a saddle model, the rows\n"
+        "hold every frame's estimated X-ray features.",
         options,
         offline_options,
         1,
@@ -22,8 +24,14 @@ bool predict_command(int argc, char **argv, GError **error) {
     g_autoptr(Offline) offline = paths ? offline_open(paths, NEED_FEATURES, error) : NULL;
     if (!offline)
         return false;
+    if (offline->saddle && alarms)
+        return FAIL_USAGE(error, "a saddle model raises no alarms");
+    if (offline->saddle) {
+        print_saddle_estimates(offline->saddle, offline->welds);
+        return true;
+    }
 
-    const Config *config = offline->model->config;
+    const Config *config = offline->subject.model->config;
     g_autoptr(GString) line = g_string_new("frame");
     verdict_append_state_header(line, &config->schema);
     if (alarms)
@@ -32,7 +40,7 @@ bool predict_command(int argc, char **argv, GError **error) {
     size_t frame = 0;
     for (size_t w = 0; w < offline->welds->len; w++) {
         const Weld *weld = offline->welds->pdata[w];
-        g_autofree Verdict *verdicts = offline_run(offline, weld);
+        g_autofree Verdict *verdicts = subject_run(&offline->subject, weld);
         if (weld->frame_count < config->window_frames)
             fprintf(stderr, "%s has %zu frames, too few for a window of %zu.\n", weld->name,
                     weld->frame_count, config->window_frames);

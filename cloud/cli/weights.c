@@ -2,9 +2,11 @@
 #include "cloud/cli/commands.h"
 #include "common/base/files.h"
 #include "common/formats/safetensors.h"
+#include "common/models/cbn_bpnn.h"
 #include "common/tasks/melt_pool/config_options.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/recording.h"
+#include "common/tasks/saddle/saddle_file.h"
 
 /* An export carries its manifest under this metadata key, so that importing it again loses nothing. */
 static const char manifest_key[] = "weldloop_manifest";
@@ -49,52 +51,107 @@ static Model *describe_weights(const Tensors *weights, char **recordings, GError
     return model_new(config, &scaling);
 }
 
-static Model *import_model(GBytes *file, char **recordings, GError **error) {
+/* What `import` was given. */
+typedef struct {
+    const Tensors *weights;
+    const json_t *manifest; /* of an export of ours; else NULL */
+    char **recordings;
+    const char *output;
+} Import;
+
+static bool import_melt_pool(const Import *import, GError **error) {
+    g_autoptr(Model) model = import->manifest ? model_from_manifest(import->manifest, error)
+                                              : describe_weights(import->weights, import->recordings, error);
+    if (!model || !model_set_weights(model, import->weights, error) ||
+        !model_write_file(model, import->output, error))
+        return false;
+    printf("Wrote %s: %zu layers of %zu units.\n", import->output, model->config->layers,
+           model->config->hidden_units);
+    return true;
+}
+
+/* The authors' code centres the outputs on their medians. */
+static Saddle *saddle_for(const Import *import, GError **error) {
+    g_autoptr(Config) published = config_new();
+    published->saddle.origin = SADDLE_FROM_MEDIAN;
+    if (tensors_find(import->weights, SADDLE_NET_PREFIX "0." CBN_OUTPUT_LAYER ".weight"))
+        published->saddle.nets = SADDLE_SEPARATE_NETS;
+    g_autoptr(Config) config = config_from_options(published, error);
+    if (!config)
+        return NULL;
+    g_autoptr(GPtrArray) welds = import->recordings
+                                     ? saddle_read_welds(import->recordings, config, INPUTS_ALL, error)
+                                     : weld_array_new();
+    if (!welds)
+        return NULL;
+    SaddleScaling scaling = saddle_scaling_fit(&config->schema, welds);
+    return saddle_new(config, &scaling, import->weights, error);
+}
+
+static bool import_saddle(const Import *import, GError **error) {
+    g_autoptr(Saddle) saddle = import->manifest
+                                   ? saddle_from_manifest(import->manifest, import->weights, error)
+                                   : saddle_for(import, error);
+    if (!saddle || !saddle_write_file(saddle, import->output, error))
+        return false;
+    if (!import->manifest && !import->recordings)
+        fputs("The weights come with no scaling, so the model reads and writes scaled values.\n"
+              "For values as they are recorded, name the weights' training data with --scale-from.\n",
+              stderr);
+    printf("Wrote %s: %zu outputs.\n", import->output, saddle_output_count(saddle));
+    return true;
+}
+
+typedef bool Importer(const Import *import, GError **error);
+
+static bool import_file(Importer *importer, GBytes *file, Import import, GError **error) {
     g_autoptr(json_t) metadata = NULL;
     g_autoptr(Tensors) weights =
         safetensors_decode(g_bytes_get_data(file, NULL), g_bytes_get_size(file), &metadata, error);
     if (!weights)
-        return NULL;
-    const char *text = recordings ? NULL : json_get_text(metadata, manifest_key);
+        return false;
+    const char *text = import.recordings ? NULL : json_get_text(metadata, manifest_key);
     g_autoptr(json_t) manifest = text ? json_parse(text, strlen(text), error) : NULL;
-    if (text && !manifest)
-        return NULL;
-    g_autoptr(Model) model =
-        text ? model_from_manifest(manifest, error) : describe_weights(weights, recordings, error);
-    return model && model_set_weights(model, weights, error) ? g_steal_pointer(&model) : NULL;
+    import.weights = weights;
+    import.manifest = manifest;
+    return (!text || manifest) && importer(&import, error);
 }
 
-bool import_melt_pool_command(int argc, char **argv, GError **error) {
+static bool import_command(Importer *importer, const char *description, int argc, char **argv,
+                           GError **error) {
     g_autofree char *output = NULL;
     g_auto(GStrv) recordings = NULL;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"},
         {"scale-from", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recordings,
-         "Recordings whose mean and deviation scale the inputs", "FILE|DIR"},
+         "Recordings whose statistics scale the values", "FILE|DIR"},
         {0},
     };
-    Usage usage = {"WEIGHTS.safetensors -o MODEL",
-                   "Makes a model from the state dict of an LSTM-MLP with the members lstm, fc1 and fc2.",
-                   options,
-                   config_options,
-                   1,
-                   1};
+    Usage usage = {"WEIGHTS.safetensors -o MODEL", description, options, config_options, 1, 1};
     char **paths = command_parse(&usage, argc, argv, error);
     if (!paths)
         return false;
     if (!output)
         return FAIL_USAGE(error, "name the model file with -o");
     g_autoptr(GBytes) file = file_read(paths[0], BUNDLE_MOST_BYTES, error);
-    if (!file)
+    if (!file || !file_check_writable(output, error))
         return false;
-    g_autoptr(Model) model = import_model(file, recordings, error);
-    if (!model)
-        return FAIL_WITHIN(error, "%s: ", paths[0]);
-    if (!model_write_file(model, output, error))
-        return false;
-    printf("Wrote %s: %zu layers of %zu units.\n", output, model->config->layers,
-           model->config->hidden_units);
-    return true;
+    return import_file(importer, file, (Import){.recordings = recordings, .output = output}, error) ||
+           FAIL_WITHIN(error, "%s: ", paths[0]);
+}
+
+bool import_melt_pool_command(int argc, char **argv, GError **error) {
+    return import_command(
+        import_melt_pool,
+        "Makes a model from the state dict of an LSTM-MLP with the members lstm, fc1 and fc2.", argc, argv,
+        error);
+}
+
+bool import_saddle_command(int argc, char **argv, GError **error) {
+    return import_command(import_saddle,
+                          "Makes a model from the state dict of a CBN-BPNN with the members backbone and "
+                          "condition_proj.",
+                          argc, argv, error);
 }
 
 bool export_command(int argc, char **argv, GError **error) {

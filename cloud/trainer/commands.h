@@ -6,6 +6,8 @@
 #include "common/base/log.h"
 
 CommandRun train_melt_pool_command;
+CommandRun train_saddle_command;
+CommandRun study_command;
 
 /* Shows work's progress on standard error. */
 Progress progress_on(ProgressLine *line);

@@ -3,11 +3,13 @@
 static const Command train_commands[] = {
     {"melt-pool", "the predictor of the pool's state, from labelled recordings", train_melt_pool_command,
      NULL},
+    {"saddle", "the estimator of X-ray features, from recordings that have them", train_saddle_command, NULL},
     {0},
 };
 
 static const Command commands[] = {
     {"train", "Train a model from files. Needs no server.", NULL, train_commands},
+    {"study", "Compare variants of a model on held-out welds.", study_command, NULL},
     {0},
 };
 

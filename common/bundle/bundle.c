@@ -77,10 +77,28 @@ const char *bundle_task(const Bundle *bundle) {
     return json_get_text(bundle->manifest, "task");
 }
 
+bool manifest_check(const json_t *manifest, const char *task, int version, GError **error) {
+    const char *found = json_get_text(manifest, "task");
+    if (g_strcmp0(found, task) != 0)
+        return FAIL(error, ERROR_INVALID, "a model for the task \"%s\", not %s", found ? found : "", task);
+    if (json_get_integer(manifest, "version") != version)
+        return FAIL(error, ERROR_INVALID, "the manifest is not of version %d, which this release reads",
+                    version);
+    return true;
+}
+
+const Tensor *bundle_test_vector(const Bundle *bundle, const char *name, Shape shape, GError **error) {
+    const Tensor *vector = tensors_find(bundle->test_vectors, name);
+    if (!vector || !shape_equal(vector->shape, shape))
+        return FAIL_NULL(error, ERROR_INVALID, "the test vector \"%s\" is missing, or of the wrong shape",
+                         name);
+    return vector;
+}
+
 bool bundle_check_outputs(const Bundle *bundle, const char *name, const Tensor *outputs, GError **error) {
-    const Tensor *expected = tensors_find(bundle->test_vectors, name);
-    if (!expected || !shape_equal(expected->shape, outputs->shape))
-        return FAIL(error, ERROR_INVALID, "the test vector \"%s\" is missing, or of the wrong shape", name);
+    const Tensor *expected = bundle_test_vector(bundle, name, outputs->shape, error);
+    if (!expected)
+        return false;
     for (size_t i = 0; i < shape_count(expected->shape); i++)
         if (!(fabsf(outputs->data[i] - expected->data[i]) <= test_tolerance))
             return FAIL(error, ERROR_INVALID, "the model fails its test vectors: %s[%zu] is %g, expected %g",

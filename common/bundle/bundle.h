@@ -30,6 +30,12 @@ GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error);
 
 const char *bundle_task(const Bundle *bundle);
 
+/* Fails unless the manifest is for that task, and of that version. */
+bool manifest_check(const json_t *manifest, const char *task, int version, GError **error) MUST_USE;
+
+/* Fails unless the bundle has it, in that shape. */
+const Tensor *bundle_test_vector(const Bundle *bundle, const char *name, Shape shape, GError **error);
+
 /* Fails unless `outputs` reproduce the test vector of that name. */
 bool bundle_check_outputs(const Bundle *bundle, const char *name, const Tensor *outputs,
                           GError **error) MUST_USE;

@@ -1,9 +1,11 @@
 #include "common/tasks/task.h"
 
 #include "common/tasks/melt_pool/model_file.h"
+#include "common/tasks/saddle/saddle_file.h"
 
 static const Task tasks[] = {
     {MELT_POOL_TASK, model_check_bundle},
+    {SADDLE_TASK, saddle_check_bundle},
 };
 
 const Task *task_find(const char *name, GError **error) {

@@ -5,6 +5,8 @@
 #include "common/tasks/melt_pool/recording.h"
 #include "tests/support/testing.h"
 
+#include <math.h>
+
 void fill_normal(float *values, size_t count, Random *random) {
     for (size_t i = 0; i < count; i++)
         values[i] = (float)random_normal(random);
@@ -17,6 +19,18 @@ GPtrArray *simulated_welds(const char *condition, uint64_t seed, size_t count, d
         g_ptr_array_add(welds, weld_simulate(&plan, format("%s-%" PRIu64 "-%03zu", condition, seed, i)));
     }
     return welds;
+}
+
+GPtrArray *welds_without_arc(const GPtrArray *welds) {
+    GPtrArray *copies = weld_array_new();
+    for (size_t w = 0; w < welds->len; w++) {
+        Weld *copy = weld_copy(welds->pdata[w]);
+        for (size_t frame = 0; frame < copy->frame_count; frame++)
+            for (size_t i = 0; i < ARC_SIGNALS; i++)
+                copy->signals[frame * SIGNAL_COUNT + SIGNAL_EN_CURRENT_A + i] = NAN;
+        g_ptr_array_add(copies, copy);
+    }
+    return copies;
 }
 
 const char *save_welds(const char *folder, const GPtrArray *welds) {

@@ -8,6 +8,9 @@ void fill_normal(float *values, size_t count, Random *random);
 /* `count` welds of every fate, named CONDITION-SEED-INDEX. */
 GPtrArray *simulated_welds(const char *condition, uint64_t seed, size_t count, double duration_s);
 
+/* Copies, as from a cell that does not report the arc's settings. */
+GPtrArray *welds_without_arc(const GPtrArray *welds);
+
 /* Writes each weld as NAME.csv into a new scratch folder, and returns the folder. */
 const char *save_welds(const char *folder, const GPtrArray *welds);
 

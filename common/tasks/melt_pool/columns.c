@@ -103,26 +103,43 @@ static Survey survey_table(const Schema *schema, const Table *table) {
     return survey;
 }
 
-static void place(Columns *columns, size_t first, size_t leading, size_t features, bool labelled) {
+static void place(Columns *columns, size_t first, size_t leading, const Inputs *features, bool labelled) {
     int column = (int)first;
     if (leading >= 1)
         columns->of[COLUMN_TIME] = column++;
     if (leading >= 2)
         columns->of[COLUMN_WELD] = column++;
-    for (size_t i = 0; i < features; i++)
-        columns->of[COLUMN_FEATURES + i] = column++;
+    for (size_t i = 0; i < features->count; i++)
+        columns->of[COLUMN_FEATURES + features->features[i]] = column++;
     if (labelled)
         columns->of[COLUMN_LABEL] = column;
 }
 
-bool columns_by_position(const Schema *schema, const Table *table, bool observations, Columns *columns,
+static void place_saddle(Columns *columns, const Schema *schema, size_t first) {
+    Inputs camera = schema_group(schema, INPUTS_CAMERA);
+    Inputs xray = schema_group(schema, INPUTS_XRAY);
+    place(columns, first, 0, &camera, false);
+    if (first + camera.count + ARC_SIGNALS < columns->width)
+        place(columns, first + camera.count, 0, &xray, false);
+    for (int i = 0; i < ARC_SIGNALS; i++)
+        columns->of[COLUMN_SIGNALS + SIGNAL_EN_CURRENT_A + i] = (int)columns->width - ARC_SIGNALS + i;
+}
+
+bool columns_by_position(const Schema *schema, const Table *table, Layouts layouts, Columns *columns,
                          GError **error) {
     Survey survey = survey_table(schema, table);
-    size_t features = schema_feature_count(schema);
     size_t count = survey.width - survey.first;
+    bool camera_only = layouts.camera_only && count < schema_feature_count(schema);
+    Inputs present = schema_group(schema, camera_only ? INPUTS_CAMERA : INPUTS_ALL);
+    size_t features = present.count;
     *columns = no_columns(survey.width);
-    if (observations && count <= 3 && count <= features) {
-        place(columns, survey.first, count - 1, 0, true);
+    if (layouts.observations && count <= 3 && count <= features) {
+        place(columns, survey.first, count - 1, &(Inputs){0}, true);
+        return true;
+    }
+    if (layouts.saddle && count == features + ARC_SIGNALS && !survey.last_is_word &&
+        !(survey.first_rises && survey.last_is_class)) {
+        place_saddle(columns, schema, survey.first);
         return true;
     }
     if (count < features || count > features + 3)
@@ -143,6 +160,6 @@ bool columns_by_position(const Schema *schema, const Table *table, bool observat
                           "%zu columns and no header, so the first should be a time, but it does "
                           "not rise; add a header row",
                           count);
-    place(columns, survey.first, extra - labelled, features, labelled);
+    place(columns, survey.first, extra - labelled, &present, labelled);
     return true;
 }

@@ -29,7 +29,13 @@ typedef struct {
 /* From the table's current row. `named` is 0 if that is no header. Fails if a role is named twice. */
 bool columns_from_header(const Schema *schema, const Table *table, Columns *columns, GError **error) MUST_USE;
 
-/* From the current row, which holds data: [time, [weld,]] features [, label]. With `observations`,
- * [time, [weld,]] label is understood as well. */
-bool columns_by_position(const Schema *schema, const Table *table, bool observations, Columns *columns,
+/* What a table with no header may hold, apart from [time, [weld,]] features [, label]. */
+typedef struct {
+    bool observations; /* [time, [weld,]] label */
+    bool camera_only;  /* any layout without its X-ray features */
+    bool saddle;       /* camera features, X-ray features, arc settings */
+} Layouts;
+
+/* From the current row, which holds data. */
+bool columns_by_position(const Schema *schema, const Table *table, Layouts layouts, Columns *columns,
                          GError **error) MUST_USE;

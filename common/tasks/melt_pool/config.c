@@ -2,10 +2,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/tasks/saddle/saddle.h"
 
 static const char *const networks[] = {"lstm-mlp", "gru-mlp", "rnn-mlp", "lstm", NULL};
 static const char *const input_groups[] = {"camera", "xray", "all", NULL};
 static const char *const scalings[] = {"causal", "fixed", "running", NULL};
+static const char *const saddle_nets[] = {"shared", "separate", NULL};
+static const char *const saddle_origins[] = {"zero", "median", NULL};
 
 #define AT(member) offsetof(Config, member)
 
@@ -37,6 +40,13 @@ const Setting config_settings[] = {
     {"round", "learning_rate", SETTING_NUMBER, AT(round.learning_rate), 1e-9, 1, NULL},
     {"round", "frozen_layers", SETTING_COUNT, AT(frozen_layers), 0, 8, NULL},
     {"round", "replay_ratio", SETTING_NUMBER, AT(replay_ratio), 0, 100, NULL},
+    {"saddle", "nets", SETTING_CHOICE, AT(saddle.nets), 0, 0, saddle_nets},
+    {"saddle", "origin", SETTING_CHOICE, AT(saddle.origin), 0, 0, saddle_origins},
+    {"saddle", "noise", SETTING_NUMBER, AT(saddle.noise), 0, 10, NULL},
+    {"saddle", "stretch", SETTING_NUMBER, AT(saddle.stretch), 0, 10, NULL},
+    {"saddle", "steps", SETTING_COUNT, AT(saddle.recipe.steps), 1, 1e7, NULL},
+    {"saddle", "batch_size", SETTING_COUNT, AT(saddle.recipe.batch_size), 1, 4096, NULL},
+    {"saddle", "learning_rate", SETTING_NUMBER, AT(saddle.recipe.learning_rate), 1e-9, 1, NULL},
     {0},
 };
 
@@ -69,6 +79,9 @@ Config *config_new(void) {
         .round = {.batch_size = 36, .learning_rate = 3e-3},
         .frozen_layers = 2,
         .replay_ratio = 2,
+        .saddle = {.noise = 0.05,
+                   .stretch = 1,
+                   .recipe = {.steps = 3000, .batch_size = 64, .learning_rate = 1e-2}},
     };
     return config;
 }
@@ -76,12 +89,15 @@ Config *config_new(void) {
 Config *config_copy(const Config *config) {
     Config *copy = g_memdup2(config, sizeof *config);
     settings_detach(config_settings, copy);
+    saddle_ref(copy->xray_estimator);
     return copy;
 }
 
 void config_free(Config *config) {
-    if (config)
-        settings_clear(config_settings, config);
+    if (!config)
+        return;
+    settings_clear(config_settings, config);
+    saddle_unref(config->xray_estimator);
     g_free(config);
 }
 
@@ -123,6 +139,10 @@ Inputs config_inputs(const Config *config) {
             inputs.features[inputs.count++] = i;
     }
     return inputs;
+}
+
+Inputs schema_group(const Schema *schema, InputGroup group) {
+    return config_inputs(&(Config){.schema = *schema, .inputs = group, .leave_out = (char *[]){NULL}});
 }
 
 int64_t config_horizon_us(const Config *config) {

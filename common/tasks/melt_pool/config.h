@@ -45,6 +45,16 @@ typedef struct {
 } AlarmRule;
 
 typedef struct {
+    enum { SADDLE_SHARED_NET, SADDLE_SEPARATE_NETS } nets;
+    enum { SADDLE_FROM_ZERO, SADDLE_FROM_MEDIAN } origin; /* of the outputs that the arc's gain multiplies */
+    double noise;                                         /* on training inputs, in interquartile ranges */
+    double stretch; /* how far training frames are moved along the difference of two others */
+    Recipe recipe;
+} SaddleDesign;
+
+typedef struct Saddle Saddle;
+
+typedef struct {
     Schema schema;
 
     NetworkKind network;
@@ -66,6 +76,9 @@ typedef struct {
     Recipe round;
     size_t frozen_layers;
     double replay_ratio; /* prior samples for each new one */
+
+    SaddleDesign saddle;
+    Saddle *xray_estimator; /* fills in the X-ray features that a frame lacks; or NULL */
 } Config;
 
 extern const Setting config_settings[];
@@ -89,4 +102,8 @@ typedef struct {
 } Inputs;
 
 Inputs config_inputs(const Config *config);
+
+/* The features of one group, whether a model reads them or not. */
+Inputs schema_group(const Schema *schema, InputGroup group);
+
 int64_t config_horizon_us(const Config *config);

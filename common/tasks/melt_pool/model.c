@@ -1,6 +1,9 @@
 #include "common/tasks/melt_pool/model.h"
 
 #include "common/models/classifiers.h"
+#include "common/tasks/saddle/saddle.h"
+
+static const char saddle_prefix[] = SADDLE_TASK ".";
 
 static Classifier *const classifiers[] = {
     [NETWORK_LSTM_MLP] = lstm_mlp,
@@ -46,11 +49,43 @@ void model_free(Model *model) {
     g_free(model);
 }
 
+static void add_copy(Tensors *tensors, const char *name, const Tensor *tensor) {
+    memcpy(tensors_add(tensors, name, tensor->shape)->data, tensor->data,
+           shape_count(tensor->shape) * sizeof(float));
+}
+
+Tensors *model_all_weights(const Model *model) {
+    const Saddle *saddle = model->config->xray_estimator;
+    Tensors *weights = tensors_copy(model->weights);
+    for (size_t i = 0; saddle && i < tensors_count(saddle->weights); i++) {
+        const Tensor *tensor = tensors_at(saddle->weights, i);
+        g_autofree char *name = g_strconcat(saddle_prefix, tensor->name, NULL);
+        add_copy(weights, name, tensor);
+    }
+    return weights;
+}
+
+static bool set_saddle_weights(Config *config, const Tensors *weights, GError **error) {
+    g_autoptr(Saddle) saddle = saddle_with_weights(config->xray_estimator, weights, error);
+    return saddle ? saddle_attach(saddle, config, error) : FAIL_WITHIN(error, "saddle model: ");
+}
+
 bool model_set_weights(Model *model, const Tensors *weights, GError **error) {
-    if (!graph_check_weights(model->graph, weights, error))
+    const bool has_saddle = model->config->xray_estimator != NULL;
+    g_autoptr(Tensors) own = tensors_new();
+    g_autoptr(Tensors) of_saddle = tensors_new();
+    for (size_t i = 0; i < tensors_count(weights); i++) {
+        const Tensor *tensor = tensors_at(weights, i);
+        if (has_saddle && g_str_has_prefix(tensor->name, saddle_prefix))
+            add_copy(of_saddle, tensor->name + strlen(saddle_prefix), tensor);
+        else
+            add_copy(own, tensor->name, tensor);
+    }
+    if (!graph_check_weights(model->graph, own, error) ||
+        (has_saddle && !set_saddle_weights(model->config, of_saddle, error)))
         return false;
     tensors_free(model->weights);
-    model->weights = tensors_copy(weights);
+    model->weights = g_steal_pointer(&own);
     return true;
 }
 

@@ -23,7 +23,10 @@ Model *model_copy(const Model *model);
 void model_free(Model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 
-/* Copies the weights, if they fit. */
+/* The network's weights, and those of the config's saddle model, if any, under "saddle.". */
+Tensors *model_all_weights(const Model *model);
+
+/* Copies such weights, if they fit. */
 bool model_set_weights(Model *model, const Tensors *weights, GError **error) MUST_USE;
 
 /* From a window of rows to probabilities, on the chosen kernels. */

@@ -2,29 +2,34 @@
 
 #include "common/base/files.h"
 #include "common/tasks/melt_pool/predictor.h"
+#include "common/tasks/saddle/saddle_file.h"
 
 #include <math.h>
 
 enum { MANIFEST_VERSION = 1, TEST_VERDICTS = 32 };
 
 json_t *model_manifest(const Model *model) {
-    return json_pack("{si ss so so sO}", "version", MANIFEST_VERSION, "task", MELT_POOL_TASK, "settings",
+    const Saddle *saddle = model->config->xray_estimator;
+    return json_pack("{si ss so so sO so*}", "version", MANIFEST_VERSION, "task", MELT_POOL_TASK, "settings",
                      settings_to_json(config_settings, model->config), "scaling",
-                     scaling_to_json(model->config, &model->scaling), "lineage", model->lineage);
+                     scaling_to_json(model->config, &model->scaling), "lineage", model->lineage, SADDLE_TASK,
+                     saddle ? saddle_manifest(saddle) : NULL);
+}
+
+static bool read_saddle(const json_t *manifest, Config *config, GError **error) {
+    if (!manifest)
+        return true;
+    g_autoptr(Saddle) saddle = saddle_from_manifest(manifest, NULL, error);
+    return saddle && saddle_attach(saddle, config, error);
 }
 
 Model *model_from_manifest(const json_t *manifest, GError **error) {
-    const char *task = json_get_text(manifest, "task");
-    if (g_strcmp0(task, MELT_POOL_TASK) != 0)
-        return FAIL_NULL(error, ERROR_INVALID, "a model for the task \"%s\", not " MELT_POOL_TASK,
-                         task ? task : "");
-    if (json_get_integer(manifest, "version") != MANIFEST_VERSION)
-        return FAIL_NULL(error, ERROR_INVALID, "the manifest is not of version %d, which this release reads",
-                         MANIFEST_VERSION);
+    if (!manifest_check(manifest, MELT_POOL_TASK, MANIFEST_VERSION, error))
+        return NULL;
     g_autoptr(Config) config = config_new();
     Scaling scaling = {0};
     if (!settings_read_json(config_settings, json_object_get(manifest, "settings"), config, error) ||
-        !config_check(config, error) ||
+        !config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error) ||
         !scaling_from_json(config, json_object_get(manifest, "scaling"), &scaling, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
     Model *model = model_new(config, &scaling);
@@ -48,6 +53,14 @@ static void make_test_frames(const Model *model, Tensor *frames) {
                 (float)(model->scaling.mean[i] + walk * model->scaling.deviation[i]);
         }
     }
+}
+
+/* The later frames come from a cell with no X-ray, so that the vectors test the saddle model as well. */
+static void hide_xray(const Config *config, Tensor *frames) {
+    Inputs xray = schema_group(&config->schema, INPUTS_XRAY);
+    for (size_t frame = frames->shape.sizes[0] / 2; frame < frames->shape.sizes[0]; frame++)
+        for (size_t i = 0; i < xray.count; i++)
+            frames->data[frame * frames->shape.sizes[1] + xray.features[i]] = 0;
 }
 
 /* The whole way from raw frames, so that the vectors test the features as well as the network. */
@@ -74,15 +87,18 @@ GBytes *model_encode(const Model *model, GError **error) {
     /* The vectors come from the model as a reader will see it. */
     g_autoptr(json_t) manifest = model_manifest(model);
     g_autoptr(Model) reread = model_from_manifest(manifest, error);
-    if (!reread || !model_set_weights(reread, model->weights, error))
+    g_autoptr(Tensors) weights = model_all_weights(model);
+    if (!reread || !model_set_weights(reread, weights, error))
         return NULL;
     g_autoptr(Tensors) vectors = tensors_new();
     Tensor *frames = tensors_add(vectors, "frames", test_frames_shape(model->config));
     make_test_frames(reread, frames);
+    if (model->config->xray_estimator)
+        hide_xray(model->config, frames);
     add_test_outputs(reread, frames, vectors);
     if (!tensors_check_finite(vectors, error))
         return FAIL_NULL_WITHIN(error, "the model gives no usable verdict: ");
-    return bundle_encode(&(Bundle){.manifest = manifest, .weights = model->weights, .test_vectors = vectors});
+    return bundle_encode(&(Bundle){.manifest = manifest, .weights = weights, .test_vectors = vectors});
 }
 
 bool model_write_file(const Model *model, const char *path, GError **error) {
@@ -94,9 +110,9 @@ Model *model_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Model) model = model_from_manifest(bundle->manifest, error);
     if (!model || !model_set_weights(model, bundle->weights, error))
         return NULL;
-    const Tensor *frames = tensors_find(bundle->test_vectors, "frames");
-    if (!frames || !shape_equal(frames->shape, test_frames_shape(model->config)))
-        return FAIL_NULL(error, ERROR_INVALID, "the test frames are missing, or of the wrong shape");
+    const Tensor *frames = bundle_test_vector(bundle, "frames", test_frames_shape(model->config), error);
+    if (!frames)
+        return NULL;
     g_autoptr(Tensors) results = tensors_new();
     if (!bundle_check_outputs(bundle, "probabilities", add_test_outputs(model, frames, results), error))
         return NULL;

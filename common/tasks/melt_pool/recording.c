@@ -129,7 +129,7 @@ void recording_append_header(GString *text, const Schema *schema) {
     g_string_append(text, ",state");
 }
 
-static void append_floats(GString *text, const float *values, size_t count) {
+void recording_append_floats(GString *text, const float *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (isnan(values[i]))
             g_string_append_c(text, ',');
@@ -142,8 +142,8 @@ void recording_append_frame(GString *text, const Schema *schema, const Weld *wel
     g_string_append_printf(text, "%.6f,", seconds_from_us(frame.time_us));
     text_append_cell(text, weld->name);
     text_append_cell(g_string_append_c(text, ','), weld->condition);
-    append_floats(text, frame.signals, SIGNAL_COUNT);
-    append_floats(text, frame.features, weld->feature_count);
+    recording_append_floats(text, frame.signals, SIGNAL_COUNT);
+    recording_append_floats(text, frame.features, weld->feature_count);
     text_append_cell(g_string_append_c(text, ','),
                      weld->labels[index] == STATE_NONE ? "" : schema->classes[weld->labels[index]]);
 }

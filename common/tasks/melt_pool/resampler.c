@@ -1,11 +1,13 @@
 #include "common/tasks/melt_pool/resampler.h"
 
 #include "common/base/clock.h"
+#include "common/tasks/saddle/saddle.h"
 
 Resampler resampler_new(const Config *config) {
     int64_t period_us = schema_period_us(&config->schema);
     return (Resampler){
         .inputs = config_inputs(config),
+        .xray_estimator = config->xray_estimator,
         .period_us = period_us,
         .longest_gap_us = MAX(llround(config->longest_gap_ms * US_PER_MS), 2 * period_us),
     };
@@ -13,8 +15,12 @@ Resampler resampler_new(const Config *config) {
 
 FrameFit resampler_push(Resampler *resampler, const Frame *frame) {
     const Inputs *inputs = &resampler->inputs;
+    float completed[MAX_FEATURES];
+    if (resampler->xray_estimator)
+        saddle_complete(resampler->xray_estimator, frame, completed);
+    const float *features = resampler->xray_estimator ? completed : frame->features;
     for (size_t i = 0; i < inputs->count; i++)
-        if (!isfinite(frame->features[inputs->features[i]]))
+        if (!isfinite(features[inputs->features[i]]))
             return FRAME_NOT_FINITE;
     int64_t step_us = frame->time_us - resampler->times_us[1];
     bool gap = resampler->started && (step_us < -resampler->period_us || step_us > resampler->longest_gap_us);
@@ -25,7 +31,7 @@ FrameFit resampler_push(Resampler *resampler, const Frame *frame) {
     resampler->times_us[1] = frame->time_us;
     for (size_t i = 0; i < inputs->count; i++) {
         resampler->values[0][i] = resampler->values[1][i];
-        resampler->values[1][i] = frame->features[inputs->features[i]];
+        resampler->values[1][i] = features[inputs->features[i]];
     }
     return gap ? FRAME_AFTER_GAP : FRAME_FOLLOWS;
 }

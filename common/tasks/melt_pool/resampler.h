@@ -1,5 +1,5 @@
-/* Brings frames to the model's rate by their timestamps, using only the past. The predictor and the
- * trainer both see frames through it. */
+/* Brings frames to the model's rate by their timestamps, using only the past. Missing X-ray features
+ * are estimated first, if the config says how. The predictor and the trainer both see frames through it. */
 #pragma once
 
 #include "common/tasks/melt_pool/config.h"
@@ -7,6 +7,7 @@
 
 typedef struct {
     Inputs inputs;
+    Saddle *xray_estimator; /* the config's, which must outlive the resampler */
     int64_t period_us;
     int64_t longest_gap_us;
     bool started;

@@ -8,7 +8,7 @@ static const double latest_time_us = 9e16;
 
 struct RowReader {
     Config *config;
-    Inputs inputs;
+    Inputs inputs; /* that a table must have */
     RowNeeds needs;
     size_t feature_count;
     bool has_columns;
@@ -19,7 +19,8 @@ struct RowReader {
 RowReader *row_reader_new(const Config *config, RowNeeds needs) {
     RowReader *reader = g_new0(RowReader, 1);
     reader->config = config_copy(config);
-    reader->inputs = config_inputs(config);
+    reader->inputs =
+        config->xray_estimator ? schema_group(&config->schema, INPUTS_CAMERA) : config_inputs(config);
     reader->needs = needs;
     reader->feature_count = schema_feature_count(&config->schema);
     reader->unusable_header = g_string_new(NULL);
@@ -79,8 +80,13 @@ static bool take_columns(RowReader *reader, const Table *table, GError **error) 
                           "the header above has no column \"%s\"; a schema, given with --config, "
                           "names other columns",
                           reader->unusable_header->str);
-    bool observations = !(reader->needs & NEED_FEATURES);
-    if (!columns_by_position(&reader->config->schema, table, observations, &reader->columns, error))
+    bool saddle = reader->needs & ALLOW_SADDLE_LAYOUT;
+    Layouts layouts = {
+        .observations = !(reader->needs & NEED_FEATURES),
+        .camera_only = reader->config->xray_estimator || (saddle && reader->config->inputs == INPUTS_CAMERA),
+        .saddle = saddle,
+    };
+    if (!columns_by_position(&reader->config->schema, table, layouts, &reader->columns, error))
         return false;
     if (missing_column(reader, &reader->columns))
         return table_fail(table, error, "no state follows the %zu features, and labels are needed here",

@@ -21,8 +21,9 @@ typedef struct {
 } Row;
 
 typedef enum {
-    NEED_FEATURES = 1, /* those that the model reads; without it, features are not read at all */
-    NEED_LABELS = 2,   /* without it, labels are not read at all */
+    NEED_FEATURES = 1,       /* those that the model reads; without it, features are not read at all */
+    NEED_LABELS = 2,         /* without it, labels are not read at all */
+    ALLOW_SADDLE_LAYOUT = 4, /* with no header: camera features [, X-ray features], arc settings */
 } RowNeeds;
 
 typedef struct RowReader RowReader;

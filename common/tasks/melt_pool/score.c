@@ -155,6 +155,13 @@ double score_balanced_accuracy(const Score *score) {
     return present > 0 ? sum / present : NAN;
 }
 
+double score_chance_balanced_accuracy(const Score *score) {
+    uint64_t present = 0;
+    for (size_t state = 0; state < score->classes; state++)
+        present += score_label_count(score, state) > 0;
+    return share(1, present);
+}
+
 double score_majority_accuracy(const Score *score) {
     uint64_t most = 0;
     for (size_t state = 0; state < score->classes; state++)

@@ -35,7 +35,8 @@ double score_specificity(const Score *score, size_t state);
 /* The mean recall of the states that occur. */
 double score_balanced_accuracy(const Score *score);
 
-/* The accuracy of always naming the commonest state. */
+/* What always naming the commonest state scores. */
+double score_chance_balanced_accuracy(const Score *score);
 double score_majority_accuracy(const Score *score);
 
 /* The share of collapsed frames that were not called stable, and of stable frames that were not. */

@@ -14,6 +14,15 @@ Weld *weld_new(const char *name, const char *condition, size_t feature_count) {
     return weld;
 }
 
+Weld *weld_copy(const Weld *weld) {
+    Weld *copy = weld_new(weld->name, weld->condition, weld->feature_count);
+    for (size_t i = 0; i < weld->frame_count; i++) {
+        Frame frame = weld_frame(weld, i);
+        weld_append(copy, &frame, weld->labels[i]);
+    }
+    return copy;
+}
+
 void weld_free(Weld *weld) {
     if (!weld)
         return;
@@ -34,7 +43,7 @@ static void grow(Weld *weld) {
     weld->capacity = MAX(256, 2 * weld->capacity);
     weld->times_us = g_renew(int64_t, weld->times_us, weld->capacity);
     weld->features = g_renew(float, weld->features, weld->capacity * weld->feature_count);
-    weld->signals = g_renew(float, weld->signals, weld->capacity * SIGNAL_COUNT);
+    weld->signals = g_renew(float, weld->signals, weld->capacity *SIGNAL_COUNT);
     weld->labels = g_renew(int8_t, weld->labels, weld->capacity);
 }
 
@@ -44,7 +53,8 @@ void weld_append(Weld *weld, const Frame *frame, int label) {
     size_t index = weld->frame_count++;
     weld->times_us[index] = frame->time_us;
     weld->labels[index] = (int8_t)label;
-    memcpy(weld->features + index * weld->feature_count, frame->features, weld->feature_count * sizeof(float));
+    memcpy(weld->features + index * weld->feature_count, frame->features,
+           weld->feature_count * sizeof(float));
     memcpy(weld->signals + index * SIGNAL_COUNT, frame->signals, SIGNAL_COUNT * sizeof(float));
 }
 

@@ -16,6 +16,9 @@ typedef enum {
     SIGNAL_COUNT,
 } Signal;
 
+/* The last few are the arc's settings. */
+enum { ARC_SIGNALS = SIGNAL_COUNT - SIGNAL_EN_CURRENT_A };
+
 /* Their column names. */
 extern const char *const signal_names[SIGNAL_COUNT];
 
@@ -42,6 +45,7 @@ typedef struct {
 } Weld;
 
 Weld *weld_new(const char *name, const char *condition, size_t feature_count);
+Weld *weld_copy(const Weld *weld);
 void weld_free(Weld *weld);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Weld, weld_free)
 

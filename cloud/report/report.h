@@ -1,0 +1,9 @@
+/* A model's evaluation as one HTML page, which has no scripts and loads nothing. */
+#pragma once
+
+#include "cloud/report/subject.h"
+
+/* `scores` has one for each weld, and at least one frame among them. The same inputs give the same page, of
+ * a size and in a time that do not grow with the number of welds. */
+char *report_html(const Subject *subject, const char *model_name, const GPtrArray *welds,
+                  const Score *scores);
