@@ -38,7 +38,7 @@ char *agent_credentials_path(const char *agent_folder) {
     return g_build_filename(agent_folder, "credentials.json", NULL);
 }
 
-static bool open_folder(Agent *agent, GError **error) {
+static bool open_folder(Agent *agent, const char *role, GError **error) {
     if (!(quota_mb > 0 && quota_mb < 1e9 && drain_s >= 0 && drain_s < 1e9))
         return FAIL_USAGE(error, "--quota-mb must be above 0, and --drain-s not below");
     agent->folder_lock = folder_lock(folder, false, error);
@@ -53,6 +53,9 @@ static bool open_folder(Agent *agent, GError **error) {
         return true;
     }
     agent->credentials = credentials_read_file(path, error);
+    if (agent->credentials && g_strcmp0(agent->credentials->role, role) != 0)
+        return FAIL(error, ERROR_INVALID, "%s is not enrolled as a %s; each agent needs a folder of its own",
+                    folder, role);
     agent->uplink.shelf = agent->credentials ? shelf_open(folder, agent->credentials, error) : NULL;
     return agent->uplink.shelf != NULL;
 }
@@ -62,7 +65,7 @@ Agent *agent_start(const AgentPlan *plan, GError **error) {
     g_autoptr(Agent) agent = g_new(Agent, 1);
     *agent = (Agent){.folder_lock = -1, .changed = bell_new(), .uplink.boot = secret_number() >> 1};
     Uplink *parts = &agent->uplink;
-    if (folder && !open_folder(agent, error))
+    if (folder && !open_folder(agent, plan->role, error))
         return NULL;
     if (plan->loader ? !plan->own_model && !parts->shelf : !folder) {
         (void)FAIL_USAGE(error, plan->loader ? "give a model with --model, or an enrolled folder with --data"

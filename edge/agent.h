@@ -10,6 +10,7 @@ extern const GOptionEntry agent_options[];
 typedef struct Agent Agent;
 
 typedef struct {
+    const char *role;
     const Loader *loader;  /* NULL for an agent that runs no model */
     const char *own_model; /* a file, or NULL */
     bool lossless;         /* its input can wait for a stalled disk */

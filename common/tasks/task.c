@@ -1,10 +1,12 @@
 #include "common/tasks/task.h"
 
+#include "common/tasks/melt_pool/corrections.h"
 #include "common/tasks/melt_pool/model_file.h"
+#include "common/tasks/melt_pool/records.h"
 #include "common/tasks/saddle/saddle_file.h"
 
 static const Task tasks[] = {
-    {MELT_POOL_TASK, model_check_bundle},
+    {MELT_POOL_TASK, model_check_bundle, PREDICTOR_ROLE, LABELER_ROLE, corrections_check},
     {SADDLE_TASK, saddle_check_bundle},
 };
 
@@ -13,6 +15,10 @@ const Task *task_find(const char *name, GError **error) {
         if (g_str_equal(tasks[i].name, name))
             return &tasks[i];
     return FAIL_NULL(error, ERROR_INVALID, "this release has no task \"%s\"", name);
+}
+
+const Task *task_default(void) {
+    return &tasks[0];
 }
 
 bool task_check_bundle(const Bundle *bundle, GError **error) {

@@ -7,9 +7,18 @@ typedef struct {
     const char *name;
     /* Loads the bundle on the edge runtime, and reproduces its test vectors. */
     bool (*check)(const Bundle *bundle, GError **error);
+    /* Its agents: the one that runs its models, and the one that labels. NULL where it has none. */
+    const char *model_role;
+    const char *label_role;
+    /* Whether an engineer's corrections can be applied to a weld with this summary. */
+    bool (*check_corrections)(const json_t *manifest, const json_t *summary, const json_t *stretches,
+                              GError **error);
 } Task;
 
 const Task *task_find(const char *name, GError **error);
+
+/* The task of commands that name none. */
+const Task *task_default(void);
 
 /* What must hold before a bundle is signed. */
 bool task_check_bundle(const Bundle *bundle, GError **error) MUST_USE;

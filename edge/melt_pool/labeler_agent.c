@@ -73,7 +73,8 @@ bool labeler_command(int argc, char **argv, GError **error) {
         return FAIL_USAGE(error,
                           "say how far the seam camera trails the torch, with --offset-mm from 0 to 10000");
     g_autoptr(Config) config = config_from_options(NULL, error);
-    g_autoptr(Agent) agent = config ? agent_start(&(AgentPlan){.lossless = feed_can_wait()}, error) : NULL;
+    g_autoptr(Agent) agent =
+        config ? agent_start(&(AgentPlan){LABELER_ROLE, .lossless = feed_can_wait()}, error) : NULL;
     if (!agent)
         return false;
 

@@ -204,8 +204,8 @@ bool predictor_command(int argc, char **argv, GError **error) {
     if (predictor.threshold <= 0 || predictor.threshold >= 1)
         return FAIL_USAGE(error, "--threshold is a probability, between 0 and 1");
 
-    Agent *agent =
-        agent_start(&(AgentPlan){&(Loader){load, unload, &predictor}, model, feed_can_wait()}, error);
+    Agent *agent = agent_start(
+        &(AgentPlan){PREDICTOR_ROLE, &(Loader){load, unload, &predictor}, model, feed_can_wait()}, error);
     bool served = agent != NULL;
     if (agent) {
         predictor.keeper = agent_keeper(agent);

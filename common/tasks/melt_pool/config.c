@@ -5,6 +5,7 @@
 #include "common/tasks/saddle/saddle.h"
 
 static const char *const networks[] = {"lstm-mlp", "gru-mlp", "rnn-mlp", "lstm", NULL};
+static const char *const no_yes[] = {"no", "yes", NULL};
 static const char *const input_groups[] = {"camera", "xray", "all", NULL};
 static const char *const scalings[] = {"causal", "fixed", "running", NULL};
 static const char *const saddle_nets[] = {"shared", "separate", NULL};
@@ -39,6 +40,7 @@ const Setting config_settings[] = {
     {"round", "batch_size", SETTING_COUNT, AT(round.batch_size), 1, 4096, NULL},
     {"round", "learning_rate", SETTING_NUMBER, AT(round.learning_rate), 1e-9, 1, NULL},
     {"round", "frozen_layers", SETTING_COUNT, AT(frozen_layers), 0, 8, NULL},
+    {"round", "frozen_search", SETTING_CHOICE, AT(frozen_search), 0, 0, no_yes},
     {"round", "replay_ratio", SETTING_NUMBER, AT(replay_ratio), 0, 100, NULL},
     {"saddle", "nets", SETTING_CHOICE, AT(saddle.nets), 0, 0, saddle_nets},
     {"saddle", "origin", SETTING_CHOICE, AT(saddle.origin), 0, 0, saddle_origins},

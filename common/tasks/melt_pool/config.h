@@ -24,6 +24,7 @@ int64_t schema_period_us(const Schema *schema);
 int schema_find_class(const Schema *schema, const char *label);
 
 typedef enum { NETWORK_LSTM_MLP, NETWORK_GRU_MLP, NETWORK_RNN_MLP, NETWORK_LSTM } NetworkKind;
+typedef enum { FROZEN_AS_SET, FROZEN_BY_SEARCH } FrozenSearch;
 typedef enum { INPUTS_CAMERA, INPUTS_XRAY, INPUTS_ALL } InputGroup;
 
 typedef enum {
@@ -75,6 +76,7 @@ typedef struct {
 
     Recipe round;
     size_t frozen_layers;
+    FrozenSearch frozen_search;
     double replay_ratio; /* prior samples for each new one */
 
     SaddleDesign saddle;
