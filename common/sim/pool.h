@@ -5,7 +5,7 @@
 #include "common/sim/weld_sim.h"
 
 /* The outline answers to heat at once and the state this much later, which makes a forecast possible. */
-enum { POOL_LAG_FRAMES = 8 };
+enum { POOL_LAG_FRAMES = 12 };
 
 typedef struct {
     Random random;
