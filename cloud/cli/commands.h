@@ -9,3 +9,4 @@ CommandRun eval_command;
 CommandRun import_melt_pool_command;
 CommandRun import_saddle_command;
 CommandRun export_command;
+CommandRun simulate_melt_pool_command;

@@ -20,7 +20,13 @@ static const Command import_commands[] = {
     {0},
 };
 
+static const Command simulate_commands[] = {
+    {"melt-pool", "Keyhole plasma welds", simulate_melt_pool_command, NULL},
+    {0},
+};
+
 static const Command commands[] = {
+    {"simulate", "Write simulated recordings.", NULL, simulate_commands},
     {"train", "Train a model from files.", hand_to_trainer, NULL},
     {"eval", "Score a model on labelled recordings.", eval_command, NULL},
     {"study", "Compare variants of a model on held-out welds.", hand_to_trainer, NULL},
