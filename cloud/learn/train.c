@@ -94,10 +94,22 @@ static bool teach(Model *model, const Lesson *lesson, const Progress *progress, 
     return fit_run(&fit, model->weights, error);
 }
 
+/* With PyTorch's initial weights a signal fades in each LSTM layer, and a deep stack is slow to start. */
+static void strengthen_stack(Model *model) {
+    const float gain = 3;
+    for (size_t layer = 1; layer < model->config->layers; layer++) {
+        g_autofree char *name = g_strdup_printf("lstm.weight_ih_l%zu", layer);
+        const Tensor *tensor = tensors_find(model->weights, name);
+        for (size_t i = 0; tensor && i < shape_count(tensor->shape); i++)
+            tensor->data[i] *= gain;
+    }
+}
+
 Model *train_model(const Config *config, const GPtrArray *welds, const Progress *progress, GError **error) {
     Scaling scaling = scaling_fit(config, welds);
     g_autoptr(Model) model = model_new(config, &scaling);
-    Lesson lesson = {&config->training, .least_steps = 1000, .welds = welds, .new_welds = welds->len};
+    strengthen_stack(model);
+    Lesson lesson = {&config->training, .least_steps = 1500, .welds = welds, .new_welds = welds->len};
     return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : NULL;
 }
 
@@ -108,6 +120,7 @@ Model *train_fine_tune(const Model *parent, const GPtrArray *fresh, const GPtrAr
     g_ptr_array_extend(welds, (GPtrArray *)fresh, NULL, NULL);
     g_ptr_array_extend(welds, (GPtrArray *)prior, NULL, NULL);
     const Config *config = model->config;
+    scaling_update(&model->scaling, config, welds);
     Lesson lesson = {&config->round, 700, MIN(config->frozen_layers, config->layers), welds, fresh->len};
     return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : NULL;
 }

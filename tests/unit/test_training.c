@@ -54,6 +54,7 @@ static void replay_balances_states_and_conditions_and_supplies_a_missing_state(G
 
 static void pruning_drops_a_frozen_picture_and_keeps_a_live_one(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) config = small_config();
+    config->few_welds = 0;
     g_autoptr(Model) model = untrained_model(config);
     g_autoptr(GPtrArray) welds = simulated_welds("nominal", 5, 1, 4);
     g_autoptr(Samples) live = samples_new(model, welds);

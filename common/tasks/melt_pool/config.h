@@ -5,7 +5,7 @@
 
 #define MELT_POOL_TASK "melt-pool"
 
-enum { MAX_FEATURES = 64, MAX_CLASSES = 8 };
+enum { MAX_FEATURES = 64, MAX_CLASSES = 8, MOST_FEW_WELDS = 5 };
 
 /* What the columns of the data are. */
 typedef struct {
@@ -73,6 +73,7 @@ typedef struct {
 
     Recipe training;
     size_t seed;
+    size_t few_welds; /* up to this many teach a model only the trend of other welds */
 
     Recipe round;
     size_t frozen_layers;

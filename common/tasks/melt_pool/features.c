@@ -2,48 +2,17 @@
 
 #include <math.h>
 
-enum { REFERENCE_TICKS = 20 };
 static const float row_limit = 20;
-static const float unfamiliar_distance = 3;
 
-Scaling scaling_fit(const Config *config, const GPtrArray *welds) {
-    Scaling scaling = {0};
-    Inputs inputs = config_inputs(config);
-    for (size_t i = 0; i < inputs.count; i++) {
-        double count = 0;
-        double mean = 0;
-        double squares = 0;
-        for (size_t w = 0; w < welds->len; w++) {
-            const Weld *weld = welds->pdata[w];
-            for (size_t frame = 0; frame < weld->frame_count; frame++) {
-                double value = weld_frame(weld, frame).features[inputs.features[i]];
-                if (!isfinite(value))
-                    continue;
-                double change = value - mean;
-                mean += change / ++count;
-                squares += change * (value - mean);
-            }
-        }
-        scaling.mean[i] = (float)mean;
-        scaling.deviation[i] = squares > 0 ? (float)sqrt(squares / count) : 1;
-    }
-    return scaling;
-}
-
-json_t *scaling_to_json(const Config *config, const Scaling *scaling) {
-    size_t count = config_inputs(config).count;
-    return json_pack("{so so}", "mean", json_floats(scaling->mean, count), "deviation",
-                     json_floats(scaling->deviation, count));
-}
-
-bool scaling_from_json(const Config *config, const json_t *json, Scaling *scaling, GError **error) {
-    size_t count = config_inputs(config).count;
-    return json_read_floats(json_object_get(json, "mean"), scaling->mean, count, error) &&
-           json_read_floats(json_object_get(json, "deviation"), scaling->deviation, count, error);
-}
+/* The trend is the loudest, so that training leans on it before it leans on any one feature. */
+static const float growth_gain = 0.5f;
+static const float level_gain = 0.5f;
+static const float roughness_gain = 2;
+static const float trend_gain = 2;
 
 size_t features_width(const Config *config) {
-    return config_inputs(config).count * (config->scaling == SCALING_CAUSAL ? 2 : 1);
+    size_t count = config_inputs(config).count;
+    return config->scaling == SCALING_CAUSAL ? PART_COUNT * count + 1 : count;
 }
 
 Features features_start(const Config *config, const Scaling *scaling) {
@@ -51,29 +20,57 @@ Features features_start(const Config *config, const Scaling *scaling) {
 }
 
 static float bounded(double value) {
-    return (float)fmax(-row_limit, fmin(value, row_limit));
+    return (float)CLAMP(value, -row_limit, row_limit);
+}
+
+static void write_causal(Features *features, const float *levels, float *row) {
+    const Scaling *scaling = features->scaling;
+    const size_t count = features->count;
+    double trend = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Trace *trace = &features->traces[i];
+        row[PART_GROWTH * count + i] = bounded(growth_gain * trace_growth(trace) / scaling->growth_unit[i]);
+        row[PART_LEVEL * count + i] = bounded(level_gain * levels[i]);
+        row[PART_ROUGHNESS * count + i] = roughness_gain * (trace->roughness - 1);
+        trend += scaling->trend_weight[i] * trace_growth(trace);
+    }
+    row[PART_COUNT * count] = bounded(trend_gain * trend);
+    /* A few welds cannot show which particulars carry over to the next, so there the trend stands alone. */
+    if (!familiar_holds(&scaling->stretches, levels, count, &features->stretch_hint))
+        memset(row, 0, PART_COUNT * count * sizeof *row);
+}
+
+static void write_fixed(const Features *features, const float *inputs, float *row) {
+    for (size_t i = 0; i < features->count; i++)
+        row[i] = bounded(((double)inputs[i] - features->scaling->mean[i]) / features->scaling->deviation[i]);
+}
+
+static void write_running(Features *features, const float *inputs, float *row) {
+    double ticks = (double)features->traces[0].ticks;
+    for (size_t i = 0; i < features->count; i++) {
+        double change = inputs[i] - features->mean[i];
+        features->mean[i] += change / ticks;
+        features->squares[i] += change * (inputs[i] - features->mean[i]);
+        double deviation = sqrt(features->squares[i] / ticks);
+        row[i] = deviation > 0 ? bounded((inputs[i] - features->mean[i]) / deviation) : 0;
+    }
 }
 
 bool features_step(Features *features, const float *inputs, float *row) {
-    const Scaling *scaling = features->scaling;
-    bool learning = features->kind == SCALING_RUNNING || features->ticks < REFERENCE_TICKS;
-    features->ticks += learning;
-    double distance = 0;
-    for (size_t i = 0; i < features->count; i++) {
-        if (learning) {
-            double change = inputs[i] - features->mean[i];
-            features->mean[i] += change / (double)features->ticks;
-            features->squares[i] += change * (inputs[i] - features->mean[i]);
-        }
-        if (features->kind == SCALING_RUNNING) {
-            double deviation = sqrt(features->squares[i] / (double)features->ticks);
-            row[i] = deviation > 0 ? bounded((inputs[i] - features->mean[i]) / deviation) : 0;
-            continue;
-        }
-        row[i] = bounded(((double)inputs[i] - scaling->mean[i]) / scaling->deviation[i]);
-        if (features->kind == SCALING_CAUSAL)
-            row[features->count + i] = bounded((inputs[i] - features->mean[i]) / scaling->deviation[i]);
-        distance += row[i] * row[i];
+    float levels[MAX_FEATURES];
+    for (size_t i = 0; i < features->count; i++)
+        levels[i] = scaling_follow(features->scaling, i, &features->traces[i], inputs[i]);
+    switch (features->kind) {
+    case SCALING_CAUSAL:
+        write_causal(features, levels, row);
+        break;
+    case SCALING_FIXED:
+        write_fixed(features, inputs, row);
+        break;
+    case SCALING_RUNNING:
+        write_running(features, inputs, row);
+        break;
     }
-    return sqrt(distance / (double)features->count) > unfamiliar_distance;
+    return !familiar_holds(&features->scaling->conditions, levels, features->count,
+                           &features->condition_hint);
 }

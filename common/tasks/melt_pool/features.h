@@ -1,20 +1,12 @@
-/* From the inputs of one tick to the network's input row, using only the past. */
+/* From the inputs of one tick to the network's input row, using only the past. See docs/features.md. */
 #pragma once
 
-#include "common/tasks/melt_pool/config.h"
-#include "common/tasks/melt_pool/weld.h"
+#include "common/tasks/melt_pool/scaling.h"
 
-/* What is fitted on the training welds. It travels in the bundle. */
-typedef struct {
-    float mean[MAX_FEATURES]; /* by input */
-    float deviation[MAX_FEATURES];
-} Scaling;
+/* A causal row holds these parts in turn, each with a value for every input, and then the trend. */
+typedef enum { PART_GROWTH, PART_LEVEL, PART_ROUGHNESS, PART_COUNT } RowPart;
 
-Scaling scaling_fit(const Config *config, const GPtrArray *welds);
-json_t *scaling_to_json(const Config *config, const Scaling *scaling);
-bool scaling_from_json(const Config *config, const json_t *json, Scaling *scaling, GError **error) MUST_USE;
-
-enum { MAX_ROW_WIDTH = 2 * MAX_FEATURES };
+enum { MAX_ROW_WIDTH = PART_COUNT * MAX_FEATURES + 1 };
 
 /* The number of values in a row. */
 size_t features_width(const Config *config);
@@ -24,8 +16,10 @@ typedef struct {
     ScalingKind kind;
     const Scaling *scaling;
     size_t count;
-    size_t ticks;
-    double mean[MAX_FEATURES];
+    size_t condition_hint; /* see familiar_holds() */
+    size_t stretch_hint;
+    Trace traces[MAX_FEATURES];
+    double mean[MAX_FEATURES]; /* of the weld so far, for running scaling */
     double squares[MAX_FEATURES];
 } Features;
 

@@ -10,14 +10,24 @@ typedef struct {
     size_t frame; /* that completed the window */
     size_t row;   /* the window's last */
     int state;
+    bool at_onset; /* the pool is still stable, but only for a few more frames */
 } Sample;
 
 typedef struct {
+    size_t first_sample;
+    size_t first_calm_row; /* of a long healthy weld, spliced from its stable ticks */
+    size_t calm_rows;      /* none unless the welds are few */
+} SampledWeld;
+
+typedef struct {
+    bool causal;    /* rows have the layout of features.h */
+    bool few_welds; /* and, on other welds than these, will hold only the trend */
     size_t window_frames;
     size_t width;
     size_t classes;
-    GArray *rows; /* of float: [row][width] */
-    GArray *list; /* of Sample, in order of weld and time */
+    GArray *rows;  /* of float: [row][width] */
+    GArray *list;  /* of Sample, in order of weld and time */
+    GArray *welds; /* of SampledWeld */
 } Samples;
 
 /* Every window that has a target. The welds must outlive the samples. */
@@ -29,8 +39,12 @@ static inline const Sample *samples_at(const Samples *samples, size_t index) {
     return &g_array_index(samples->list, Sample, index);
 }
 
+static inline const SampledWeld *samples_weld(const Samples *samples, size_t index) {
+    return &g_array_index(samples->welds, SampledWeld, samples_at(samples, index)->weld);
+}
+
 /* [window_frames][width] */
 const float *samples_window(const Samples *samples, size_t index);
 
-/* One sample for a training batch: its window, and its target as probabilities. */
+/* One sample for a training batch: its window, varied at random, and its target as probabilities. */
 void samples_draw(const Samples *samples, size_t index, Random *random, float *window, float *target);
