@@ -27,7 +27,7 @@ void put_headline(GString *page, const Score *total) {
     put_tile(page, "Collapses warned", warned, "at least %d ms ahead", WARNING_MS);
     put_tile(page, "False alarms per hour", decimal(score_false_alarms_per_hour(total), 1).text,
              "%s in %s of healthy seam%s", grouped(total->false_alarms).text, duration(total->healthy_s).text,
- total->false_alarms == 0 && total->healthy_s < 3600 ? ", too little to tell" : "");
+             total->false_alarms == 0 && total->healthy_s < 3600 ? ", too little to tell" : "");
     put_tile(page, "Balanced accuracy", percent(score_balanced_accuracy(total)).text, "always one state: %s",
              percent(score_chance_balanced_accuracy(total)).text);
     put_tile(page, "Accuracy", percent(score_accuracy(total)).text, "always the commonest state: %s",
