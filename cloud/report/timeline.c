@@ -127,7 +127,7 @@ static void put_weld(GString *page, const Subject *subject, const Weld *weld, co
     put_faults(page, missed_collapses(score), "missed collapse");
     put_faults(page, score->false_alarms, "false alarm");
     put(page, "</h3>");
-    g_autofree Track *track = g_new(Track, 1);
+    g_autofree Track *track = g_new0(Track, 1);
     fill_track(track, subject, weld);
     chart_begin(page, WIDTH, HEIGHT, weld->name);
     put_time_axis(page, track->duration_s);

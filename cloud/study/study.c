@@ -46,6 +46,7 @@ static Model *train_variant(Run *run, const Trial *trial, const Variant *variant
     if (variant->kind == VARIANT_ESTIMATED)
         return train_with_own_saddle(config, trial->welds.training, &run->progress, error);
     if (variant->kind == VARIANT_TUNED) {
+        g_assert(trial->parent);
         Model parent = *trial->parent;
         parent.config = config;
         return train_fine_tune(&parent, trial->welds.training, trial->prior.training, &run->progress, error);

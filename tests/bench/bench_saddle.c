@@ -14,6 +14,8 @@
 
 enum { OUTPUTS = 5, BLOCKS = 5, REAL_SEEDS = 5, SIMULATED_SEEDS = 3, SIMULATED_WELDS = 42, WELD_S = 5 };
 
+static const double penalties[] = {0.1, 1, 3, 10, 30, 100, 300, 1000};
+
 /* Fits on one weld and adds its errors on another. `knob` is a seed or a penalty. */
 typedef void Method(const Config *config, const Weld *training, const Weld *testing, double knob,
                     Residuals *outputs);
@@ -72,7 +74,6 @@ static double inner_r2(Method *method, const Config *config, const Weld *weld, d
 }
 
 static double choose_penalty(const Config *config, const Weld *training) {
-    static const double penalties[] = {0.1, 1, 3, 10, 30, 100, 300, 1000};
     double best = penalties[0];
     for (size_t i = 1; i < G_N_ELEMENTS(penalties); i++)
         if (inner_r2(with_ridge, config, training, penalties[i]) >
@@ -96,16 +97,18 @@ static json_t *across_welds(const Config *config, const Weld *training, const We
         mean += r2 / REAL_SEEDS;
         worst = fmin(worst, r2);
     }
-    double penalty = choose_penalty(config, training);
-    double tuned = outer_r2(with_ridge, config, training, testing, penalty);
-    double plain = outer_r2(with_ridge, config, training, testing, 1);
-    printf("Real, trained on %s, tested on %s: mean R2 %.3f (worst of %d seeds %.3f); ridge %.3f with "
-           "penalty 1, "
-           "%.3f with %g from inner blocks\n",
-           training->name, testing->name, mean, REAL_SEEDS, worst, plain, tuned, penalty);
+    double ridge = outer_r2(with_ridge, config, training, testing, choose_penalty(config, training));
+    double hindsight = -INFINITY;
+    for (size_t i = 0; i < G_N_ELEMENTS(penalties); i++)
+        hindsight = fmax(hindsight, outer_r2(with_ridge, config, training, testing, penalties[i]));
+    double constant = outer_r2(with_ridge, config, training, testing, 1e30);
+    printf(
+        "Real, trained on %s, tested on %s: mean R2 %.3f (worst of %d seeds %.3f); the training mean %.3f\n"
+        "  ridge %.3f with its penalty from the training weld, %.3f with the best for the test weld\n",
+        training->name, testing->name, mean, REAL_SEEDS, worst, constant, ridge, hindsight);
     return json_pack("{ss ss sf sf sf sf sf}", "trained_on", training->name, "tested_on", testing->name,
-                     "mean_r2", mean, "worst_seed_r2", worst, "ridge_mean_r2", plain, "tuned_ridge_mean_r2",
-                     tuned, "tuned_penalty", penalty);
+                     "mean_r2", mean, "worst_seed_r2", worst, "ridge_mean_r2", ridge,
+                     "hindsight_ridge_mean_r2", hindsight, "constant_mean_r2", constant);
 }
 
 static json_t *real_welds(const Config *config, bool inner) {

@@ -105,7 +105,7 @@ void saddle_estimate(Saddle *saddle, const Frame *frame, float *xray) {
 void saddle_complete(Saddle *saddle, const Frame *frame, float *features) {
     const Inputs *columns = &saddle->scaling.parts[SADDLE_XRAY].columns;
     const bool measured = saddle_has_xray(&saddle->scaling, frame);
-    float xray[MAX_FEATURES];
+    float xray[MAX_FEATURES] = {0};
     memcpy(features, frame->features, schema_feature_count(&saddle->config->schema) * sizeof(float));
     if (measured && saddle_scale(&saddle->scaling, SADDLE_XRAY, frame, xray))
         return;
