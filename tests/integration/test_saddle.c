@@ -183,7 +183,12 @@ static void mistakes_are_named(G_GNUC_UNUSED void **state) {
     assert_fails(train_saddle(config, bare, NULL, &error), "xray_features must name some");
     assert_contains(
         run_program("weldloop", "eval", "-m", saddle_path, save_bare(testing->pdata[0], "ca")).err,
-        "16 columns and no header");
+        "16 columns and no header; expected 21");
+    g_autoptr(Weld) no_gas = weld_copy(testing->pdata[0]);
+    for (size_t i = 0; i < no_gas->frame_count; i++)
+        no_gas->signals[i * SIGNAL_COUNT + SIGNAL_ION_GAS_L_MIN] = NAN;
+    assert_contains(run_program("weldloop", "eval", "-m", saddle_path, save_bare(no_gas, "cxa")).err,
+                    "20 columns and no header; expected 21");
 }
 
 int main(void) {

@@ -115,6 +115,12 @@ static void place(Columns *columns, size_t first, size_t leading, const Inputs *
         columns->of[COLUMN_LABEL] = column;
 }
 
+/* Strictly so: a saddle table that has lost a column must not pass for a recording. */
+static bool fits_recording(const Survey *survey, size_t count, size_t features) {
+    return count == features || (count == features + 1 && survey->last_is_class) ||
+           (count > features && count <= features + 3 && survey->first_rises);
+}
+
 static void place_saddle(Columns *columns, const Schema *schema, size_t first) {
     Inputs camera = schema_group(schema, INPUTS_CAMERA);
     Inputs xray = schema_group(schema, INPUTS_XRAY);
@@ -142,6 +148,12 @@ bool columns_by_position(const Schema *schema, const Table *table, Layouts layou
         place_saddle(columns, schema, survey.first);
         return true;
     }
+    if (layouts.saddle && !fits_recording(&survey, count, features))
+        return table_fail(
+            table, error,
+            "%zu columns and no header; expected %zu: camera features%s, EN current, EP current and "
+            "ion gas. Any other order needs a header row",
+            count, features + ARC_SIGNALS, camera_only ? "" : ", X-ray features");
     if (count < features || count > features + 3)
         return table_fail(table, error,
                           "%zu columns and no header; expected [time, [weld,]] %zu features [, state]. For "
