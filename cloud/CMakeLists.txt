@@ -14,9 +14,36 @@ target_include_directories(torch_shim SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
 target_link_libraries(torch_shim PUBLIC common
                       PRIVATE -Wl,--no-as-needed ${TORCH_LIBRARY} -Wl,--as-needed ${TORCH_CPU_LIBRARY} ${C10_LIBRARY} stdc++)
 
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+find_path(POSTGRES_BIN_DIR initdb HINTS /usr/lib/postgresql/15/bin REQUIRED)
+
+# Each migration becomes one C string, so that a server needs no files beside it.
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
+foreach(migration ${migrations})
+    file(READ ${migration} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND embedded "\"${bytes}\",\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/migrations.inc CONTENT "${embedded}")
+
+folder_sources(sources store rollout keys)
+add_library(store STATIC ${sources})
+set_source_files_properties(store/cluster.c PROPERTIES COMPILE_DEFINITIONS POSTGRES_BIN_DIR="${POSTGRES_BIN_DIR}")
+target_link_libraries(store PUBLIC common PkgConfig::LIBPQ)
+
+folder_sources(sources api)
+add_library(api STATIC ${sources})
+target_link_libraries(api PUBLIC store PkgConfig::MICROHTTPD)
+
+folder_sources(sources server)
+add_executable(weldloop-server ${sources})
+target_link_libraries(weldloop-server api)
+
 folder_sources(sources learn study)
 add_library(learn STATIC ${sources})
-target_link_libraries(learn PUBLIC torch_shim)
+target_link_libraries(learn PUBLIC torch_shim store)
 
 folder_sources(sources trainer)
 add_executable(weldloop-trainer ${sources})
@@ -26,8 +53,12 @@ folder_sources(sources report)
 add_library(report STATIC ${sources})
 target_link_libraries(report PUBLIC common)
 
+folder_sources(sources demo)
+add_library(demo STATIC ${sources})
+target_link_libraries(demo PUBLIC common)
+
 folder_sources(sources cli)
 add_executable(weldloop ${sources})
-target_link_libraries(weldloop report)
+target_link_libraries(weldloop report demo)
 
-add_dependencies(programs weldloop weldloop-trainer)
+add_dependencies(programs weldloop weldloop-server weldloop-trainer)

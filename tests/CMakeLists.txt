@@ -4,7 +4,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 folder_sources(sources support)
 add_library(support STATIC ${sources})
 target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BIN_DIR="${PROJECT_BINARY_DIR}/bin")
-target_link_libraries(support PUBLIC learn report PkgConfig::CMOCKA)
+target_link_libraries(support PUBLIC api demo edge learn report PkgConfig::CMOCKA)
 
 # Each test_*.c is one test program, and each bench_*.c one benchmark.
 file(GLOB programs CONFIGURE_DEPENDS */test_*.c bench/bench_*.c)

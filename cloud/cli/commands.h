@@ -3,6 +3,16 @@
 
 #include "common/base/command.h"
 
+CommandRun demo_command;
+
+/* On a server. */
+extern const Command agent_commands[], token_commands[], group_commands[], release_commands[], job_commands[],
+    rollout_commands[], data_commands[];
+CommandRun rollback_command;
+CommandRun pin_command;
+CommandRun unpin_command;
+CommandRun audit_command;
+
 /* Offline. */
 CommandRun predict_command;
 CommandRun eval_command;

@@ -26,6 +26,7 @@ static const Command simulate_commands[] = {
 };
 
 static const Command commands[] = {
+    {"demo", "Run the whole learning loop on this machine.", demo_command},
     {"simulate", "Write simulated recordings.", NULL, simulate_commands},
     {"train", "Train a model from files.", hand_to_trainer, NULL},
     {"eval", "Score a model on labelled recordings.", eval_command, NULL},
@@ -33,6 +34,17 @@ static const Command commands[] = {
     {"predict", "Write a model's verdicts on a recording, as CSV.", predict_command, NULL},
     {"import", "Make a model from PyTorch weights in a safetensors file.", NULL, import_commands},
     {"export", "Write a model's weights as safetensors, under PyTorch's names.", export_command, NULL},
+    {"agent", "Invite, list and revoke the cells' agents.", NULL, agent_commands},
+    {"data", "Import, find, export and correct welds.", NULL, data_commands},
+    {"release", "Publish and inspect the fleet's models.", NULL, release_commands},
+    {"job", "Start and follow learning rounds.", NULL, job_commands},
+    {"rollout", "Follow and steer a release on its way to the cells.", NULL, rollout_commands},
+    {"rollback", "Take a cell, a group or the fleet back to its previous release.", rollback_command},
+    {"pin", "Keep a cell on one release.", pin_command},
+    {"unpin", "Let a cell follow its group again.", unpin_command},
+    {"group", "Show and change how a group learns and rolls out.", NULL, group_commands},
+    {"token", "Give people and programs access.", NULL, token_commands},
+    {"audit", "List who did what.", audit_command},
     {0},
 };
 

@@ -16,7 +16,7 @@ void print_saddle_estimates(Saddle *saddle, const GPtrArray *welds) {
             float xray[MAX_FEATURES];
             saddle_estimate(saddle, &frame, xray);
             g_string_printf(line, "%zu", number++);
-            recording_append_floats(line, xray, saddle_output_count(saddle));
+            text_append_floats(line, xray, saddle_output_count(saddle));
             puts(line->str);
         }
     }

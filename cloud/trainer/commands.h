@@ -5,6 +5,7 @@
 #include "common/base/command.h"
 #include "common/base/log.h"
 
+CommandRun work_command;
 CommandRun train_melt_pool_command;
 CommandRun train_saddle_command;
 CommandRun study_command;

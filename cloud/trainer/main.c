@@ -8,6 +8,7 @@ static const Command train_commands[] = {
 };
 
 static const Command commands[] = {
+    {"run", "Correct welds and run the queue's rounds. This is the default.", work_command},
     {"train", "Train a model from files. Needs no server.", NULL, train_commands},
     {"study", "Compare variants of a model on held-out welds.", study_command, NULL},
     {0},
@@ -16,5 +17,5 @@ static const Command commands[] = {
 int main(int argc, char **argv) {
     /* Started by `weldloop`, it speaks in that program's name. */
     const char *name = g_str_equal(argv[0], "weldloop") ? "weldloop" : "weldloop-trainer";
-    return command_main(&(Command){name, "Trains weldloop's models.", NULL, commands}, argc, argv);
+    return command_main(&(Command){name, "Trains weldloop's models.", work_command, commands}, argc, argv);
 }

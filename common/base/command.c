@@ -47,8 +47,10 @@ int command_main(const Command *program, int argc, char **argv) {
     for (; command->children; argc--, argv++) {
         const char *word = argc > 1 ? argv[1] : "";
         const Command *child = find_child(command, word);
+        bool asked = g_str_equal(word, "--help") || g_str_equal(word, "-h");
+        if (command->run && !asked && (!*word || *word == '-'))
+            break;
         if (!child) {
-            bool asked = g_str_equal(word, "--help") || g_str_equal(word, "-h");
             if (!asked && *word)
                 fprintf(stderr, "%s: there is no command \"%s\"\n\n", g_get_prgname(), word);
             list_commands(asked ? stdout : stderr, command);

@@ -9,8 +9,8 @@ typedef bool CommandRun(int argc, char **argv, GError **error);
 typedef struct Command {
     const char *name;
     const char *summary;
-    CommandRun *run;                /* either this */
-    const struct Command *children; /* or a table, ended by an empty entry */
+    CommandRun *run;                /* with children too, it runs when none is named */
+    const struct Command *children; /* a table, ended by an empty entry */
 } Command;
 
 /* The whole of main(). Exits with 0, with 1 after a failure, or with 2 after a wrong command line. */

@@ -1,5 +1,7 @@
 #include "common/base/text.h"
 
+#include <math.h>
+
 bool text_is_name(const char *text) {
     for (const char *c = text; *c; c++)
         if (g_ascii_iscntrl(*c))
@@ -48,4 +50,12 @@ GBytes *text_decode_base64(const char *text) {
     size_t size = 0;
     guchar *data = g_base64_decode(text ? text : "", &size);
     return g_bytes_new_take(data, size);
+}
+
+void text_append_floats(GString *line, const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (isnan(values[i]))
+            g_string_append_c(line, ',');
+        else
+            g_string_append_printf(line, ",%.9g", values[i]);
 }

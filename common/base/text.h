@@ -18,5 +18,8 @@ bool text_matches(const char *left, const char *right);
 /* Appends one CSV cell. Text that a spreadsheet would run as a formula gets an apostrophe in front. */
 void text_append_cell(GString *line, const char *text);
 
+/* Appends each value as a cell that reads back exactly, with a comma in front. NaN is an empty cell. */
+void text_append_floats(GString *line, const float *values, size_t count);
+
 /* Skips what is not base64. */
 GBytes *text_decode_base64(const char *text);

@@ -3,6 +3,10 @@
 
 #include "common/wire/statements.h"
 
+/* Where a server leaves the admin's credentials, and where the command line looks for them. */
+#define DEFAULT_DATA_FOLDER "weldloop-data"
+#define OPERATOR_FILE "operator.json"
+
 typedef struct {
     char *url;
     char *authority; /* the certificate that the server's must lead to */

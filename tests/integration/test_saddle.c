@@ -71,11 +71,10 @@ static const char *save_bare(const Weld *weld, const char *layout) {
     for (size_t i = 0; i < weld->frame_count; i++) {
         Frame frame = weld_frame(weld, i);
         g_autoptr(GString) line = g_string_new(NULL);
-        recording_append_floats(line, frame.features, FIRST_XRAY);
-        recording_append_floats(line, frame.features + FIRST_XRAY + OUTPUTS, FEATURES - FIRST_XRAY - OUTPUTS);
-        recording_append_floats(line, frame.features + FIRST_XRAY, strchr(layout, 'x') ? OUTPUTS : 0);
-        recording_append_floats(line, frame.signals + SIGNAL_EN_CURRENT_A,
-                                strchr(layout, 'a') ? ARC_SIGNALS : 0);
+        text_append_floats(line, frame.features, FIRST_XRAY);
+        text_append_floats(line, frame.features + FIRST_XRAY + OUTPUTS, FEATURES - FIRST_XRAY - OUTPUTS);
+        text_append_floats(line, frame.features + FIRST_XRAY, strchr(layout, 'x') ? OUTPUTS : 0);
+        text_append_floats(line, frame.signals + SIGNAL_EN_CURRENT_A, strchr(layout, 'a') ? ARC_SIGNALS : 0);
         g_string_append_printf(text, "%s\n", line->str + 1);
     }
     return scratch_file(format("%s.csv", layout), text->str);

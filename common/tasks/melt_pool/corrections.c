@@ -33,8 +33,8 @@ static bool is_by_distance(const Stretch *stretch) {
 
 bool corrections_check(const json_t *manifest, const json_t *summary, const json_t *stretches,
                        GError **error) {
-    g_autoptr(Model) model = model_from_manifest(manifest, error);
-    if (!model)
+    g_autoptr(Config) config = model_manifest_config(manifest, error);
+    if (!config)
         return false;
     if (json_array_size(stretches) == 0 || json_array_size(stretches) > MOST_STRETCHES)
         return FAIL(error, ERROR_INVALID, "expected a list of 1 to %d stretches", MOST_STRETCHES);
@@ -42,7 +42,7 @@ bool corrections_check(const json_t *manifest, const json_t *summary, const json
     double duration_s = json_get_number(summary, "duration_s");
     for (size_t i = 0; i < json_array_size(stretches); i++) {
         Stretch stretch;
-        if (!read_stretch(json_array_get(stretches, i), &model->config->schema, &stretch, error))
+        if (!read_stretch(json_array_get(stretches, i), &config->schema, &stretch, error))
             return FAIL_WITHIN(error, "stretch %zu: ", i + 1);
         if (is_by_distance(&stretch) && isnan(length_mm))
             return FAIL(error, ERROR_INVALID,

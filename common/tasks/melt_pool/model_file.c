@@ -23,15 +23,21 @@ static bool read_saddle(const json_t *manifest, Config *config, GError **error) 
     return saddle && saddle_attach(saddle, config, error);
 }
 
-Model *model_from_manifest(const json_t *manifest, GError **error) {
+Config *model_manifest_config(const json_t *manifest, GError **error) {
     if (!manifest_check(manifest, MELT_POOL_TASK, MANIFEST_VERSION, error))
         return NULL;
     g_autoptr(Config) config = config_new();
-    Scaling scaling = {0};
     if (!settings_read_json(config_settings, json_object_get(manifest, "settings"), config, error) ||
-        !config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error) ||
-        !scaling_from_json(config, json_object_get(manifest, "scaling"), &scaling, error))
+        !config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
+    return g_steal_pointer(&config);
+}
+
+Model *model_from_manifest(const json_t *manifest, GError **error) {
+    g_autoptr(Config) config = model_manifest_config(manifest, error);
+    Scaling scaling = {0};
+    if (!config || !scaling_from_json(config, json_object_get(manifest, "scaling"), &scaling, error))
+        return NULL;
     Model *model = model_new(config, &scaling);
     json_object_update(model->lineage, json_object_get(manifest, "lineage"));
     return model;

@@ -7,6 +7,7 @@
 /* The manifest alone: all of the model but its weights. */
 json_t *model_manifest(const Model *model);
 Model *model_from_manifest(const json_t *manifest, GError **error);
+Config *model_manifest_config(const json_t *manifest, GError **error);
 
 /* An unsigned bundle. Fails if the weights are not finite. */
 GBytes *model_encode(const Model *model, GError **error);

@@ -129,21 +129,13 @@ void recording_append_header(GString *text, const Schema *schema) {
     g_string_append(text, ",state");
 }
 
-void recording_append_floats(GString *text, const float *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (isnan(values[i]))
-            g_string_append_c(text, ',');
-        else
-            g_string_append_printf(text, ",%.9g", values[i]);
-}
-
 void recording_append_frame(GString *text, const Schema *schema, const Weld *weld, size_t index) {
     Frame frame = weld_frame(weld, index);
     g_string_append_printf(text, "%.6f,", seconds_from_us(frame.time_us));
     text_append_cell(text, weld->name);
     text_append_cell(g_string_append_c(text, ','), weld->condition);
-    recording_append_floats(text, frame.signals, SIGNAL_COUNT);
-    recording_append_floats(text, frame.features, weld->feature_count);
+    text_append_floats(text, frame.signals, SIGNAL_COUNT);
+    text_append_floats(text, frame.features, weld->feature_count);
     text_append_cell(g_string_append_c(text, ','),
                      weld->labels[index] == STATE_NONE ? "" : schema->classes[weld->labels[index]]);
 }
@@ -154,4 +146,13 @@ bool recording_write(const char *path, const Schema *schema, const Weld *weld, G
     for (size_t i = 0; i < weld->frame_count; i++)
         recording_append_frame(g_string_append_c(text, '\n'), schema, weld, i);
     return file_write_text(path, g_string_append_c(text, '\n')->str, FILE_SHARED, error);
+}
+
+bool recording_write_all(const char *folder, const Schema *schema, const GPtrArray *welds, GError **error) {
+    bool written = folder_make(folder, error);
+    for (size_t i = 0; written && i < welds->len; i++) {
+        g_autofree char *path = g_strdup_printf("%s/%06zu.csv", folder, i);
+        written = recording_write(path, schema, welds->pdata[i], error);
+    }
+    return written;
 }

@@ -20,5 +20,6 @@ void recording_append_header(GString *text, const Schema *schema);
 void recording_append_frame(GString *text, const Schema *schema, const Weld *weld, size_t index);
 bool recording_write(const char *path, const Schema *schema, const Weld *weld, GError **error) MUST_USE;
 
-/* CSV cells, each with a comma in front. NaN is an empty one. */
-void recording_append_floats(GString *text, const float *values, size_t count);
+/* A numbered file for each weld. */
+bool recording_write_all(const char *folder, const Schema *schema, const GPtrArray *welds,
+                         GError **error) MUST_USE;

@@ -39,6 +39,11 @@ GPtrArray *weld_array_new(void) {
     return g_ptr_array_new_with_free_func((GDestroyNotify)weld_free);
 }
 
+void weld_set_condition(Weld *weld, const char *condition) {
+    g_free(weld->condition);
+    weld->condition = g_strdup(condition);
+}
+
 static void grow(Weld *weld) {
     weld->capacity = MAX(256, 2 * weld->capacity);
     weld->times_us = g_renew(int64_t, weld->times_us, weld->capacity);

@@ -52,6 +52,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Weld, weld_free)
 /* An empty array that owns the welds added to it. */
 GPtrArray *weld_array_new(void);
 
+void weld_set_condition(Weld *weld, const char *condition);
 void weld_append(Weld *weld, const Frame *frame, int label);
 Frame weld_frame(const Weld *weld, size_t index);
 

@@ -1,0 +1,20 @@
+/* The HTTPS server. Requests run on a pool of threads with a database connection each, so that a slow
+ * query never stalls other connections, and a long poll holds neither a thread nor a connection to it. */
+#pragma once
+
+#include "cloud/api/request.h"
+
+typedef struct Http Http;
+
+typedef struct {
+    int listener; /* a listening socket, which stays the caller's */
+    const char *conninfo;
+    const char *url;
+    Keys *keys;
+    Counters *counters;
+} HttpPlan;
+
+Http *http_start(const HttpPlan *plan, GError **error);
+
+/* Finishes the requests in hand, and answers held ones at once. */
+void http_stop(Http *http);

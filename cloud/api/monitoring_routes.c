@@ -1,0 +1,60 @@
+/* Health, readiness and Prometheus metrics. */
+#include "cloud/api/handlers.h"
+
+json_t *get_health(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED GError **error) {
+    return json_pack("{ss}", "status", "alive");
+}
+
+json_t *get_readiness(Request *request, GError **error) {
+    if (!db_check_version(request->db, NULL))
+        return FAIL_NULL(error, ERROR_UNAVAILABLE, "the database is not ready");
+    return json_pack("{ss}", "status", "ready");
+}
+
+static void append_help(GString *text, const char *name, const char *help, const char *type) {
+    g_string_append_printf(text, "# HELP weldloop_%s %s\n# TYPE weldloop_%s %s\n", name, help, name, type);
+}
+
+static void append_counter(GString *text, const char *name, const char *help, int64_t value) {
+    append_help(text, name, help, "counter");
+    g_string_append_printf(text, "weldloop_%s %" PRId64 "\n", name, value);
+}
+
+/* Names hold no control characters, so JSON's quoting is also Prometheus's. */
+static void append_gauge(GString *text, const json_t *gauge) {
+    g_string_append_printf(text, "weldloop_%s{", json_get_text(gauge, "name"));
+    const char *label = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(gauge, "labels"), label, value) {
+        g_autofree char *quoted = json_text(value);
+        g_string_append_printf(text, "%s%s=%s", text->str[text->len - 1] == '{' ? "" : ",", label, quoted);
+    }
+    g_string_append_printf(text, "} %" PRId64 "\n", json_get_integer(gauge, "value"));
+}
+
+json_t *get_metrics(Request *request, GError **error) {
+    g_autoptr(json_t) gauges = listing_gauges(request->db, error);
+    if (!gauges)
+        return NULL;
+    const Counters *counters = request->counters;
+    GString *text = g_string_new(NULL);
+    append_counter(text, "stored_records_total", "Records that this server has stored.",
+                   counters->stored_records);
+    append_counter(text, "repeated_chunks_total", "Chunks that were sent again.", counters->repeated_chunks);
+    append_counter(text, "refused_chunks_total", "Chunks that were refused.", counters->refused_chunks);
+    append_help(text, "replies_total", "HTTP replies by class of status.", "counter");
+    for (int digit = 2; digit <= 5; digit++)
+        g_string_append_printf(text, "weldloop_replies_total{status=\"%dxx\"} %" PRId64 "\n", digit,
+                               (int64_t)counters->replies[digit]);
+    const char *before = NULL;
+    for (size_t i = 0; i < json_array_size(gauges); i++) {
+        const json_t *gauge = json_array_get(gauges, i);
+        if (g_strcmp0(before, json_get_text(gauge, "name")) != 0)
+            append_help(text, json_get_text(gauge, "name"), json_get_text(gauge, "help"), "gauge");
+        before = json_get_text(gauge, "name");
+        append_gauge(text, gauge);
+    }
+    request->raw_reply = g_string_free_to_bytes(text);
+    request->raw_type = "text/plain; version=0.0.4; charset=utf-8";
+    return json_null();
+}

@@ -1,0 +1,67 @@
+/* One request, as the handlers see it. None of them knows the HTTP library. */
+#pragma once
+
+#include "cloud/keys/keys.h"
+#include "cloud/store/access.h"
+#include "cloud/store/lines.h"
+#include "cloud/store/listings.h"
+
+#include <stdatomic.h>
+
+/* Since this server started. */
+typedef struct {
+    atomic_int_fast64_t replies[6]; /* by the status's first digit */
+    atomic_int_fast64_t stored_records;
+    atomic_int_fast64_t repeated_chunks;
+    atomic_int_fast64_t refused_chunks;
+} Counters;
+
+typedef struct Route Route;
+
+typedef struct {
+    const Route *route;
+    Db *db;
+    const Keys *keys;
+    const char *url; /* at which clients reach the server */
+    Counters *counters;
+    Caller caller;
+    char *segment; /* what stood in the path for {id} or {hash} */
+    int64_t id;
+    json_t *query; /* an object of texts */
+    GBytes *body;
+    json_t *json; /* the body, on routes that take JSON */
+
+    /* A handler may set these. */
+    GBytes *raw_reply; /* sent in place of its JSON */
+    const char *raw_type;
+    int64_t wait_us; /* an agent's reply is held this long, and made afresh if there is news for it */
+} Request;
+
+typedef json_t *Handler(Request *request, GError **error);
+
+typedef enum { BODY_NONE, BODY_JSON, BODY_RAW } BodyKind;
+
+struct Route {
+    const char *method;
+    const char *path;
+    Role role; /* ROLE_NOBODY is public */
+    Handler *handler;
+    BodyKind body;
+    size_t most_bytes;
+    const Listing *listing;
+};
+
+/* Ends with an empty entry. docs/openapi.json describes each. */
+extern const Route routes[];
+
+/* Sets the request's route, segment and id. Otherwise returns the HTTP status, 404 or 405. */
+int route_find(const char *method, const char *path, Request *request);
+
+/* Each returns the HTTP status, and sets the error unless that is 200. An operator's change is audited in
+ * its own transaction. */
+int request_admit(Request *request, const Hex *secret_hash, GError **error);
+int request_handle(Request *request, json_t **reply, GError **error);
+
+/* A query parameter, or `fallback` if it is absent. */
+bool request_integer(const Request *request, const char *key, int64_t fallback, int64_t *value,
+                     GError **error) MUST_USE;

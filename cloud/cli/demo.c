@@ -1,0 +1,38 @@
+#include "cloud/cli/commands.h"
+#include "cloud/demo/story.h"
+#include "common/base/stop.h"
+
+bool demo_command(int argc, char **argv, GError **error) {
+    g_autofree char *prior = NULL;
+    g_autofree char *fresh = NULL;
+    gboolean as_json = FALSE;
+    int seed = 1;
+    const GOptionEntry options[] = {
+        {"prior", 0, 0, G_OPTION_ARG_FILENAME, &prior, "Labelled recordings of the original condition",
+         "DIR"},
+        {"new", 0, 0, G_OPTION_ARG_FILENAME, &fresh, "And of the new one", "DIR"},
+        {"seed", 0, 0, G_OPTION_ARG_INT, &seed, "For the simulator and for training (1)", "N"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", NULL},
+        {0},
+    };
+    Usage usage = {
+        "",
+        "Runs two agents, the server, PostgreSQL and the trainer through a change of working condition.\n"
+        "The welds are simulated, unless you give recordings.",
+        options};
+    if (!command_parse(&usage, argc, argv, error))
+        return false;
+    if (!prior != !fresh || seed < 0)
+        return FAIL_USAGE(error, seed < 0 ? "--seed must not be negative"
+                                          : "give both --prior and --new, or neither");
+    stop_on_signals();
+    g_autofree char *programs = command_sibling("");
+    g_autoptr(json_t) figures = story_tell(&(StoryPlan){programs, prior, fresh, seed}, error);
+    if (!figures && stop_requested()) {
+        g_clear_error(error);
+        return FAIL(error, ERROR_CONFLICT, "interrupted");
+    }
+    if (figures && as_json)
+        json_print(figures);
+    return figures != NULL;
+}

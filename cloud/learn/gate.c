@@ -1,0 +1,60 @@
+#include "cloud/learn/gate.h"
+
+#include <math.h>
+
+static const double most_loss = 0.02;
+static const double least_gain = 0.002;
+static const double least_frames = 100;
+
+/* On a new condition, a parent that alarms on everything has perfect recall, and one that never does has no
+ * false alarms. The candidate need not keep such a figure, only come this near to perfect. */
+static const double most_shortfall = 0.1;
+
+static void compare(json_t *objections, const Trial *trial, const char *figure, double candidate,
+                    double rival, bool higher_is_better) {
+    double lost = higher_is_better ? rival - candidate : candidate - rival;
+    if (!isnan(rival) && !(lost <= most_loss))
+        json_array_append_new(objections, json_sprintf("%s on %s condition %s went from %.1f%% to %.1f%%",
+                                                       figure, trial->is_new ? "the new" : "the prior",
+                                                       trial->condition, 100 * rival, 100 * candidate));
+}
+
+static void judge(json_t *objections, const Trial *trial) {
+    const Figures *candidate = &trial->candidate;
+    const Figures *rival = &trial->rival;
+    if (!(candidate->frames >= rival->frames))
+        json_array_append_new(objections,
+                              json_sprintf("it gives no verdict on some frames of %s", trial->condition));
+    compare(objections, trial, "balanced accuracy", candidate->balanced_accuracy, rival->balanced_accuracy,
+            true);
+    if (!trial->is_new || !(candidate->collapse_recall >= 1 - most_shortfall))
+        compare(objections, trial, "collapse recall", candidate->collapse_recall, rival->collapse_recall,
+                true);
+    if (!trial->is_new || !(candidate->false_alarm_rate <= most_shortfall))
+        compare(objections, trial, "the false alarm rate", candidate->false_alarm_rate,
+                rival->false_alarm_rate, false);
+}
+
+json_t *gate_objections(const Trial *trials, size_t count) {
+    json_t *objections = json_array();
+    double candidate = 0;
+    double parent = 0;
+    double new_conditions = 0;
+    for (const Trial *trial = trials; trial < trials + count; trial++) {
+        if (trial->is_new && !(trial->rival.frames >= least_frames))
+            continue;
+        judge(objections, trial);
+        new_conditions += trial->is_new;
+        candidate += trial->is_new ? trial->candidate.balanced_accuracy : 0;
+        parent += trial->is_new ? trial->rival.balanced_accuracy : 0;
+    }
+    if (new_conditions == 0)
+        json_array_append_new(objections,
+                              json_sprintf("no new condition has %.0f frames to judge by", least_frames));
+    else if (!((candidate - parent) / new_conditions >= least_gain))
+        json_array_append_new(
+            objections,
+            json_sprintf("it is no better on the new welds: balanced accuracy %.1f%% against %.1f%%",
+                         100 * candidate / new_conditions, 100 * parent / new_conditions));
+    return objections;
+}

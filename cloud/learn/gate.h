@@ -1,0 +1,23 @@
+/* Whether a candidate may be released. A pure function of scores on the same welds. */
+#pragma once
+
+#include "common/base/json.h"
+
+typedef struct {
+    double frames;
+    double accuracy; /* for people to read: a model that never alarms would score well on it */
+    double balanced_accuracy;
+    double collapse_recall; /* these two are NaN where the welds lack that state */
+    double false_alarm_rate;
+} Figures;
+
+/* One condition's welds, scored by the candidate and by the model that it must measure up to. */
+typedef struct {
+    const char *condition;
+    bool is_new; /* the round is learning from it; else it must not be forgotten */
+    Figures candidate;
+    Figures rival; /* on a new condition the parent; on a prior one the best release so far */
+} Trial;
+
+/* The reasons against the candidate, as a list of sentences. It passes if there are none. */
+json_t *gate_objections(const Trial *trials, size_t count);

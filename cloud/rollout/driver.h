@@ -1,0 +1,21 @@
+/* Carries out what the state machine and operators decide. Any number of servers may do so at once. */
+#pragma once
+
+#include "cloud/store/releases.h"
+
+/* Moves every open rollout on, as far as the evidence allows. */
+bool rollouts_advance(Db *db, GError **error) MUST_USE;
+
+/* The rest is for a transaction that holds the line's lock. */
+
+/* Fails while another rollout is open, or if the release was withdrawn. Returns its id, or 0. */
+int64_t rollout_start(Db *db, const Line *line, int64_t release_id, const char *actor, GError **error);
+
+bool rollout_abort(Db *db, const Line *line, const char *actor, GError **error) MUST_USE;
+
+/* Withdraws the candidate of the open rollout, or else the current release. Returns what was done, which is
+ * JSON null if there is nothing to go back to. */
+json_t *roll_back_line(Db *db, const Line *line, bool force, const char *actor, GError **error);
+
+/* The same for one cell, by pinning it to the release before the one that it runs. */
+json_t *roll_back_cell(Db *db, const Line *line, const char *cell, bool force, GError **error);

@@ -1,0 +1,53 @@
+#include "cloud/rollout/tally.h"
+
+#include <math.h>
+
+static const double least_part_frames = 20;
+
+Tally tally_from_json(const json_t *json) {
+    Tally tally = {1, .events = json_get_number(json, "events"), .missed = json_get_number(json, "missed")};
+    const json_t *parts = json_object_get(json, "parts");
+    bool sound = tally.missed >= 0 && tally.missed <= tally.events;
+    for (size_t i = 0; sound && i < MIN(json_array_size(parts), TALLY_PARTS); i++)
+        sound = json_read(json_array_get(parts, i), NULL, "[FF]", &tally.right[i], &tally.total[i]) &&
+                tally.right[i] >= 0 && tally.right[i] <= tally.total[i];
+    return sound && tally_frames(&tally) > 0 ? tally : (Tally){0};
+}
+
+json_t *tally_to_json(const Tally *tally) {
+    size_t used = TALLY_PARTS;
+    while (used > 0 && tally->total[used - 1] == 0)
+        used--;
+    json_t *parts = json_array();
+    for (size_t i = 0; i < used; i++)
+        json_array_append_new(parts, json_pack("[ff]", tally->right[i], tally->total[i]));
+    return json_pack("{so sf sf}", "parts", parts, "events", tally->events, "missed", tally->missed);
+}
+
+void tally_add(Tally *tally, const Tally *more) {
+    tally->welds += more->welds;
+    tally->events += more->events;
+    tally->missed += more->missed;
+    for (size_t i = 0; i < TALLY_PARTS; i++) {
+        tally->right[i] += more->right[i];
+        tally->total[i] += more->total[i];
+    }
+}
+
+double tally_frames(const Tally *tally) {
+    double frames = 0;
+    for (size_t i = 0; i < TALLY_PARTS; i++)
+        frames += tally->total[i];
+    return frames;
+}
+
+double tally_accuracy(const Tally *tally) {
+    double sum = 0;
+    double parts = 0;
+    for (size_t i = 0; i < TALLY_PARTS; i++)
+        if (tally->total[i] >= least_part_frames) {
+            sum += tally->right[i] / tally->total[i];
+            parts++;
+        }
+    return parts > 0 ? sum / parts : NAN;
+}

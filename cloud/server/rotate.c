@@ -1,0 +1,47 @@
+#include "cloud/keys/keys.h"
+#include "cloud/server/commands.h"
+#include "cloud/store/access.h"
+#include "cloud/store/site.h"
+#include "common/base/files.h"
+
+static void note_rotation(const Site *site, const char *action) {
+    g_autoptr(Db) db = db_new(site->conninfo, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!audit_add(db, g_get_user_name(), action, NULL, &error))
+        g_warning("the audit log has no entry for this: %s", error->message);
+    puts("Done. Running servers take it up within a second, and agents follow by themselves. Make a new "
+         "backup.");
+}
+
+bool rotate_signing_key_command(int argc, char **argv, GError **error) {
+    Usage usage = {"", "The old key signs a handover to the new one, and is destroyed.", site_options};
+    g_autoptr(Site) site = command_parse(&usage, argc, argv, error) ? site_from_options(error) : NULL;
+    if (!site || !keys_rotate_signing_key(site->keys_folder, error))
+        return false;
+    note_rotation(site, "rotate signing key");
+    return true;
+}
+
+bool rotate_certificate_command(int argc, char **argv, GError **error) {
+    Usage usage = {
+        "[PEM...]",
+        "Without files, issues a new key and certificate. For the plant's own, give its private key, its\n"
+        "certificate, any intermediate ones, and its root authority's, in that order.",
+        site_options,
+        NULL,
+        0,
+        -1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    g_autoptr(Site) site = paths ? site_from_options(error) : NULL;
+    g_autoptr(GString) identity = g_string_new(NULL);
+    for (; site && *paths; paths++) {
+        g_autofree char *text = file_read_text(*paths, error);
+        if (!text)
+            return false;
+        g_string_append_printf(identity, "%s\n", text);
+    }
+    if (!site || !keys_rotate_certificate(site->keys_folder, identity->len ? identity->str : NULL, error))
+        return false;
+    note_rotation(site, "rotate certificate");
+    return true;
+}

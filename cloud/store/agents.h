@@ -1,0 +1,14 @@
+/* What agents report, and what they are told. */
+#pragma once
+
+#include "cloud/store/db.h"
+#include "common/wire/statements.h"
+
+/* Notified with an agent's id when its assignment changes, or it is revoked. */
+#define AGENTS_CHANNEL "weldloop_agents"
+
+/* Also notices a clone: an earlier boot that still reports after a later one has started. */
+bool agent_report(Db *db, int64_t id, const json_t *status, GError **error) MUST_USE;
+
+/* Its number is 0 while there is none. */
+bool agent_assignment(Db *db, int64_t id, Assignment *assignment, GError **error) MUST_USE;

@@ -1,0 +1,78 @@
+#include "cloud/store/listings.h"
+
+#include "cloud/store/query.h"
+
+const Listing agent_listing = {"agent", "agent_list", "agent_details", {"group", "cell", "role", "state"}};
+const Listing audit_listing = {"entry", "audit", "audit", {"actor", "action"}};
+const Listing job_listing = {"job", "job_list", "job_details", {"group", "state"}};
+const Listing line_listing = {"line", "line_list", "line_list", {"group", "task"}};
+const Listing release_listing = {"release", "release_list", "release_details", {"group", "state", "bundle"}};
+const Listing rollout_listing = {"rollout", "rollout_list", "rollout_details", {"group", "stage", "release"}};
+const Listing token_listing = {"token", "token_list", "token_list", {"role"}};
+const Listing weld_listing = {
+    "weld",
+    "weld_list",
+    "weld_details",
+    {"group", "cell", "name", "part", "work_order", "condition", "bundle", "status", "purpose"}};
+
+json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError **error) {
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    gint64 limit = PAGE_DEFAULT;
+    g_string_printf(sql, "SELECT * FROM %s WHERE true", listing->list_view);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)query, key, value) {
+        if (g_str_equal(key, "limit")) {
+            if (!g_ascii_string_to_signed(json_string_value(value), 10, 1, PAGE_MOST, &limit, NULL))
+                return FAIL_NULL(error, ERROR_INVALID, "limit must be from 1 to %d", PAGE_MOST);
+            continue;
+        }
+        g_ptr_array_add(texts, (char *)json_string_value(value));
+        if (g_str_equal(key, "before"))
+            g_string_append_printf(sql, " AND id < $%u", texts->len);
+        else if (g_strv_contains(listing->filters, key))
+            g_string_append_printf(sql, " AND \"%s\" = $%u", key, texts->len);
+        else
+            return FAIL_NULL(error, ERROR_INVALID, "this list has no filter \"%s\"", key);
+    }
+    g_string_append_printf(sql, " ORDER BY id DESC LIMIT %" PRId64, limit + 1);
+    json_t *items = db_rows_with(db, error, sql->str, texts);
+    if (!items)
+        return NULL;
+    bool more = json_array_remove(items, limit) == 0;
+    return json_pack("{so sO?}", "items", items, "next",
+                     more ? json_object_get(json_array_get(items, limit - 1), "id") : NULL);
+}
+
+json_t *listing_item(Db *db, const Listing *listing, int64_t id, GError **error) {
+    g_autofree char *sql = g_strdup_printf("SELECT * FROM %s WHERE id = $1", listing->details_view);
+    return db_require(db_row(db, error, sql, "i", id), error, ERROR_NOT_FOUND, "there is no %s %" PRId64,
+                      listing->noun, id);
+}
+
+json_t *listing_gauges(Db *db, GError **error) {
+    return db_rows(
+        db, error,
+        "WITH a AS (SELECT *, jsonb_build_object('group', \"group\", 'cell', cell, 'role', role, 'task', "
+        "task) AS labels"
+        "           FROM agent_list WHERE state <> 'revoked')"
+        " SELECT g.name, g.help, labels, coalesce(g.value, 0) AS value FROM a, LATERAL (VALUES"
+        "   ('agent_online', 'Whether the agent has reported in the last 10 s.', (state = "
+        "'online')::int::bigint),"
+        "   ('agent_faults', 'How many faults the agent has.', jsonb_array_length(faults)),"
+        "   ('agent_running_release', 'The release that the agent says it runs.', running_release),"
+        "   ('agent_waiting_records', 'Records in the spool.', waiting_records::bigint),"
+        "   ('agent_dropped_records', 'Records that the agent has had to drop.', dropped_records::bigint)"
+        " ) g (name, help, value)"
+        " UNION ALL SELECT 'jobs', 'Jobs by state.', jsonb_build_object('state', state), count(*) FROM jobs "
+        "GROUP BY state"
+        " UNION ALL SELECT 'rollouts', 'Rollouts by stage.', jsonb_build_object('stage', stage), count(*) "
+        "FROM rollouts GROUP BY stage"
+        " UNION ALL SELECT 'pending_runs', 'Runs that wait for a trainer.', '{}', count(*) FROM runs WHERE "
+        "pending AND closed"
+        " UNION ALL SELECT 'raw_bytes', 'The size of the raw records.', '{}', coalesce(sum(bytes), "
+        "0)::bigint FROM partitions"
+        " ORDER BY name",
+        "");
+}

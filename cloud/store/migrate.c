@@ -1,0 +1,48 @@
+#include "cloud/store/query.h"
+
+/* The files of migrations/, in order, as the build embeds them. */
+static const char *const migrations[] = {
+#include <migrations.inc>
+};
+static const int64_t latest = G_N_ELEMENTS(migrations);
+
+static bool read_version(Db *db, int64_t *version, GError **error) {
+    g_autoptr(json_t) row = db_row(db, error, "SELECT max(version) AS version FROM migrations", "");
+    *version = json_get_integer(row, "version");
+    if (*version > latest)
+        return FAIL(error, ERROR_INVALID,
+                    "the database has format version %" PRId64 ", and this release reads %" PRId64
+                    "; upgrade",
+                    *version, latest);
+    return row != NULL;
+}
+
+bool db_migrate(Db *db, GError **error) {
+    g_autoptr(Transaction) transaction = transaction_begin(db, error);
+    int64_t version = 0;
+    if (!transaction ||
+        !db_run_script(db, error,
+                       "SELECT pg_advisory_xact_lock(hashtext('weldloop migrations'));"
+                       "CREATE TABLE IF NOT EXISTS migrations"
+                       " (version int PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())") ||
+        !read_version(db, &version, error))
+        return false;
+    for (; version < latest; version++)
+        if (!db_run_script(db, error, migrations[version]) ||
+            !db_run(db, error, "INSERT INTO migrations (version) VALUES ($1)", "i", version + 1))
+            return FAIL_WITHIN(error, "migration %" PRId64 ": ", version + 1);
+    return transaction_commit(transaction, error);
+}
+
+bool db_check_version(Db *db, GError **error) {
+    int64_t version = 0;
+    return read_version(db, &version, error) &&
+           (version == latest ||
+            FAIL(error, ERROR_UNAVAILABLE, "waiting for a server to migrate the database"));
+}
+
+bool db_check_empty(Db *db, GError **error) {
+    g_autoptr(json_t) row = db_row(db, error, "SELECT to_regclass('migrations') IS NULL AS empty", "");
+    return row && (json_get_flag(row, "empty") ||
+                   FAIL(error, ERROR_CONFLICT, "the database is in use already; restore needs an empty one"));
+}

@@ -1,0 +1,116 @@
+#include "cloud/store/records.h"
+
+#include "cloud/store/access.h"
+#include "cloud/store/query.h"
+
+Transaction *records_begin(Db *db, int64_t agent_id, GError **error) {
+    g_autoptr(Transaction) transaction = transaction_begin(db, error);
+    return transaction && db_run(db, error, "SELECT pg_advisory_xact_lock(1, $1::int)", "i", agent_id)
+               ? g_steal_pointer(&transaction)
+               : NULL;
+}
+
+static json_t *head_to_json(const Chunk *chunk) {
+    const ChunkHead *head = &chunk->head;
+    return json_pack("{ss ss ss ss ss ss ss ss sb sO}", "task", head->task, "stream", head->stream, "weld",
+                     head->weld, "condition", head->condition, "part", head->part, "work_order",
+                     head->work_order, "bundle", head->bundle.text, "shadow", head->shadow.text,
+                     "shared_clock", head->shared_clock, "fields", chunk->fields);
+}
+
+static ChunkHead head_from_json(const json_t *json) {
+    ChunkHead head = {.shared_clock = json_get_flag(json, "shared_clock"), .last = true};
+    const char *keys[] = {"task", "stream", "weld", "condition", "part", "work_order"};
+    char *places[] = {head.task, head.stream, head.weld, head.condition, head.part, head.work_order};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        g_strlcpy(places[i], json_get_text(json, keys[i]), NAME_SIZE);
+    hex_parse(json_get_text(json, "bundle"), &head.bundle);
+    hex_parse(json_get_text(json, "shadow"), &head.shadow);
+    return head;
+}
+
+static GBytes *view_array(GArray *array) {
+    return g_bytes_new_static(array->data, (size_t)array->len * g_array_get_element_size(array));
+}
+
+bool records_ingest(Db *db, int64_t agent_id, const Chunk *chunk, GBytes *encoded, int64_t clock_offset_us,
+                    IngestResult *result, GError **error) {
+    const ChunkHead *head = &chunk->head;
+    const size_t count = chunk_count(chunk);
+    int64_t shift_us = head->shared_clock ? 0 : clock_offset_us;
+    uint8_t digest[DIGEST_BYTES];
+    digest_bytes(g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded), digest);
+    g_autoptr(GBytes) digest_view = g_bytes_new_static(digest, sizeof digest);
+    g_autoptr(GBytes) times = view_array(chunk->times_us);
+    g_autoptr(GBytes) floats = view_array(chunk->values);
+    g_autoptr(json_t) head_json = head_to_json(chunk);
+    g_autoptr(json_t) row = db_row(
+        db, error, "SELECT ingest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) AS result",
+        "iiijiiitiibibb", agent_id, (int64_t)head->boot, (int64_t)head->run, head_json,
+        head->read_us + clock_offset_us, shift_us + (count ? chunk_time_us(chunk, 0) : 0),
+        shift_us + (count ? chunk_time_us(chunk, count - 1) : 0), head->last, (int64_t)head->first_sequence,
+        (int64_t)count, digest_view, shift_us, times, floats);
+    const char *outcome = json_get_text(row, "result");
+    *result = g_strcmp0(outcome, "stored") == 0     ? INGEST_STORED
+              : g_strcmp0(outcome, "repeated") == 0 ? INGEST_REPEATED
+                                                    : INGEST_CONFLICT;
+    return row != NULL;
+}
+
+Run *run_load(Db *db, int64_t run_id, GError **error) {
+    g_autoptr(json_t) row =
+        db_require(db_row(db, error, "SELECT head, day::text FROM runs WHERE id = $1", "i", run_id), error,
+                   ERROR_NOT_FOUND, "there is no run %" PRId64, run_id);
+    g_autoptr(GPtrArray) cells =
+        row ? db_cells(db, error,
+                       "SELECT clock_offset_us, times, floats FROM chunks"
+                       " WHERE (day, run_id) = ($1::date, $2) ORDER BY first_sequence",
+                       "si", json_get_text(row, "day"), run_id)
+            : NULL;
+    if (!cells)
+        return NULL;
+    const json_t *head_json = json_object_get(row, "head");
+    ChunkHead head = head_from_json(head_json);
+    Run *run = g_new(Run, 1);
+    *run = (Run){chunk_new(&head, json_object_get(head_json, "fields")),
+                 g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    for (size_t i = 0; i < cells->len; i += 3) {
+        int64_t offset_us = GINT64_FROM_BE(*(const int64_t *)g_bytes_get_data(cells->pdata[i], NULL));
+        size_t count = g_bytes_get_size(cells->pdata[i + 1]) / sizeof(int64_t);
+        chunk_append(run->records, g_bytes_get_data(cells->pdata[i + 1], NULL),
+                     g_bytes_get_data(cells->pdata[i + 2], NULL), count);
+        for (size_t record = 0; record < count; record++)
+            g_array_append_val(run->offsets_us, offset_us);
+    }
+    return run;
+}
+
+void run_free(Run *run) {
+    chunk_free(run->records);
+    g_array_unref(run->offsets_us);
+    g_free(run);
+}
+
+bool records_retain(Db *db, const Retention *retention, GError **error) {
+    /* Age alone never drops what no trainer has summed up yet. The budget does, since a full disk is worse.
+     */
+    g_autoptr(json_t) doomed =
+        db_rows(db, error,
+                "SELECT name, day::text, bytes FROM (SELECT *, sum(bytes) OVER (ORDER BY day DESC) AS "
+                "with_newer FROM partitions) p"
+                " WHERE day < current_date AND (with_newer > $2 * 1e9 OR current_date - day > $1"
+                "   AND NOT EXISTS (SELECT FROM runs WHERE pending AND runs.day = p.day)) ORDER BY day",
+                "ff", retention->days, retention->budget_gb);
+    for (size_t i = 0; i < json_array_size(doomed); i++) {
+        const json_t *partition = json_array_get(doomed, i);
+        g_autoptr(Transaction) transaction = transaction_begin(db, error);
+        if (!transaction ||
+            !db_run(db, error, "SELECT drop_partition($1)", "s", json_get_text(partition, "name")) ||
+            !audit_add(db, "retention", "drop raw records", partition, error) ||
+            !transaction_commit(transaction, error))
+            return false;
+        g_message("dropped the raw records that arrived on %s", json_get_text(partition, "day"));
+    }
+    return doomed &&
+           db_run(db, error, "SELECT make_partition(current_date), make_partition(current_date + 1)", "");
+}

@@ -1,0 +1,192 @@
+#include "cloud/store/welds.h"
+
+#include "cloud/store/jobs.h"
+#include "cloud/store/query.h"
+#include "cloud/store/records.h"
+
+/* A run that was cut off, by an agent that has not come back, ends by silence. */
+#define HAS_ENDED "(closed OR updated_at < now() - interval '90 s')"
+#define LINE_MANIFEST                                                                                        \
+    "(SELECT manifest FROM releases r JOIN bundles b ON b.hash = r.bundle WHERE r.id = l.current_release)"
+
+bool runs_take_new_labels(Db *db, GError **error) {
+    /* One trainer at a time, since two could lock the same runs in opposite orders. */
+    return db_run(
+        db, error,
+        "WITH taken AS (UPDATE runs SET pending = false WHERE id IN"
+        "   (SELECT id FROM runs WHERE pending AND NOT from_model AND " HAS_ENDED
+        "    AND (SELECT pg_try_advisory_xact_lock(2, 0)) LIMIT 500 FOR UPDATE SKIP LOCKED) RETURNING id)"
+        " UPDATE runs SET pending = true WHERE id IN (SELECT run_id FROM run_pairs JOIN taken ON taken.id = "
+        "label_run_id)",
+        "");
+}
+
+json_t *run_claim(Db *db, GError **error) {
+    return db_row(
+        db, error,
+        "UPDATE runs f SET pending = false WHERE id = (SELECT id FROM runs WHERE pending AND from_model "
+        "AND " HAS_ENDED "   ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"
+        " RETURNING id, head ->> 'task' AS task,"
+        "   EXISTS (SELECT FROM agents WHERE (line_id, cell) = (f.line_id, f.cell) AND cloned_at IS NOT NULL"
+        "           AND revoked_at IS NULL) AS cloned,"
+        "   (SELECT jsonb_agg(label_run_id ORDER BY abs(read_us - f.read_us)) FROM run_pairs"
+        "    JOIN runs l ON l.id = label_run_id WHERE run_id = f.id AND " HAS_ENDED ") AS label_runs",
+        "");
+}
+
+bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const char *problem, GError **error) {
+    return db_run(
+        db, error,
+        "INSERT INTO welds (line_id, run_id, agent_id, cell, name, part, work_order, announced_condition, "
+        "condition,"
+        "                   started_at, frames, bundle, shadow, seam_labels, join_problem)"
+        " SELECT line_id, id, agent_id, cell, weld, nullif(head ->> 'part', ''), nullif(head ->> "
+        "'work_order', ''),"
+        "   head ->> 'condition', head ->> 'condition', to_timestamp(read_us / 1e6), records,"
+        "   nullif(head ->> 'bundle', ''), nullif(head ->> 'shadow', ''), $2, $3 FROM runs WHERE id = $1"
+        " ON CONFLICT (run_id) DO UPDATE SET frames = excluded.frames, seam_labels = $2, join_problem = $3, "
+        "pending = true",
+        "ijs", run_id, seam_labels, problem);
+}
+
+json_t *weld_claim(Db *db, GError **error) {
+    /* The line is locked first, as everywhere else, so that no two transactions wait for each other. */
+    g_autoptr(json_t) line = db_row(db, error,
+                                    "SELECT id FROM lines WHERE current_release IS NOT NULL AND id IN "
+                                    "(SELECT line_id FROM welds WHERE pending)"
+                                    " LIMIT 1 FOR NO KEY UPDATE",
+                                    "");
+    if (!line)
+        return NULL;
+    return db_row(db, error,
+                  "SELECT w.*, l.task, " LINE_MANIFEST " AS manifest,"
+                  "  (SELECT jsonb_agg(stretch ORDER BY c.id, place) FROM corrections c,"
+                  "   jsonb_array_elements(stretches) WITH ORDINALITY s (stretch, place) WHERE weld_id = "
+                  "w.id) AS corrections"
+                  " FROM welds w JOIN lines l ON l.id = w.line_id WHERE w.pending AND l.id = $1"
+                  " ORDER BY w.id LIMIT 1 FOR NO KEY UPDATE OF w",
+                  "i", json_get_integer(line, "id"));
+}
+
+static bool keep_records(Db *db, int64_t id, const Chunk *records, GError **error) {
+    g_autoptr(GBytes) body = chunk_encode(records);
+    return db_run(db, error,
+                  "INSERT INTO weld_records VALUES ($1, $2) ON CONFLICT (weld_id) DO UPDATE SET body = $2",
+                  "ib", id, body);
+}
+
+/* An import that is only excluded keeps its records, since nothing else holds them. */
+static bool drop_unkept_records(Db *db, const json_t *ids, GError **error) {
+    return db_run(
+        db, error,
+        "DELETE FROM weld_records USING welds w WHERE weld_id = w.id AND w.purpose IS NULL"
+        " AND NOT (w.excluded AND w.run_id IS NULL) AND w.id IN (SELECT jsonb_array_elements($1)::bigint)",
+        "j", ids);
+}
+
+bool weld_save_assessment(Db *db, const json_t *weld, const json_t *assessment, const Chunk *records,
+                          GError **error) {
+    int64_t id = json_get_integer(weld, "id");
+    g_autoptr(json_t) saved =
+        db_row(db, error,
+               "UPDATE welds w SET pending = false, condition = coalesce(a.condition, w.condition), labels = "
+               "a.labels,"
+               "  severity = a.severity, fingerprint = a.fingerprint, signature = a.signature, summary = "
+               "coalesce(a.summary, w.summary),"
+               "  tally = a.tally, shadow_tally = a.shadow_tally, status = CASE WHEN w.excluded THEN "
+               "'excluded' ELSE a.status END,"
+               "  reason = coalesce(a.reason, 'not learned from, since it repeats weld ' || twin.id),"
+               "  purpose = CASE WHEN a.status = 'corrected' AND NOT w.excluded AND twin.id IS NULL THEN "
+               "coalesce(w.purpose, 'new') END"
+               " FROM jsonb_populate_record(NULL::welds, $2) a LEFT JOIN LATERAL (SELECT id FROM welds t"
+               "   WHERE (t.line_id, t.fingerprint) = ($3, a.fingerprint) AND t.purpose IS NOT NULL AND t.id "
+               "<> $1 LIMIT 1) twin ON true"
+               " WHERE w.id = $1 RETURNING w.purpose IS NOT NULL AS kept",
+               "iji", id, assessment, json_get_integer(weld, "line_id"));
+    g_autoptr(json_t) ids = json_pack("[I]", (json_int_t)id);
+    return saved && (json_get_flag(saved, "kept") ? keep_records(db, id, records, error)
+                                                  : drop_unkept_records(db, ids, error));
+}
+
+json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error) {
+    g_autoptr(json_t) groups = json_array();
+    for (char **group = line->learning.learn_from; borrowed && *group; group++)
+        json_array_append_new(groups, json_string(*group));
+    return db_rows(
+        db, error,
+        "SELECT w.id, run_id, announced_condition, condition, purpose, severity, frames, rejections, "
+        "signature,"
+        "  labels, l.id <> $1 AS borrowed FROM welds w JOIN lines l ON l.id = w.line_id"
+        " WHERE purpose IS NOT NULL AND status = 'corrected'"
+        "   AND (l.id = $1 OR purpose = 'prior' AND l.task = $2 AND $3 ? l.group_name) ORDER BY w.id DESC",
+        "isj", line->id, line->task, groups);
+}
+
+json_t *weld_get(Db *db, int64_t id, GError **error) {
+    json_t *row = db_row(db, error,
+                         "SELECT w.*, l.task, " LINE_MANIFEST
+                         " AS manifest FROM welds w JOIN lines l ON l.id = w.line_id WHERE w.id = $1",
+                         "i", id);
+    return db_require(row, error, ERROR_NOT_FOUND, "there is no weld %" PRId64, id);
+}
+
+Chunk *weld_records(Db *db, const json_t *weld, GError **error) {
+    /* The run comes first, since it may have grown since its copy was kept. */
+    int64_t run_id = json_get_integer(weld, "run_id");
+    g_autoptr(Run) run = run_id ? run_load(db, run_id, error) : NULL;
+    if (run_id && !run)
+        return NULL;
+    if (run && chunk_count(run->records) > 0)
+        return g_steal_pointer(&run->records);
+    int64_t id = json_get_integer(weld, "id");
+    g_autoptr(GPtrArray) cells =
+        db_cells(db, error, "SELECT body FROM weld_records WHERE weld_id = $1", "i", id);
+    if (cells && cells->len == 0)
+        return FAIL_NULL(error, ERROR_NOT_FOUND, "the records of weld %" PRId64 " are no longer kept", id);
+    return cells ? chunk_decode(cells->pdata[0], error) : NULL;
+}
+
+bool welds_set_purpose(Db *db, const json_t *ids, const char *purpose, int64_t job_id, GError **error) {
+    return json_array_size(ids) == 0 ||
+           (db_run(db, error,
+                   "UPDATE welds SET purpose = $2, learned_in = coalesce($3, learned_in)"
+                   " WHERE purpose IS NOT NULL AND id IN (SELECT jsonb_array_elements($1)::bigint)",
+                   "jsn", ids, purpose, job_id) &&
+            drop_unkept_records(db, ids, error));
+}
+
+bool welds_count_rejection(Db *db, const json_t *ids, GError **error) {
+    return db_run(db, error,
+                  "UPDATE welds SET rejections = rejections + 1, counted = true WHERE id IN (SELECT "
+                  "jsonb_array_elements($1)::bigint)",
+                  "j", ids);
+}
+
+json_t *weld_import(Db *db, const Line *line, const Chunk *records, const json_t *labels, const char *purpose,
+                    GError **error) {
+    g_autoptr(json_t) row = db_row(
+        db, error,
+        "INSERT INTO welds (line_id, name, announced_condition, condition, frames, seam_labels, purpose)"
+        " VALUES ($1, $2, $3, $3, $4, $5, $6) RETURNING id, name, condition, frames, purpose",
+        "issijs", line->id, records->head.weld, records->head.condition, (int64_t)chunk_count(records),
+        labels, purpose);
+    bool imported = row && keep_records(db, json_get_integer(row, "id"), records, error) &&
+                    jobs_wake(db, line->id, error) && db_run(db, error, "NOTIFY " WORK_CHANNEL, "");
+    return imported ? g_steal_pointer(&row) : NULL;
+}
+
+bool weld_correct(Db *db, int64_t id, const char *author, const json_t *stretches, GError **error) {
+    return db_run(db, error,
+                  "WITH added AS (INSERT INTO corrections (weld_id, author, stretches) VALUES ($1, $2, $3))"
+                  " UPDATE welds SET pending = true, counted = false, rejections = 0 WHERE id = $1 RETURNING "
+                  "pg_notify('" WORK_CHANNEL "', '')",
+                  "isj", id, author, stretches);
+}
+
+bool weld_set_excluded(Db *db, int64_t id, bool excluded, GError **error) {
+    return db_run(
+        db, error,
+        "UPDATE welds SET excluded = $2, pending = true, purpose = CASE WHEN NOT $2 THEN purpose END"
+        " WHERE id = $1 RETURNING pg_notify('" WORK_CHANNEL "', '')",
+        "it", id, excluded);
+}

@@ -1,0 +1,45 @@
+/* Welds: how runs become them, what engineers say about them, and which are kept for learning. */
+#pragma once
+
+#include "cloud/store/lines.h"
+#include "common/wire/chunk.h"
+
+/* Marks as pending the runs whose labels have come in since a trainer last looked. */
+bool runs_take_new_labels(Db *db, GError **error) MUST_USE;
+
+/* Within a transaction: a run that has ended and is pending, or JSON null. Its row has id, task, cloned and
+ * label_runs, the ids of the runs that may label it, nearest first. */
+json_t *run_claim(Db *db, GError **error);
+
+/* Makes or renews the run's weld. One of `seam_labels` and `problem` may be given. */
+bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const char *problem,
+                    GError **error) MUST_USE;
+
+/* Within a transaction, and with its line locked: a pending weld, or JSON null. Its row also has task,
+ * manifest (of the line's model) and corrections (stretches, oldest first). */
+json_t *weld_claim(Db *db, GError **error);
+
+/* `assessment` has status, reason, condition, labels, severity, fingerprint, signature, summary, tally and
+ * shadow_tally. A corrected weld is kept for learning, with `records`, unless it repeats one that is. */
+bool weld_save_assessment(Db *db, const json_t *weld, const json_t *assessment, const Chunk *records,
+                          GError **error) MUST_USE;
+
+/* The rows of the welds kept for learning, newest first; with `borrowed` too, the prior ones of the groups
+ * that the line learns from. */
+json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error);
+
+/* The row, with the line's manifest. */
+json_t *weld_get(Db *db, int64_t id, GError **error);
+
+/* Fails as not found once retention has dropped them. */
+Chunk *weld_records(Db *db, const json_t *weld, GError **error);
+
+/* `ids` is a list. A NULL purpose lets them go. `job_id` is the round that used them, or 0. */
+bool welds_set_purpose(Db *db, const json_t *ids, const char *purpose, int64_t job_id,
+                       GError **error) MUST_USE;
+bool welds_count_rejection(Db *db, const json_t *ids, GError **error) MUST_USE;
+
+json_t *weld_import(Db *db, const Line *line, const Chunk *records, const json_t *labels, const char *purpose,
+                    GError **error);
+bool weld_correct(Db *db, int64_t id, const char *author, const json_t *stretches, GError **error) MUST_USE;
+bool weld_set_excluded(Db *db, int64_t id, bool excluded, GError **error) MUST_USE;

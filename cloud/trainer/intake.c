@@ -1,0 +1,102 @@
+#include "cloud/trainer/intake.h"
+
+#include "cloud/learn/curate.h"
+#include "cloud/store/access.h"
+#include "cloud/store/jobs.h"
+#include "cloud/store/welds.h"
+#include "cloud/trainer/learner.h"
+#include "common/base/stop.h"
+
+enum { STEPS_BETWEEN_CHECKS = 100 };
+
+static bool join_run(Db *db, const json_t *run, GError **error) {
+    int64_t id = json_get_integer(run, "id");
+    g_autoptr(Run) frames = run_load(db, id, error);
+    g_autoptr(GPtrArray) label_runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
+    const json_t *label_ids = json_object_get(run, "label_runs");
+    for (size_t i = 0; frames && i < json_array_size(label_ids); i++) {
+        Run *labels = run_load(db, json_integer_value(json_array_get(label_ids, i)), error);
+        if (!labels)
+            return false;
+        g_ptr_array_add(label_runs, labels);
+    }
+    if (!frames)
+        return false;
+    g_autoptr(GError) problem = NULL;
+    if (json_get_flag(run, "cloned"))
+        g_set_error(&problem, WELDLOOP_ERROR, ERROR_CONFLICT,
+                    "two devices use one of this cell's credentials");
+    const Learner *learner = problem ? NULL : learner_find(json_get_text(run, "task"), &problem);
+    g_autoptr(json_t) labels = learner ? learner->join(frames, label_runs, &problem) : NULL;
+    return weld_save_join(db, id, labels, problem ? problem->message : NULL, error);
+}
+
+/* Whatever is wrong with one weld sets that weld aside. Only a failing database stops the intake. */
+static bool assess_one(Db *db, const json_t *weld, GError **error) {
+    g_autoptr(Line) line = line_get(db, json_get_integer(weld, "line_id"), error);
+    g_autoptr(json_t) kept = line ? welds_kept(db, line, false, error) : NULL;
+    if (!kept)
+        return false;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Chunk) records = weld_records(db, weld, &problem);
+    if (error_is(problem, ERROR_UNAVAILABLE))
+        return FAIL(error, ERROR_UNAVAILABLE, "%s", problem->message);
+    const Learner *learner = records ? learner_find(line->task, &problem) : NULL;
+    g_autoptr(json_t) assessment = learner ? learner->assess(line, weld, records, kept, &problem) : NULL;
+    if (!assessment)
+        assessment = json_pack("{ss ss}", "status", "set_aside", "reason", problem->message);
+    if (json_get_text(assessment, "reason"))
+        g_warning("weld %" PRId64 " (%s) of cell %s is not learned from: %s", json_get_integer(weld, "id"),
+                  json_get_text(weld, "name"),
+                  json_get_text(weld, "cell") ? json_get_text(weld, "cell") : "none",
+                  json_get_text(assessment, "reason"));
+    g_autoptr(json_t) now_kept = weld_save_assessment(db, weld, assessment, records, error)
+                                     ? welds_kept(db, line, false, error)
+                                     : NULL;
+    g_autoptr(json_t) overflow = curate_overflow(now_kept);
+    return now_kept && welds_set_purpose(db, overflow, NULL, 0, error) && jobs_wake(db, line->id, error);
+}
+
+/* One claimed row, handled in one transaction. */
+static bool step(Db *db, json_t *(*claim)(Db *, GError **), bool (*handle)(Db *, const json_t *, GError **),
+                 bool *busy, GError **error) {
+    g_autoptr(Transaction) transaction = transaction_begin(db, error);
+    g_autoptr(json_t) row = transaction ? claim(db, error) : NULL;
+    *busy |= json_is_object(row);
+    return row && (json_is_null(row) || handle(db, row, error)) && transaction_commit(transaction, error);
+}
+
+static bool queue_if_due(Db *db, const json_t *news, GError **error) {
+    g_autoptr(Transaction) transaction = transaction_begin(db, error);
+    g_autoptr(Line) line = transaction ? line_lock(db, json_get_integer(news, "id"), error) : NULL;
+    g_autofree char *reason = line ? curate_round_reason(&line->learning, news) : NULL;
+    if (!reason)
+        return line != NULL;
+    g_autoptr(GError) problem = NULL;
+    int64_t id = job_add(db, line, reason, NULL, &problem);
+    if (!id)
+        return error_is(problem, ERROR_CONFLICT) || FAIL(error, ERROR_UNAVAILABLE, "%s", problem->message);
+    g_message("queued job %" PRId64 " for group %s, because of %s", id, line->group, reason);
+    g_autoptr(json_t) detail = json_pack("{sI ss}", "id", (json_int_t)id, "reason", reason);
+    return audit_add(db, "trainer", "queue job", detail, error) && transaction_commit(transaction, error);
+}
+
+bool intake_run(Db *db, GError **error) {
+    for (bool busy = true; busy && !stop_requested();) {
+        if (!runs_take_new_labels(db, error))
+            return false;
+        for (size_t i = 0; busy && i < STEPS_BETWEEN_CHECKS; i++) {
+            busy = false;
+            if (!step(db, run_claim, join_run, &busy, error) ||
+                !step(db, weld_claim, assess_one, &busy, error))
+                return false;
+        }
+        g_autoptr(json_t) idle = jobs_idle_lines(db, error);
+        for (size_t i = 0; i < json_array_size(idle); i++)
+            if (!queue_if_due(db, json_array_get(idle, i), error))
+                return false;
+        if (!idle)
+            return false;
+    }
+    return true;
+}
