@@ -116,6 +116,7 @@ CREATE TABLE agents (
     seen_at timestamptz,
     status jsonb NOT NULL DEFAULT '{}',
     boots bigint[] NOT NULL DEFAULT '{}', -- the latest first
+    boot_returns int NOT NULL DEFAULT 0, -- how often an earlier one has reported again
     booted_at timestamptz,
     cloned_at timestamptz
 ) WITH (fillfactor = 50);
@@ -439,6 +440,8 @@ CREATE VIEW agent_list AS
            a.status -> 'dropped_records' AS dropped_records, a.status -> 'set_aside_records' AS set_aside_records,
            coalesce(a.status -> 'blocked', '{}') AS blocked,
            coalesce(a.status -> 'faults', '[]')
+           || coalesce((SELECT jsonb_build_array(format('blocked: release %s: %s', id, a.status #>> ARRAY['blocked', bundle]))
+                        FROM releases WHERE id = a.active_release AND a.status -> 'blocked' ? bundle), '[]')
            || CASE WHEN a.cloned_at IS NULL THEN '[]'
                    ELSE jsonb_build_array('cloned: two devices use this credential; enrol each one afresh') END
            || coalesce((SELECT jsonb_build_array(format('labels: %s of the last %s welds were not trusted: %s',

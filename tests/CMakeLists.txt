@@ -1,9 +1,12 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+find_library(FAKETIME_LIBRARY libfaketimeMT.so.1 PATH_SUFFIXES faketime)
+
 folder_sources(sources support)
 add_library(support STATIC ${sources})
-target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BIN_DIR="${PROJECT_BINARY_DIR}/bin")
+target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BIN_DIR="${PROJECT_BINARY_DIR}/bin"
+                           PRIVATE FAKETIME_LIBRARY="${FAKETIME_LIBRARY}")
 target_link_libraries(support PUBLIC api demo edge learn report PkgConfig::CMOCKA)
 
 # Each test_*.c is one test program, and each bench_*.c one benchmark.

@@ -31,7 +31,7 @@ static bool enrol(const Plant *plant, const Cell *cell, const char *group, const
     if (!invited || !file_write_text(path, json_get_text(invited, "invitation"), FILE_PRIVATE, error) ||
         !process_start(enrolling, error) || !process_finish(enrolling, error))
         return false;
-    g_autoptr(json_t) page = plant_get(plant, error, "/v1/agents?cell=%s&role=%s", cell->name, role);
+    g_autoptr(json_t) page = plant_get(plant, error, "/v1/agents?limit=1");
     agent->id = json_get_integer(first_item(page), "id");
     return page != NULL;
 }

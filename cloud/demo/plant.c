@@ -4,7 +4,7 @@
 #include "common/base/files.h"
 #include "common/base/stop.h"
 
-static const int64_t patience_us = 240 * US_PER_S;
+static const int64_t patience_us = 120 * US_PER_S;
 static const int64_t poll_us = 25 * US_PER_MS;
 
 Process *plant_process(const Plant *plant, const char *program, const char *name) {

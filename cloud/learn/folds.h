@@ -4,7 +4,7 @@
 #include "common/tasks/melt_pool/config.h"
 #include "common/tasks/melt_pool/weld.h"
 
-enum { FOLDS = 4 };
+enum { FOLDS = 8 };
 
 typedef enum { FOLD_TRAINING, FOLD_TEST } FoldSide;
 

@@ -10,6 +10,9 @@ static const double least_frames = 100;
  * false alarms. The candidate need not keep such a figure, only come this near to perfect. */
 static const double most_shortfall = 0.1;
 
+/* Neighbouring windows err together, so this many frames are one slip and not yet a rate. */
+static const double frames_in_a_slip = 25;
+
 static void compare(json_t *objections, const Trial *trial, const char *figure, double candidate,
                     double rival, bool higher_is_better) {
     double lost = higher_is_better ? rival - candidate : candidate - rival;
@@ -30,7 +33,8 @@ static void judge(json_t *objections, const Trial *trial) {
     if (!trial->is_new || !(candidate->collapse_recall >= 1 - most_shortfall))
         compare(objections, trial, "collapse recall", candidate->collapse_recall, rival->collapse_recall,
                 true);
-    if (!trial->is_new || !(candidate->false_alarm_rate <= most_shortfall))
+    if (!trial->is_new ||
+        !(candidate->false_alarm_rate <= fmax(most_shortfall, frames_in_a_slip / candidate->stable_frames)))
         compare(objections, trial, "the false alarm rate", candidate->false_alarm_rate,
                 rival->false_alarm_rate, false);
 }

@@ -5,6 +5,7 @@
 
 typedef struct {
     double frames;
+    double stable_frames;
     double accuracy; /* for people to read: a model that never alarms would score well on it */
     double balanced_accuracy;
     double collapse_recall; /* these two are NaN where the welds lack that state */

@@ -134,8 +134,12 @@ static bool search_frozen_layers(Round *round, GError **error) {
 }
 
 static Figures figures_of(const Score *score) {
-    return (Figures){(double)score_frame_count(score), score_accuracy(score), score_balanced_accuracy(score),
-                     score_collapse_recall(score), score_false_alarm_rate(score)};
+    return (Figures){(double)score_frame_count(score),
+                     (double)score_label_count(score, STATE_STABLE),
+                     score_accuracy(score),
+                     score_balanced_accuracy(score),
+                     score_collapse_recall(score),
+                     score_false_alarm_rate(score)};
 }
 
 static json_t *figures_to_json(const Figures *figures) {

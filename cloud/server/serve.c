@@ -81,6 +81,21 @@ static bool open_door(Server *server, GError **error) {
     return server->plan.keys != NULL;
 }
 
+/* Whoever can read the data folder is an admin. Deleting the file and starting again makes a new token. */
+static bool prepare_database(const Server *server, GError **error) {
+    g_autofree char *path = g_build_filename(server->site->data_folder, OPERATOR_FILE, NULL);
+    bool known = g_file_test(path, G_FILE_TEST_EXISTS);
+    g_autoptr(Credentials) before = known ? credentials_read_file(path, error) : NULL;
+    if ((known && !before) || !db_migrate(server->db, error))
+        return false;
+    const Keys *keys = server->plan.keys;
+    Credentials credentials = {server->url, keys->authority, NULL, before ? before->token : secret_token(),
+                               keys->trust, clock_wall_us()};
+    Hex hash = digest_text(credentials.token.text);
+    g_autoptr(json_t) added = token_add(server->db, "admin", ROLE_ADMIN, &hash, error);
+    return added && credentials_write_file(&credentials, path, error);
+}
+
 static bool open_database(Server *server, GError **error) {
     if (server->site->private_cluster && !(server->cluster = cluster_start(server->site->data_folder, error)))
         return false;
@@ -88,34 +103,18 @@ static bool open_database(Server *server, GError **error) {
     /* After kill -9, the cluster's last run may still be shutting down. */
     int64_t deadline_us = clock_steady_us() + database_patience_us;
     FaultLog fault = {"waiting for the database"};
-    for (bool ready = false; !ready && clock_steady_us() < deadline_us && !stop_requested();) {
-        g_autoptr(GError) problem = NULL;
-        ready = db_await(server->db, 500 * US_PER_MS, &problem);
+    g_autoptr(GError) problem = NULL;
+    do {
+        g_clear_error(&problem);
+        if (db_await(server->db, 500 * US_PER_MS, &problem) && prepare_database(server, &problem))
+            break;
         if (server->cluster)
             cluster_tend(server->cluster);
         else
             fault_log_update(&fault, problem);
-    }
+    } while (error_is(problem, ERROR_UNAVAILABLE) && clock_steady_us() < deadline_us && !stop_wait(tick_us));
     g_free(fault.message);
-    return db_migrate(server->db, error);
-}
-
-/* Whoever can read the data folder is an admin. Deleting the file and starting again makes a new token. */
-static bool write_operator_file(const Server *server, GError **error) {
-    g_autofree char *path = g_build_filename(server->site->data_folder, OPERATOR_FILE, NULL);
-    bool known = g_file_test(path, G_FILE_TEST_EXISTS);
-    g_autoptr(Credentials) before = known ? credentials_read_file(path, error) : NULL;
-    if (known && !before)
-        return false;
-    const Keys *keys = server->plan.keys;
-    Credentials credentials = {server->url, keys->authority, NULL, before ? before->token : secret_token(),
-                               keys->trust, clock_wall_us()};
-    Hex hash = digest_text(credentials.token.text);
-    g_autoptr(json_t) added = token_add(server->db, "admin", ROLE_ADMIN, &hash, error);
-    if (!added || !credentials_write_file(&credentials, path, error))
-        return false;
-    g_message("serving %s; the admin's credentials are in %s", server->url, path);
-    return true;
+    return !problem || FAIL(error, problem->code, "%s", problem->message);
 }
 
 /* Agents reconnect by themselves, and the listening socket stays open meanwhile. */
@@ -180,10 +179,12 @@ static bool serve(Server *server, GError **error) {
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
     stop_on_signals();
     bool started = folder_lock(server->site->data_folder, false, error) >= 0 && open_door(server, error) &&
-                   open_database(server, error) && (server->http = http_start(&server->plan, error)) &&
-                   write_operator_file(server, error);
-    if (started)
+                   open_database(server, error) && (server->http = http_start(&server->plan, error));
+    if (started) {
+        g_message("serving %s; the admin's credentials are in %s/" OPERATOR_FILE, server->url,
+                  server->site->data_folder);
         do_chores(server);
+    }
     g_clear_pointer(&server->http, http_stop);
     g_clear_pointer(&server->plan.keys, keys_unref);
     db_free(server->db);

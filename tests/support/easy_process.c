@@ -1,0 +1,54 @@
+#include "tests/support/easy_process.h"
+
+#include "cloud/learn/train.h"
+
+enum { FEATURES = 18, FRAMES = 150, PERIOD_US = 10000 };
+
+GPtrArray *easy_welds(size_t condition, uint64_t seed) {
+    Random random = random_seeded(1000 * seed + condition);
+    GPtrArray *welds = weld_array_new();
+    const float signals[SIGNAL_COUNT] = {[SIGNAL_SPEED_MM_S] = 5};
+    for (size_t w = 0; w < EASY_WELDS; w++) {
+        Weld *weld = weld_new(format("easy-%zu-%zu", condition, w), format("c%zu", condition), FEATURES);
+        size_t onset = 40 + random_below(&random, 20);
+        for (size_t i = 0; i < FRAMES; i++) {
+            int state = i < onset ? 0 : i < onset + 45 ? 1 : 2;
+            float features[FEATURES];
+            fill_normal(features, FEATURES, &random);
+            features[condition % FEATURES] += (condition < FEATURES ? 8.0f : -8.0f) * (float)state;
+            weld_append(weld, &(Frame){(int64_t)i * PERIOD_US, features, signals}, state);
+        }
+        g_ptr_array_add(welds, weld);
+    }
+    return welds;
+}
+
+const Model *easy_model(void) {
+    static Model *model;
+    g_autoptr(GPtrArray) welds = easy_welds(0, 0);
+    if (!model) {
+        g_autoptr(Config) config = config_new();
+        char *settings[] = {"model.inputs=all",         "model.scaling=fixed",   "model.window_frames=2",
+                            "model.horizon_frames=0",   "model.layers=1",        "model.hidden_units=48",
+                            "model.mlp_units=32",       "training.steps=300",    "round.steps=400",
+                            "round.learning_rate=0.01", "round.frozen_layers=0", NULL};
+        assert_succeeds(config_apply(config, NULL, settings, &error) &&
+                        (model = train_model(config, welds, NULL, &error)));
+    }
+    return model;
+}
+
+const char *easy_publish(const char *group) {
+    g_autoptr(GPtrArray) welds = easy_welds(0, 0);
+    publish(easy_model(), group);
+    return save_welds("easy", welds);
+}
+
+Score easy_play(Cell *cell, size_t condition, uint64_t seed) {
+    Score score = {0};
+    g_autoptr(GPtrArray) welds = easy_welds(condition, seed);
+    g_autoptr(json_t) last = NULL;
+    assert_succeeds(cell_weld_all(cell, welds, &score, &error) &&
+                    (last = cell_await_weld(cell, plant, &error)));
+    return score;
+}

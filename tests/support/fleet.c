@@ -1,0 +1,273 @@
+#include "tests/support/fleet.h"
+
+#include "cloud/learn/train.h"
+#include "cloud/store/cluster.h"
+#include "cloud/store/query.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/stop.h"
+#include "common/sim/weld_sim.h"
+#include "common/tasks/melt_pool/model_file.h"
+
+#include <signal.h>
+
+enum { PATIENCE_S = 120, WELD_S = 4, MOST_WELDS_TO_A_STAGE = 60 };
+
+Plant *plant;
+static Db *db;
+static GPtrArray *cells;
+static GPtrArray *processes;
+
+int plant_prepared(G_GNUC_UNUSED void **state) {
+    signal(SIGPIPE, SIG_IGN);
+    assert_succeeds(plant = plant_new(BIN_DIR, &error));
+    g_setenv("WELDLOOP_CREDENTIALS", format("%s/" OPERATOR_FILE, plant->data), TRUE);
+    process_add(plant->trainer, "--lease-s", "3", NULL);
+    cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
+    processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+    return 0;
+}
+
+int plant_up(void **state) {
+    plant_prepared(state);
+    assert_succeeds(plant_start_server(plant, &error) && process_start(plant->trainer, &error));
+    return 0;
+}
+
+int cells_down(G_GNUC_UNUSED void **state) {
+    g_ptr_array_set_size(cells, 0);
+    g_ptr_array_set_size(processes, 0);
+    return 0;
+}
+
+int plant_down(void **state) {
+    cells_down(state);
+    g_autoptr(GPtrArray) paths = folder_list(plant->folder, NULL);
+    for (size_t i = 0; g_getenv("TEST_LOGS") && i < paths->len; i++)
+        if (g_str_has_suffix(paths->pdata[i], ".log"))
+            fprintf(stderr, "--- %s\n%s", (char *)paths->pdata[i],
+                    log_text(&(Process){.log_path = paths->pdata[i]}));
+    g_clear_pointer(&cells, g_ptr_array_unref);
+    g_clear_pointer(&processes, g_ptr_array_unref);
+    g_clear_pointer(&db, db_free);
+    g_clear_pointer(&plant, plant_free);
+    return 0;
+}
+
+Cell *enrolled_cell(const char *name, const char *group) {
+    Cell *cell = NULL;
+    assert_succeeds(cell = cell_new(plant, name, group, &error));
+    g_ptr_array_add(cells, cell);
+    return cell;
+}
+
+Cell *started_cell(const char *name, const char *group) {
+    Cell *cell = enrolled_cell(name, group);
+    assert_succeeds(cell_start(cell, &error));
+    return cell;
+}
+
+Process *kept_process(Process *process) {
+    g_ptr_array_add(processes, process);
+    return process;
+}
+
+static json_t *keep(json_t *json) {
+    static json_t *kept;
+    kept = kept ? kept : json_array();
+    json_array_append_new(kept, json);
+    return json;
+}
+
+json_t *weldloop_json(const char *const *arguments) {
+    return keep(last_line_json(check_success(run_arguments(arguments), __FILE__, __LINE__)));
+}
+
+json_t *api_get(const char *path) {
+    json_t *reply = NULL;
+    assert_succeeds(reply = plant_get(plant, &error, "%s", path));
+    return keep(reply);
+}
+
+typedef struct {
+    const char *key;
+    const char *text;
+    bool whole;
+} Expectation;
+
+static json_t *subject_of(const json_t *reply) {
+    return json_object_get(reply, "items") ? first_item(reply) : (json_t *)reply;
+}
+
+static bool is_met(const json_t *reply, const void *context) {
+    const Expectation *expected = context;
+    const json_t *value = json_object_get(subject_of(reply), expected->key);
+    g_autofree char *text = value ? json_text(value) : NULL;
+    return text &&
+           (expected->whole ? g_str_equal(text, expected->text) : strstr(text, expected->text) != NULL);
+}
+
+static json_t *await(const char *path, const Expectation *expected) {
+    json_t *reply = NULL;
+    assert_succeeds((reply = plant_await(plant, path, is_met, expected, &error)) ||
+                    FAIL_WITHIN(&error, "expected %s to be %s: ", expected->key, expected->text));
+    return subject_of(keep(reply));
+}
+
+json_t *await_value(const char *path, const char *key, const char *value) {
+    return await(path, &(Expectation){key, value, true});
+}
+
+json_t *await_words(const char *path, const char *key, const char *words) {
+    return await(path, &(Expectation){key, words, false});
+}
+
+const char *agent_path(const CellAgent *agent) {
+    return format("/v1/agents/%" PRId64, agent->id);
+}
+
+const char *rollout_path(const char *group) {
+    return format("/v1/rollouts?group=%s", group ? group : "default");
+}
+
+void await_running(const Cell *cell, int64_t release) {
+    await_value(agent_path(&cell->predictor), "running_release", format("%" PRId64, release));
+}
+
+const char *log_text(const Process *process) {
+    g_autofree char *text = NULL;
+    return g_file_get_contents(process->log_path, &text, NULL, NULL) ? g_intern_string(text) : "";
+}
+
+static bool is_patient(int64_t start_us) {
+    return !stop_wait(20 * US_PER_MS) && clock_steady_us() - start_us < PATIENCE_S * US_PER_S;
+}
+
+void await_log(const Process *process, const char *words) {
+    for (int64_t start_us = clock_steady_us(); !strstr(log_text(process), words) && is_patient(start_us);)
+        continue;
+    assert_contains(log_text(process), words);
+}
+
+static const char *try_sql(const char *statement, GError **error) {
+    if (!db) {
+        g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
+        db = db_new(conninfo, NULL);
+    }
+    g_autoptr(json_t) row = db_row(db, error, statement, "");
+    const json_t *value = json_object_iter_value(json_object_iter(row));
+    g_autofree char *text = value ? json_text(value) : NULL;
+    return !row ? NULL : format("%s", json_is_string(value) ? json_string_value(value) : text ? text : "");
+}
+
+const char *sql(const char *statement) {
+    const char *result = NULL;
+    assert_succeeds(result = try_sql(statement, &error));
+    return result;
+}
+
+int64_t sql_number(const char *statement) {
+    return g_ascii_strtoll(sql(statement), NULL, 10);
+}
+
+const char *sql_error(const char *statement) {
+    g_autoptr(GError) error = NULL;
+    assert_null(try_sql(statement, &error));
+    return format("%s", error->message);
+}
+
+void await_sql(const char *condition) {
+    const char *statement = format("SELECT %s", condition);
+    for (int64_t start_us = clock_steady_us(); g_strcmp0(try_sql(statement, NULL), "true") != 0;)
+        if (!is_patient(start_us))
+            fail_msg("never true: %s", condition);
+}
+
+void kill_database(void) {
+    await_sql("true");
+    g_autofree char *text = file_read_text(format("%s/postgres/data/postmaster.pid", plant->data), NULL);
+    pid_t pid = (pid_t)g_ascii_strtoll(text, NULL, 10);
+    assert_true(pid > 1);
+    assert_int_equal(kill(pid, SIGKILL), 0);
+    g_clear_pointer(&db, db_free);
+}
+
+const char *good_model_welds(void) {
+    static const char *folder;
+    g_autoptr(GPtrArray) welds = folder ? NULL : weld_simulate_series("nominal", 1, 12, WELD_S);
+    return folder = folder ? folder : save_welds("good-model", welds);
+}
+
+const Model *good_model(void) {
+    static Model *model;
+    if (!model) {
+        g_autoptr(Config) config = small_config();
+        g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 12, WELD_S);
+        assert_succeeds(model = train_model(config, welds, NULL, &error));
+    }
+    return model;
+}
+
+Model *good_model_variant(int number) {
+    Model *model = model_copy(good_model());
+    json_object_set_new(model->lineage, "variant", json_integer(number));
+    return model;
+}
+
+Model *blind_model(void) {
+    Model *model = model_copy(good_model());
+    tensors_find(model->weights, "fc2.bias")->data[STATE_STABLE] += 100;
+    return model;
+}
+
+int64_t publish(const Model *model, const char *group) {
+    assert_succeeds(model_write_file(model, scratch("published.model"), &error));
+    return json_get_integer(
+        weldloop("release", "publish", scratch("published.model"), "--group", group ? group : "default"),
+        "id");
+}
+
+Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count) {
+    Score score = {0};
+    g_autoptr(GPtrArray) welds = weld_simulate_series(condition, seed, count, WELD_S);
+    assert_succeeds(cell_weld_all(cell, welds, &score, &error));
+    return score;
+}
+
+json_t *weld_until_stage(Cell *const *welding, size_t count, const char *group, const char *stage) {
+    static size_t index;
+    for (size_t turn = 0; turn < MOST_WELDS_TO_A_STAGE; turn++) {
+        json_t *rollout = first_item(api_get(rollout_path(group)));
+        if (g_str_equal(json_get_text(rollout, "stage"), stage))
+            return rollout;
+        if (json_get_text(rollout, "ended_at"))
+            fail_msg("the rollout is %s, not %s: %s", json_get_text(rollout, "stage"), stage,
+                     json_get_text(rollout, "reason"));
+        for (size_t i = 0; i < count; i++) {
+            SimPlan plan = weld_sim_plan("nominal", 99, index++, WELD_S);
+            g_autoptr(Weld) weld = weld_simulate(&plan, "proving");
+            assert_succeeds(cell_weld(welding[i], weld, NULL, NULL, &error));
+        }
+        for (size_t i = 0; i < count; i++)
+            assert_succeeds(keep(cell_await_weld(welding[i], plant, &error)));
+        await_sql(format("NOT EXISTS (SELECT FROM rollouts WHERE ended_at IS NULL AND watched_at < '%s')",
+                         sql("SELECT now()::text")));
+    }
+    fail_msg("the rollout never reached %s: %s", stage,
+             json_get_text(first_item(api_get(rollout_path(group))), "reason"));
+    return NULL;
+}
+
+void set_clock(CellAgent *agent, int64_t offset_s) {
+    const char *path = format("%s.clock", agent->folder);
+    assert_succeeds(file_write_text(path, format("%+" PRId64 "\n", offset_s), FILE_PRIVATE, &error));
+    const char *settings[][2] = {{"LD_PRELOAD", FAKETIME_LIBRARY},
+                                 {"FAKETIME_TIMESTAMP_FILE", path},
+                                 {"FAKETIME_NO_CACHE", "1"},
+                                 {"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
+                                 {"NO_FAKE_STAT", "1"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        agent->process->environment =
+            g_environ_setenv(agent->process->environment, settings[i][0], settings[i][1], TRUE);
+    agent->clock_error_us = offset_s * US_PER_S;
+}

@@ -1,0 +1,84 @@
+/* A Plant for a test: every step asserts that it worked. Whatever is started ends with the test. */
+#pragma once
+
+#include "cloud/demo/cell.h"
+#include "cloud/store/db.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/testing.h"
+
+/* The one that plant_up() has started. */
+extern Plant *plant;
+
+/* As cmocka's set-up and tear-down. The first starts the server and a trainer. The second also shows the
+ * logs if TEST_LOGS is set. */
+int plant_up(void **state);
+int plant_down(void **state);
+
+/* The same, leaving the test to start them. */
+int plant_prepared(void **state);
+
+/* Ends the cells and extra processes of one test, and keeps the plant. */
+int cells_down(void **state);
+
+/* Enrolled, not started. `group` may be NULL. */
+Cell *enrolled_cell(const char *name, const char *group);
+Cell *started_cell(const char *name, const char *group);
+
+/* Takes the process, to end it with the cells. */
+Process *kept_process(Process *process);
+
+/* Runs `weldloop ... --json` as the admin. The reply lives until the program ends, as do the others. */
+#define weldloop(...) weldloop_json((const char *[]){"weldloop", __VA_ARGS__, "--json", NULL})
+json_t *weldloop_json(const char *const *arguments);
+
+json_t *api_get(const char *path);
+
+/* Waits until the reply's `key` (that of its first item, for a list) is `value`, written as JSON. */
+json_t *await_value(const char *path, const char *key, const char *value);
+
+/* Waits until that text, or for other types its JSON, contains the words. */
+json_t *await_words(const char *path, const char *key, const char *words);
+
+const char *agent_path(const CellAgent *agent);
+
+/* The path of the group's latest rollout. */
+const char *rollout_path(const char *group);
+
+/* Waits until the agent says that it runs the release. */
+void await_running(const Cell *cell, int64_t release);
+
+/* Waits until the process's log contains the words. */
+void await_log(const Process *process, const char *words);
+const char *log_text(const Process *process);
+
+/* Straight to the plant's database. The first column of the first row, as text. */
+const char *sql(const char *statement);
+int64_t sql_number(const char *statement);
+const char *sql_error(const char *statement);
+void await_sql(const char *condition);
+
+/* kill -9 for PostgreSQL's main process, which the server then starts again. */
+void kill_database(void);
+
+/* A small model trained on simulated nominal welds, the same for all tests of a program, and those welds. */
+const Model *good_model(void);
+const char *good_model_welds(void);
+
+/* The same verdicts, under another hash for each number. */
+Model *good_model_variant(int number);
+
+/* Calls every frame stable. */
+Model *blind_model(void);
+
+/* Returns the release's id. */
+int64_t publish(const Model *model, const char *group);
+
+/* Plays simulated welds. Returns the agent's score. */
+Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count);
+
+/* Plays welds on these cells until the group's latest rollout has reached this stage. Fails if it ends
+ * in another. */
+json_t *weld_until_stage(Cell *const *cells, size_t count, const char *group, const char *stage);
+
+/* Gives the agent a clock that is wrong by `offset` from its next start, or at once if it has one already. */
+void set_clock(CellAgent *agent, int64_t offset_s);
