@@ -13,6 +13,7 @@
 #include <math.h>
 
 enum { OUTPUTS = 5, BLOCKS = 5, REAL_SEEDS = 5, SIMULATED_SEEDS = 3, SIMULATED_WELDS = 42, WELD_S = 5 };
+enum { PREDICTOR_STEPS = 2000 };
 
 static const double penalties[] = {0.1, 1, 3, 10, 30, 100, 300, 1000};
 
@@ -166,6 +167,9 @@ static void simulate_once(const Config *base, size_t seed, bool inner, double *f
         return;
 
     g_autoptr(GPtrArray) bare = welds_without_xray(testing, &config->schema);
+    /* Left to the amount of data, the model that sees each weld twice would train twice as long. */
+    if (config->training.steps == 0)
+        config->training.steps = PREDICTOR_STEPS;
     config->inputs = INPUTS_CAMERA;
     figures[CAMERA_ONLY] = accuracy_of(config, training, bare);
     config->inputs = INPUTS_ALL;
