@@ -1,5 +1,7 @@
 #include "cloud/report/importance.h"
 
+#include "common/base/log.h"
+
 #include <math.h>
 
 static Score score_all(const Subject *subject, const GPtrArray *welds) {
@@ -50,10 +52,14 @@ Importances importance_measure(const Subject *subject, GPtrArray *welds, Random 
     const Score intact = score_all(subject, welds);
     Importances result = {score_balanced_accuracy(&intact), score_frame_count(&intact),
                           .count = inputs.count};
-    for (size_t i = 0; i < inputs.count; i++)
+    ProgressLine progress = {0};
+    for (size_t i = 0; i < inputs.count; i++) {
+        progress_show(&progress, "weighing features", (double)i / (double)inputs.count);
+        size_t feature = inputs.features[i];
         result.inputs[i] =
-            (Importance){inputs.features[i],
-                         result.intact - accuracy_shuffled(subject, welds, inputs.features[i], random)};
+            (Importance){feature, result.intact - accuracy_shuffled(subject, welds, feature, random)};
+    }
+    progress_end(&progress);
     qsort(result.inputs, result.count, sizeof *result.inputs, by_loss);
     return result;
 }

@@ -3,7 +3,7 @@
 
 #include "cloud/report/subject.h"
 
-/* `scores` has one for each weld, and at least one frame among them. The same inputs give the same page, of
- * a size and in a time that do not grow with the number of welds. */
+/* `scores` has one for each weld, and at least one frame among them. The same inputs give the same page.
+ * Its size is bounded, and so is the sample that its costly analyses run on. */
 char *report_html(const Subject *subject, const char *model_name, const GPtrArray *welds,
                   const Score *scores);
