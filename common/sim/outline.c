@@ -16,9 +16,9 @@ static const struct {
     [POOL_LENGTH] = {1, 0.02, 0.006, 0.005},    [POOL_WIDTH] = {1, 0.03, 0.020, 0.040},
     [POOL_TAIL] = {1, 0.06, 0.012, 0.020},      [NEAR_AXIS] = {1, 0.02, 0.005, 0.014},
     [NEAR_AREA] = {2, 0.03, 0.010, 0.005},      [NEAR_COMPACTNESS] = {0, 0.03, 0.015, 0.035},
-    [NEAR_ROUNDNESS] = {0, 0.18, 0.040, 0.040}, [FAR_AXIS] = {1, 0.03, 0.015, 0.060},
-    [FAR_AREA] = {2, 0.05, 0.025, 0.070},       [FAR_COMPACTNESS] = {0, 0.02, 0.015, 0.015},
-    [FAR_ROUNDNESS] = {0, 0.08, 0.050, 0.100},
+    [NEAR_ROUNDNESS] = {0, 0.18, 0.040, 0.040}, [FAR_AXIS] = {1, 0.03, 0.015, 0.095},
+    [FAR_AREA] = {2, 0.05, 0.025, 0.120},       [FAR_COMPACTNESS] = {0, 0.02, 0.015, 0.015},
+    [FAR_ROUNDNESS] = {0, 0.08, 0.050, 0.160},
 };
 
 int outline_dimension(Measure measure) {
