@@ -79,6 +79,15 @@ static void the_trend_follows_what_every_weld_agrees_on(G_GNUC_UNUSED void **sta
     assert_between(scaling.trend_weight[1] * logf(3), 0, 0.02);
 }
 
+static void a_settling_feature_joins_the_trend_only_if_all_settle(G_GNUC_UNUSED void **state) {
+    g_autoptr(Config) config = config_of_two_features();
+    g_autoptr(GPtrArray) welds = two_witnesses();
+    assert_succeeds(config_apply(config, NULL, (char *[]){"schema.settling_features=a", NULL}, &error));
+    assert_between(scaling_fit(config, welds).trend_weight[0], 0, 0);
+    assert_succeeds(config_apply(config, NULL, (char *[]){"schema.settling_features=a,b", NULL}, &error));
+    assert_between(scaling_fit(config, welds).trend_weight[0], 1, 10);
+}
+
 /* The share of the welds' windows whose last row holds more than the trend. */
 static double share_with_particulars(const Model *model, const GPtrArray *welds) {
     g_autoptr(Samples) samples = samples_new(model, welds);
@@ -177,6 +186,7 @@ int main(void) {
         cmocka_unit_test(a_dropout_of_two_ticks_leaves_no_growth_wherever_it_falls),
         cmocka_unit_test(growth_is_the_ratio_to_the_start_at_any_zoom),
         cmocka_unit_test(the_trend_follows_what_every_weld_agrees_on),
+        cmocka_unit_test(a_settling_feature_joins_the_trend_only_if_all_settle),
         cmocka_unit_test(a_model_of_few_welds_reads_only_the_trend_of_others_until_a_round),
         cmocka_unit_test(any_finite_columns_give_a_scaling_that_travels_and_bounded_rows),
         cmocka_unit_test(a_scaling_that_would_divide_by_zero_is_refused),

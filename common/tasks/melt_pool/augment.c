@@ -16,6 +16,10 @@ static const double lone_trend_stretch = 0.1;
 static const double value_noise = 0.05;
 static const double trend_noise = 0.4;
 
+/* The deviation of a glare, in a feature's usual steps. */
+static const double glare_steps = 2.5;
+
+static const double glare_chance = 0.6; /* and again of each further one */
 static const double late_start_chance = 0.3;
 /* With few welds, in this order. */
 static const double lone_trend_chance = 0.3;
@@ -95,6 +99,16 @@ static void vary_one_of_few(const Samples *samples, size_t index, Random *random
         start_late(samples, index, random, variant);
 }
 
+/* Glare or spatter misleads the camera about one feature for a while. */
+static void add_glare(const Samples *samples, Random *random, float *window) {
+    size_t input = random_below(random, input_count(samples));
+    float change = (float)(glare_steps * random_normal(random)) * samples->scaling->usual_step[input];
+    size_t first = random_below(random, samples->window_frames);
+    size_t last = first + random_below(random, samples->window_frames);
+    for (size_t tick = first; tick <= last && tick < samples->window_frames; tick++)
+        features_nudge(samples->scaling, input_count(samples), input, change, window + tick * samples->width);
+}
+
 int augment_sample(const Samples *samples, size_t index, Random *random, float *window) {
     Variant variant = {.source = samples_window(samples, index), .state = samples_at(samples, index)->state};
     for (size_t column = 0; column < samples->width; column++)
@@ -114,5 +128,7 @@ int augment_sample(const Samples *samples, size_t index, Random *random, float *
                         (float)random_between(random, -noise, noise);
         }
     }
+    while (samples->causal && !samples->few_welds && random_chance(random, glare_chance))
+        add_glare(samples, random, window);
     return variant.state;
 }

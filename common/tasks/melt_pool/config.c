@@ -16,6 +16,7 @@ static const char *const saddle_origins[] = {"zero", "median", NULL};
 const Setting config_settings[] = {
     {"schema", "features", SETTING_NAMES, AT(schema.features), 1, MAX_FEATURES, NULL},
     {"schema", "xray_features", SETTING_NAMES, AT(schema.xray_features), 0, MAX_FEATURES, NULL},
+    {"schema", "settling_features", SETTING_NAMES, AT(schema.settling_features), 0, MAX_FEATURES, NULL},
     {"schema", "classes", SETTING_NAMES, AT(schema.classes), 2, MAX_CLASSES, NULL},
     {"schema", "seam_classes", SETTING_NAMES, AT(schema.seam_classes), 0, MAX_CLASSES, NULL},
     {"schema", "rate_hz", SETTING_NUMBER, AT(schema.rate_hz), 0.1, 10000, NULL},
@@ -55,17 +56,17 @@ const Setting config_settings[] = {
 
 #define XRAY_FEATURES                                                                                        \
     "saddle_depth,saddle_offset,front_channel_area,rear_inlet_channel_area,rear_outlet_channel_area"
+#define OUTLET_FEATURES "outlet_axis,outlet_perimeter,outlet_area,outlet_compactness,outlet_eccentricity"
 
 Config *config_new(void) {
     Config *config = g_new(Config, 1);
     *config = (Config){
-        .schema.features =
-            g_strsplit("pool_length,pool_length_ahead,pool_length_behind," XRAY_FEATURES ","
-                       "inlet_axis,inlet_perimeter,inlet_area,inlet_compactness,inlet_eccentricity,"
-                       "outlet_axis,outlet_perimeter,outlet_area,outlet_compactness,"
-                       "outlet_eccentricity",
-                       ",", -1),
+        .schema.features = g_strsplit(
+            "pool_length,pool_length_ahead,pool_length_behind," XRAY_FEATURES ","
+            "inlet_axis,inlet_perimeter,inlet_area,inlet_compactness,inlet_eccentricity," OUTLET_FEATURES,
+            ",", -1),
         .schema.xray_features = g_strsplit(XRAY_FEATURES, ",", -1),
+        .schema.settling_features = g_strsplit(OUTLET_FEATURES, ",", -1),
         .schema.classes = g_strsplit("quasistable,nonstationary,instability", ",", -1),
         .schema.seam_classes = g_strsplit("intact,irregular,severed", ",", -1),
         .schema.rate_hz = 100,
@@ -76,7 +77,7 @@ Config *config_new(void) {
         .layers = 4,
         .mlp_units = 128,
         .longest_gap_ms = 100,
-        .alarm = {.threshold = 0.8, .raise_ms = 40, .release_ms = 200},
+        .alarm = {.threshold = 0.9, .raise_ms = 150, .release_ms = 200},
         .training = {.batch_size = 32, .learning_rate = 3e-3},
         .seed = 1,
         .few_welds = MOST_FEW_WELDS,
@@ -151,6 +152,10 @@ Inputs schema_group(const Schema *schema, InputGroup group) {
 
 int64_t config_horizon_us(const Config *config) {
     return (int64_t)config->horizon_frames * schema_period_us(&config->schema);
+}
+
+bool schema_is_settling(const Schema *schema, size_t feature) {
+    return find_name(schema->settling_features, schema->features[feature]) >= 0;
 }
 
 size_t schema_feature_count(const Schema *schema) {

@@ -10,12 +10,14 @@ enum { MAX_FEATURES = 64, MAX_CLASSES = 8, MOST_FEW_WELDS = 5 };
 /* What the columns of the data are. */
 typedef struct {
     GStrv features;
-    GStrv xray_features; /* those that only an X-ray system measures */
-    GStrv classes;       /* from healthy to collapsed */
-    GStrv seam_classes;  /* other names for the same classes, as the finished seam shows them */
+    GStrv xray_features;     /* those that only an X-ray system measures */
+    GStrv settling_features; /* those still settling at arc-on, whose start is a poor reference */
+    GStrv classes;           /* from healthy to collapsed */
+    GStrv seam_classes;      /* other names for the same classes, as the finished seam shows them */
     double rate_hz;
 } Schema;
 
+bool schema_is_settling(const Schema *schema, size_t feature);
 size_t schema_feature_count(const Schema *schema);
 size_t schema_class_count(const Schema *schema);
 int64_t schema_period_us(const Schema *schema);

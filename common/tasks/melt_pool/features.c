@@ -74,3 +74,9 @@ bool features_step(Features *features, const float *inputs, float *row) {
     return !familiar_holds(&features->scaling->conditions, levels, features->count,
                            &features->condition_hint);
 }
+
+void features_nudge(const Scaling *scaling, size_t count, size_t input, float change, float *row) {
+    row[PART_GROWTH * count + input] += growth_gain * change / scaling->growth_unit[input];
+    row[PART_LEVEL * count + input] += level_gain * change / scaling->level_unit[input];
+    row[PART_COUNT * count] += trend_gain * change * scaling->trend_weight[input];
+}

@@ -27,3 +27,6 @@ Features features_start(const Config *config, const Scaling *scaling);
 
 /* Writes the row. True if the inputs are unlike those that the model has learned from. */
 bool features_step(Features *features, const float *inputs, float *row);
+
+/* Changes a causal row of `count` inputs as if one input's trace had been higher by `change`. */
+void features_nudge(const Scaling *scaling, size_t count, size_t input, float change, float *row);

@@ -56,6 +56,7 @@ static void add_weld(Samples *samples, const Model *model, const Weld *weld) {
 Samples *samples_new(const Model *model, const GPtrArray *welds) {
     Samples *samples = g_new(Samples, 1);
     *samples = (Samples){
+        .scaling = &model->scaling,
         .causal = model->config->scaling == SCALING_CAUSAL,
         .few_welds = model->scaling.stretches.count > 0,
         .window_frames = model->config->window_frames,

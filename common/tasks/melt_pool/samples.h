@@ -20,6 +20,7 @@ typedef struct {
 } SampledWeld;
 
 typedef struct {
+    const Scaling *scaling;
     bool causal;    /* rows have the layout of features.h */
     bool few_welds; /* and, on other welds than these, will hold only the trend */
     size_t window_frames;
@@ -30,7 +31,7 @@ typedef struct {
     GArray *welds; /* of SampledWeld */
 } Samples;
 
-/* Every window that has a target. The welds must outlive the samples. */
+/* Every window that has a target. The model and the welds must outlive the samples. */
 Samples *samples_new(const Model *model, const GPtrArray *welds);
 void samples_free(Samples *samples);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Samples, samples_free)

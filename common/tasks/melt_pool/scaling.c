@@ -130,17 +130,28 @@ static Moments fit_input(Scaling *scaling, size_t input, const Column *column) {
     return growths;
 }
 
-/* Each growth over its slope is an estimate of the state. They are averaged by the square of their
- * precision, which all but drops a feature that rises in one weld and falls in the next. */
-static void fit_trend(Scaling *scaling, const Moments *growths, size_t count) {
+/* A settling feature would pass its settling off as growth, so it counts only where there is no other. */
+static bool joins_trend(const Config *config, size_t input) {
+    Inputs inputs = config_inputs(config);
+    bool all_settle = true;
+    for (size_t i = 0; i < inputs.count; i++)
+        all_settle &= schema_is_settling(&config->schema, inputs.features[i]);
+    return all_settle || !schema_is_settling(&config->schema, inputs.features[input]);
+}
+
+/* Each growth over its slope is an estimate of the state. The line goes through zero, as a stable pool does
+ * not grow. The estimates are averaged by the square of their precision, which all but drops a feature that
+ * rises in one weld and falls in the next. */
+static void fit_trend(Scaling *scaling, const Config *config, const Moments *growths, size_t count) {
     double weights[MAX_FEATURES] = {0};
     double total = 0;
     for (size_t i = 0; i < count; i++) {
-        const Moments *moments = &growths[i];
-        if (moments->xy == 0)
+        const Moments *m = &growths[i];
+        double xy = m->xy + m->count * m->x * m->y;
+        if (xy == 0 || !joins_trend(config, i))
             continue;
-        double slope = moments->xy / moments->xx;
-        double explained = slope * moments->xy / moments->yy;
+        double slope = xy / (m->xx + m->count * m->x * m->x);
+        double explained = slope * xy / (m->yy + m->count * m->y * m->y);
         double precision = explained / MAX(1 - explained, 0.01);
         weights[i] = precision * precision / slope;
         total += precision * precision;
@@ -200,7 +211,7 @@ Scaling scaling_fit(const Config *config, const GPtrArray *welds) {
         g_auto(Column) column = column_new(config, welds, i);
         growths[i] = fit_input(&scaling, i, &column);
     }
-    fit_trend(&scaling, growths, count);
+    fit_trend(&scaling, config, growths, count);
     fit_conditions(&scaling, config, welds);
     if (config->scaling == SCALING_CAUSAL && welds->len <= config->few_welds)
         for (size_t i = 0; i < welds->len; i++)
