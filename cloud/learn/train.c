@@ -121,6 +121,6 @@ Model *train_fine_tune(const Model *parent, const GPtrArray *fresh, const GPtrAr
     g_ptr_array_extend(welds, (GPtrArray *)prior, NULL, NULL);
     const Config *config = model->config;
     scaling_update(&model->scaling, config, welds);
-    Lesson lesson = {&config->round, 400, MIN(config->frozen_layers, config->layers), welds, fresh->len};
+    Lesson lesson = {&config->round, 700, MIN(config->frozen_layers, config->layers), welds, fresh->len};
     return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : NULL;
 }
