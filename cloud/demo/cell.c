@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define CAMERA_OFFSET_MM 12
-static const double usual_speed_mm_s = 3;
+static const float usual_speed_mm_s = 3;
 enum { FRAMES_IN_FLIGHT = 256, LINE_BYTES = 1024 };
 
 static bool enrol(const Plant *plant, const Cell *cell, const char *group, const char *role, CellAgent *agent,
@@ -40,6 +40,7 @@ Cell *cell_new(const Plant *plant, const char *name, const char *group, GError *
     g_autoptr(Cell) cell = g_new0(Cell, 1);
     cell->name = g_strdup(name);
     cell->config = config_new();
+    cell->camera.offset_mm = CAMERA_OFFSET_MM;
     if (!enrol(plant, cell, group, PREDICTOR_ROLE, &cell->predictor, error) ||
         !enrol(plant, cell, group, LABELER_ROLE, &cell->labeler, error))
         return NULL;
@@ -103,16 +104,15 @@ bool cell_start_weld(Cell *cell, GError **error) {
            connect_camera(&cell->labeler, "time_s,weld,speed_mm_s,state", error);
 }
 
-static double device_time_s(const Cell *cell, const CellAgent *agent, const Weld *weld, size_t index) {
-    return seconds_from_us(cell->arc_on_us + agent->clock_error_us + weld->times_us[index] -
-                           weld->times_us[0]);
+static double device_time_s(const Cell *cell, const CellAgent *agent, const Weld *weld, int64_t time_us) {
+    return seconds_from_us(cell->arc_on_us + agent->clock_error_us + time_us - weld->times_us[0]);
 }
 
 void cell_send_frame(Cell *cell, const Weld *weld, size_t index) {
     g_autoptr(GString) line = g_string_new(NULL);
     Frame frame = weld_frame(weld, index);
     text_append_cell(line, weld->name);
-    g_string_append_printf(line, ",%.6f,w%zu,", device_time_s(cell, &cell->predictor, weld, index),
+    g_string_append_printf(line, ",%.6f,w%zu,", device_time_s(cell, &cell->predictor, weld, frame.time_us),
                            cell->welds);
     text_append_cell(line, weld->condition);
     text_append_floats(line, frame.signals, SIGNAL_COUNT);
@@ -144,15 +144,28 @@ bool cell_read_verdict(Cell *cell, Verdict *verdict, GError **error) {
     return FAIL(error, ERROR_UNAVAILABLE, "the predictor of cell %s has stopped answering", cell->name);
 }
 
+/* The seam as the camera finds it, laid at a steady speed. */
+static Weld *seam_of(const Weld *weld, const int8_t *seen) {
+    Weld *seam = weld_copy(weld);
+    float speed_mm_s = weld->signals[SIGNAL_SPEED_MM_S];
+    for (size_t i = 0; i < seam->frame_count; i++) {
+        seam->signals[i * SIGNAL_COUNT + SIGNAL_SPEED_MM_S] = speed_mm_s > 0 ? speed_mm_s : usual_speed_mm_s;
+        seam->labels[i] = (seen ? seen : weld->labels)[i];
+    }
+    return seam;
+}
+
 bool cell_end_weld(Cell *cell, const Weld *weld, const int8_t *seen, GError **error) {
-    double speed_mm_s = weld_frame(weld, 0).signals[SIGNAL_SPEED_MM_S];
-    speed_mm_s = speed_mm_s > 0 ? speed_mm_s : usual_speed_mm_s;
-    seen = seen ? seen : weld->labels;
-    for (size_t i = 0; i < weld->frame_count; i++)
+    g_autoptr(Weld) seam = seam_of(weld, seen);
+    g_autoptr(GArray) sightings = seam_camera_observe(&cell->camera, seam, cell->welds);
+    for (size_t i = 0; i < sightings->len; i++) {
+        const SeamSighting *sighting = &g_array_index(sightings, SeamSighting, i);
         fprintf(cell->labeler.input, "%.6f,w%zu,%.9g,%s\n",
-                device_time_s(cell, &cell->labeler, weld, i) + CAMERA_OFFSET_MM / speed_mm_s, cell->welds,
-                speed_mm_s, seen[i] == STATE_NONE ? "" : cell->config->schema.seam_classes[seen[i]]);
-    cell->labeler.records_sent += (int64_t)weld->frame_count;
+                device_time_s(cell, &cell->labeler, weld, sighting->time_us), cell->welds,
+                seam->signals[SIGNAL_SPEED_MM_S],
+                sighting->state == STATE_NONE ? "" : cell->config->schema.seam_classes[sighting->state]);
+    }
+    cell->labeler.records_sent += sightings->len;
     fputs("end\n", cell->predictor.input);
     fputs("end\n", cell->labeler.input);
     return (fflush(cell->predictor.input) == 0 && fflush(cell->labeler.input) == 0) ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloud/demo/plant.h"
+#include "common/sim/seam_camera.h"
 #include "common/tasks/melt_pool/score.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     Config *config;
     CellAgent predictor;
     CellAgent labeler;
+    SeamCamera camera; /* flawless, unless changed */
     size_t welds;
     int64_t arc_on_us;
     char model[16]; /* the start of its hash, from the latest verdict */

@@ -52,20 +52,19 @@ static bool is_unfamiliar(const Score *score) {
     return 2 * score->unfamiliar_frames > score_frame_count(score);
 }
 
-/* A labeler that is stuck gives one state for a whole weld, whatever the pool did. A model can be that wrong
- * too, but then about input that is new to it; and no weld is in trouble from its first frame to its last
- * while the model sees it stable. */
-static char *doubt_labels(const Schema *schema, const Score *score) {
-    const size_t collapsed = score->classes - 1;
+/* A labeler that is stuck gives one state for a whole weld, whatever the pool did. "All stable" may instead
+ * show a model's false alarm, which is worth learning from. So it is believed unless the model saw a collapse
+ * in input that it knows well, or the labeler is in doubt already. */
+static char *doubt_labels(const WeldCase *weld_case, const Score *score) {
     for (size_t state = 0; state < score->classes; state++) {
-        uint64_t against = state == STATE_STABLE
-                               ? score->frames[state][collapsed]
-                               : score_label_count(score, state) - score->frames[state][state];
+        uint64_t against = score_label_count(score, state) - score->frames[state][state];
+        if (state == STATE_STABLE && !weld_case->labeler_in_doubt)
+            against = is_unfamiliar(score) ? 0 : score->frames[state][score->classes - 1];
         if (score_label_count(score, state) == score_frame_count(score) &&
-            against >= LEAST_CONTRADICTING_FRAMES && (state != STATE_STABLE || !is_unfamiliar(score)))
+            against >= LEAST_CONTRADICTING_FRAMES)
             return g_strdup_printf("every label is %s, against %" PRIu64
                                    " verdicts; if the labeler is right, confirm it with a correction",
-                                   schema->classes[state], against);
+                                   weld_case->config->schema.classes[state], against);
     }
     return NULL;
 }
@@ -117,7 +116,7 @@ json_t *assess_weld(const WeldCase *weld_case, GError **error) {
     corrections_apply(weld_case->corrections, schema, verdicts, weld);
     Score score = score_verdicts(weld_case->config, weld, verdicts);
     g_autofree char *doubt =
-        json_array_size(weld_case->corrections) == 0 ? doubt_labels(schema, &score) : NULL;
+        json_array_size(weld_case->corrections) == 0 ? doubt_labels(weld_case, &score) : NULL;
     json_t *assessment =
         json_pack("{so so}", "labels", spans_from_labels(weld->labels, weld->frame_count, schema->classes),
                   "summary", summarise(schema, weld, verdicts, &score));

@@ -45,7 +45,9 @@ bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const cha
         "   head ->> 'condition', head ->> 'condition', to_timestamp(read_us / 1e6), records,"
         "   nullif(head ->> 'bundle', ''), nullif(head ->> 'shadow', ''), $2, $3 FROM runs WHERE id = $1"
         " ON CONFLICT (run_id) DO UPDATE SET frames = excluded.frames, seam_labels = $2, join_problem = $3, "
-        "pending = true",
+        "pending = true"
+        " WHERE (welds.frames, welds.seam_labels, welds.join_problem) IS DISTINCT FROM (excluded.frames, $2, "
+        "$3)",
         "ijs", run_id, seam_labels, problem);
 }
 
@@ -60,6 +62,9 @@ json_t *weld_claim(Db *db, GError **error) {
         return NULL;
     return db_row(db, error,
                   "SELECT w.*, l.task, " LINE_MANIFEST " AS manifest,"
+                  "  'doubted' IN (SELECT status FROM welds e WHERE (e.line_id, e.cell) = (w.line_id, "
+                  "w.cell) AND e.id < w.id"
+                  "                ORDER BY e.id DESC LIMIT 10) AS labeler_in_doubt,"
                   "  (SELECT jsonb_agg(stretch ORDER BY c.id, place) FROM corrections c,"
                   "   jsonb_array_elements(stretches) WITH ORDINALITY s (stretch, place) WHERE weld_id = "
                   "w.id) AS corrections"

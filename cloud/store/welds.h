@@ -16,7 +16,7 @@ bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const cha
                     GError **error) MUST_USE;
 
 /* Within a transaction, and with its line locked: a pending weld, or JSON null. Its row also has task,
- * manifest (of the line's model) and corrections (stretches, oldest first). */
+ * manifest (of the line's model), labeler_in_doubt and corrections (stretches, oldest first). */
 json_t *weld_claim(Db *db, GError **error);
 
 /* `assessment` has status, reason, condition, labels, severity, fingerprint, signature, summary, tally and

@@ -16,7 +16,8 @@ static json_t *assess(const Line *line, const json_t *weld, const Chunk *records
                           json_get_text(weld, "join_problem"),
                           json_object_get(weld, "corrections"),
                           kept,
-                          line->learning.accuracy_floor};
+                          line->learning.accuracy_floor,
+                          json_get_flag(weld, "labeler_in_doubt")};
     return config ? assess_weld(&weld_case, error) : NULL;
 }
 

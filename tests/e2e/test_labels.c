@@ -1,5 +1,6 @@
 /* Labels land on the right frames or are set aside, and engineers have the last word. */
 #include "common/sim/weld_sim.h"
+#include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/recording.h"
 #include "common/tasks/melt_pool/records.h"
 #include "tests/support/fleet.h"
@@ -65,7 +66,7 @@ static void labels_fit_although_the_two_clocks_differ_and_step(G_GNUC_UNUSED voi
     assert_succeeds(cell_start_weld(cell, &error));
     for (size_t i = 0; i < weld->frame_count; i++) {
         Verdict verdict;
-        if (i == 200)
+        if (i == weld->frame_count / 2)
             set_clock(&cell->predictor, -6);
         cell_send_frame(cell, weld, i);
         assert_succeeds(cell_read_verdict(cell, &verdict, &error));
@@ -95,13 +96,23 @@ static void a_labeler_gone_wrong_teaches_nothing_and_is_named(G_GNUC_UNUSED void
             for (size_t i = 0; i < weld->frame_count; i++)
                 seen[i] = (int8_t)(fault < 3 ? fault : random_below(&random, 3));
             json_t *details = play(cell, weld, seen);
-            /* "All stable" is simply true of a healthy weld. */
-            if (fault != STATE_STABLE || weld_worst_state(weld) != STATE_STABLE)
+            /* Short of a collapse, "all stable" may well be true. */
+            if (fault != STATE_STABLE || weld_worst_state(weld) == SIM_INSTABILITY)
                 assert_null(json_get_text(details, "purpose"));
         }
         assert_contains(run_successfully("weldloop", "agent", "list", "--cell", cell->name), reasons[fault]);
     }
     assert_int_equal(json_array_size(json_object_get(api_get(agent_path(&sound->labeler)), "faults")), 0);
+
+    /* Whatever a round makes of the rest, the model that the group ends up with is no worse. */
+    weldloop("job", "start");
+    int64_t release = json_get_integer(await_words("/v1/jobs", "ended_at", "Z"), "release");
+    run_successfully("weldloop", "release", "download", format("%" PRId64, release ? release : 1), "-o",
+                     scratch("after.model"));
+    g_autoptr(Model) after = model_read_file(scratch("after.model"), NULL);
+    g_autoptr(GPtrArray) fresh = weld_simulate_series("nominal", 50, 30, 4);
+    Score scores[] = {score_model(good_model(), fresh), score_model(after, fresh)};
+    assert_between(score_balanced_accuracy(&scores[1]), score_balanced_accuracy(&scores[0]) - 0.02, 1);
 }
 
 static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UNUSED void **state) {
@@ -123,11 +134,11 @@ static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UN
     assert_contains(run_program("weldloop", "data", "correct", id, "severed", "--from-mm", "900").err,
                     "past the weld's end");
     g_autofree char *table = g_strdelimit(
-        g_strdup_printf("Radiography\nState;From mm;To mm\nSEVERED;%.3f;900\n", 1.995 * speed_mm_s), ".",
+        g_strdup_printf("Radiography\nState;From mm;To mm\nSEVERED;%.3f;900\n", 1.495 * speed_mm_s), ".",
         ',');
     weldloop("data", "inspect", id, scratch_file("inspection.csv", table));
     weldloop("data", "correct", id, "unknown", "--to-s", "0.495");
-    await_value(path, "labels", "[[50,\"quasistable\"],[200,\"instability\"]]");
+    await_value(path, "labels", "[[50,\"quasistable\"],[150,\"instability\"]]");
     await_value(path, "purpose", "\"new\"");
 
     run_successfully("weldloop", "data", "export", id, "-o", scratch("weld.csv"));
@@ -137,7 +148,7 @@ static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UN
     assert_int_equal(exported->frame_count, weld->frame_count);
     assert_memory_equal(exported->features, weld->features,
                         weld->frame_count * weld->feature_count * sizeof(float));
-    assert_memory_equal(exported->labels + 199, "\0\2", 2);
+    assert_memory_equal(exported->labels + 149, "\0\2", 2);
     run_successfully("weldloop", "train", "melt-pool", scratch("weld.csv"), "-o", scratch("m"), "--set",
                      "training.steps=2");
 
@@ -162,8 +173,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(an_unannounced_shift_becomes_a_condition_of_its_own, cells_down),
         cmocka_unit_test_teardown(labels_fit_although_the_two_clocks_differ_and_step, cells_down),
-        cmocka_unit_test_teardown(a_labeler_gone_wrong_teaches_nothing_and_is_named, cells_down),
         cmocka_unit_test_teardown(an_engineer_outranks_the_labeler_and_can_export_the_result, cells_down),
+        cmocka_unit_test_teardown(a_labeler_gone_wrong_teaches_nothing_and_is_named, cells_down),
     };
     return cmocka_run_group_tests(tests, set_up, plant_down);
 }

@@ -127,6 +127,7 @@ static void a_round_survives_any_kill_at_any_stage_and_publishes_once(G_GNUC_UNU
         const char *table = stages[trial / 3];
         easy_play(cell, 1 + trial, 1);
         await_value(rollout_path("kills"), "stage", "\"done\"");
+        await_sql("NOT EXISTS (SELECT FROM welds WHERE pending OR status = 'unlabelled')");
         g_autoptr(Db) db = db_new(conninfo, NULL);
         Transaction *hold = table ? hold_at(db, table) : NULL;
         json_t *job =
@@ -165,11 +166,12 @@ static void a_job_that_keeps_killing_its_trainer_is_parked(G_GNUC_UNUSED void **
 
 static void enough_data_or_the_schedule_starts_a_round(G_GNUC_UNUSED void **state) {
     Cell *cell = cell_up("starts", "learning.new_frames=1700");
+    weldloop("group", "set", "--group", "starts", "rollout.mode=direct");
     easy_play(cell, 0, 1);
     assert_null(first_item(api_get(jobs_path("starts"))));
     easy_play(cell, 0, 2);
-    json_t *job = await_end(await_words(jobs_path("starts"), "requested_by", "1800 new frames"));
-    assert_contains(json_get_text(job, "reason"), "no better on the new welds");
+    await_words(jobs_path("starts"), "requested_by", "1800 new frames");
+    await_sql("NOT EXISTS (SELECT FROM job_list WHERE \"group\" = 'starts' AND ended_at IS NULL)");
     easy_play(cell, 0, 3);
     weldloop("job", "schedule", "0.0001", "--group", "starts");
     await_words(jobs_path("starts"), "requested_by", "the schedule");

@@ -14,8 +14,9 @@ GPtrArray *easy_welds(size_t condition, uint64_t seed) {
         for (size_t i = 0; i < FRAMES; i++) {
             int state = i < onset ? 0 : i < onset + 45 ? 1 : 2;
             float features[FEATURES];
-            fill_normal(features, FEATURES, &random);
-            features[condition % FEATURES] += (condition < FEATURES ? 8.0f : -8.0f) * (float)state;
+            for (size_t feature = 0; feature < FEATURES; feature++)
+                features[feature] = (float)random_between(&random, -1, 1);
+            features[condition % FEATURES] += (condition < FEATURES ? 5.0f : -5.0f) * (float)state;
             weld_append(weld, &(Frame){(int64_t)i * PERIOD_US, features, signals}, state);
         }
         g_ptr_array_add(welds, weld);
@@ -28,7 +29,7 @@ const Model *easy_model(void) {
     g_autoptr(GPtrArray) welds = easy_welds(0, 0);
     if (!model) {
         g_autoptr(Config) config = config_new();
-        char *settings[] = {"model.inputs=all",         "model.scaling=fixed",   "model.window_frames=2",
+        char *settings[] = {"model.inputs=all",         "model.scaling=fixed",   "model.window_frames=1",
                             "model.horizon_frames=0",   "model.layers=1",        "model.hidden_units=48",
                             "model.mlp_units=32",       "training.steps=300",    "round.steps=400",
                             "round.learning_rate=0.01", "round.frozen_layers=0", NULL};

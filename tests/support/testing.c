@@ -47,6 +47,11 @@ const char *format(const char *pattern, ...) {
     return g_intern_string(text);
 }
 
+/* TEST_FILTER='*clock*' runs only the tests whose names match. */
+__attribute__((constructor)) static void filter_tests(void) {
+    cmocka_set_test_filter(getenv("TEST_FILTER"));
+}
+
 static char *scratch_folder;
 
 static void remove_scratch(void) {
