@@ -8,7 +8,7 @@
 
 enum {
     TRAINING_WELDS = 12,
-    NEW_WELDS = 12,
+    NEW_WELDS = 24,
     CHECK_WELDS = 6,
     WELD_S = 6,
     MOST_PROVING_WELDS = 40,

@@ -3,7 +3,8 @@
 
 #include "common/graph/graph.h"
 
-/* Told how far long work has come. Returning false cancels the work. */
+/* Told how far long work has come. Returning false cancels the work. A round may call it from several
+ * threads. */
 typedef struct {
     bool (*report)(void *context, const char *stage, double fraction);
     void *context;

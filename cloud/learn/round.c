@@ -92,16 +92,44 @@ static Model *fit_fold(const Round *round, size_t fold, bool all, Score *scores,
     return model;
 }
 
+typedef struct {
+    size_t fold;
+    Score *scores;
+    GError *error;
+} FoldWork;
+
+static void work_on_fold(void *item, void *round) {
+    FoldWork *work = item;
+    model_free(fit_fold(round, work->fold, false, work->scores, &work->error));
+}
+
+/* The folds are independent, and each fit uses one core. */
 static bool cross_validate(Round *round, GError **error) {
+    const size_t count = round->plan->materials->len;
     bool needed = false;
-    for (size_t i = 0; i < round->plan->materials->len; i++)
+    for (size_t i = 0; i < count; i++)
         needed |= needs_folds(material_at(round, i));
-    for (size_t fold = 0; needed && fold < FOLDS; fold++) {
-        g_autoptr(Model) model = fit_fold(round, fold, false, round->validated, error);
-        if (!model)
-            return FAIL_WITHIN(error, "cross-validation: ");
+    if (!needed)
+        return true;
+    FoldWork works[FOLDS];
+    g_autofree Score *scores = g_new0(Score, FOLDS * count);
+    GThreadPool *pool =
+        g_thread_pool_new(work_on_fold, round, (int)MIN(g_get_num_processors(), FOLDS), TRUE, NULL);
+    for (size_t fold = 0; fold < FOLDS; fold++) {
+        works[fold] = (FoldWork){fold, scores + fold * count};
+        g_thread_pool_push(pool, &works[fold], NULL);
     }
-    return true;
+    g_thread_pool_free(pool, FALSE, TRUE);
+    bool validated = true;
+    for (size_t fold = 0; fold < FOLDS; fold++) {
+        for (size_t i = 0; i < count; i++)
+            score_add(&round->validated[i], &works[fold].scores[i]);
+        if (works[fold].error && validated)
+            validated =
+                FAIL(error, works[fold].error->code, "cross-validation: %s", works[fold].error->message);
+        g_clear_error(&works[fold].error);
+    }
+    return validated;
 }
 
 /* By a fold of the training welds and by the replayed ones, so that the gate's welds stay unseen. */

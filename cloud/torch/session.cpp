@@ -9,7 +9,9 @@ extern "C" {
 #include <ATen/Parallel.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include <malloc.h>
 #include <map>
+#include <mutex>
 
 namespace {
 
@@ -234,6 +236,11 @@ TorchSession *torch_session_new(const TorchPlan *plan, GError **error) {
         /* At these sizes a second thread costs more than it brings. */
         at::set_num_threads(1);
         at::globalContext().setFlushDenormal(true);
+        static std::mutex global_state;
+        std::lock_guard<std::mutex> alone(global_state);
+        /* Else every step's buffers go back to the system, and faulting them in again costs a tenth. */
+        mallopt(M_MMAP_THRESHOLD, 32 << 20);
+        mallopt(M_TRIM_THRESHOLD, 128 << 20);
         at::manual_seed(plan->seed);
         session = new TorchSession(*plan);
     });

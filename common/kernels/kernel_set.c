@@ -6,6 +6,8 @@ enum { PANEL_VECTORS = PANEL / LANES, MOST_VECTORS = ROW_PANELS * PANEL_VECTORS 
 
 #define UNROLLED _Pragma("GCC unroll 16")
 
+static const float zeros[MOST_VECTORS * LANES];
+
 /* Callers pass constants for `rows` and `panels`, so that the sums stay in registers. */
 INLINE void tile(const Product *p, size_t row, size_t column, size_t rows, size_t panels) {
     const size_t vectors = panels * PANEL_VECTORS;
@@ -13,9 +15,9 @@ INLINE void tile(const Product *p, size_t row, size_t column, size_t rows, size_
     const Strided left = p->left;
     Vector sums[TILE_ROWS][MOST_VECTORS];
     UNROLLED for (size_t r = 0; r < rows; r++) {
+        const float *start = p->start ? p->start + (row + r) * p->start_stride + column : zeros;
         UNROLLED for (size_t v = 0; v < vectors; v++) {
-            size_t at = (row + r) * p->start_stride + column + v * LANES;
-            sums[r][v] = p->start ? load(p->start + at, LANES) : (Vector){0};
+            sums[r][v] = load(start + v * LANES, LANES);
         }
     }
     const float *factors = left.data + row * left.row_stride;

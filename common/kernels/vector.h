@@ -21,15 +21,22 @@ typedef int32_t Bits __attribute__((vector_size(LANES * sizeof(float))));
 
 #define INLINE static inline __attribute__((always_inline))
 
+typedef Vector Unaligned __attribute__((aligned(sizeof(float))));
+
 /* The first `count` lanes. With a constant count of LANES, each is one instruction. */
 INLINE Vector load(const float *from, size_t count) {
+    if (count == LANES)
+        return *(const Unaligned *)from;
     Vector vector = {0};
     memcpy(&vector, from, count * sizeof(float));
     return vector;
 }
 
 INLINE void store(float *to, Vector vector, size_t count) {
-    memcpy(to, &vector, count * sizeof(float));
+    if (count == LANES)
+        *(Unaligned *)to = vector;
+    else
+        memcpy(to, &vector, count * sizeof(float));
 }
 
 INLINE Vector choose(Bits mask, Vector yes, Vector no) {

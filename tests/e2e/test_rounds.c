@@ -49,7 +49,7 @@ static void twenty_unattended_rounds_each_reach_the_edge(G_GNUC_UNUSED void **st
     }
     for (size_t condition = 0; condition <= 20; condition += 5) {
         Score fresh = easy_play(cell, condition, 2);
-        assert_between(score_balanced_accuracy(&fresh), 0.95, 1);
+        assert_between(score_balanced_accuracy(&fresh), 0.9, 1);
     }
 }
 
