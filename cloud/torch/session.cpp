@@ -107,8 +107,11 @@ at::Tensor lstm(const variable_list &in, bool stock, bool training) {
     if (!stock && in[0].is_cpu())
         return FusedLstm::apply(in[0].transpose(0, 1).contiguous(), in[1], in[2], in[3], in[4])
             .transpose(0, 1);
+    /* cuDNN wants a layer's parameters in one block, and warns at every step otherwise. */
+    variable_list parameters(in.begin() + 1, in.end());
+    parameters = at::unflatten_dense_tensors(at::flatten_dense_tensors(parameters), parameters);
     at::Tensor zero = at::zeros({1, in[0].size(0), in[2].size(1)}, in[0].options());
-    return std::get<0>(at::lstm(in[0], {zero, zero}, {in[1], in[2], in[3], in[4]}, /*has_biases=*/true,
+    return std::get<0>(at::lstm(in[0], {zero, zero}, parameters, /*has_biases=*/true,
                                 /*num_layers=*/1, /*dropout=*/0, training, /*bidirectional=*/false,
                                 /*batch_first=*/true));
 }
