@@ -59,17 +59,24 @@ json_t *curate_overflow(const json_t *welds) {
 }
 
 void curate_hold_out(json_t *welds) {
+    bool any_splits = false;
     g_autoptr(GHashTable) loads = loads_new();
     for (size_t i = 0; i < json_array_size(welds); i++) {
         const json_t *weld = json_array_get(welds, i);
         put(shelf_of(loads, weld, json_get_text(weld, "purpose")), weld);
-        put(load_of(loads, weld, json_get_text(weld, "purpose"), -1), weld);
+        Load *condition = load_of(loads, weld, json_get_text(weld, "purpose"), -1);
+        put(condition, weld);
+        any_splits |= is_for(weld, "new") && condition->welds >= LEAST_WELDS_TO_SPLIT;
     }
     /* Oldest first, so that a weld keeps its side of the split when a rejected round is tried with more. */
     for (size_t i = json_array_size(welds); i-- > 0;) {
         json_t *weld = json_array_get(welds, i);
-        if (!is_for(weld, "new") || load_of(loads, weld, "new", -1)->welds < LEAST_WELDS_TO_SPLIT)
+        if (!is_for(weld, "new") || !any_splits)
             continue;
+        if (load_of(loads, weld, "new", -1)->welds < LEAST_WELDS_TO_SPLIT) {
+            json_array_remove(welds, i);
+            continue;
+        }
         bool held_out = shelf_of(loads, weld, "passed")->welds++ % HELD_OUT_ONE_IN == 1;
         Load *reserved = shelf_of(loads, weld, "reserved");
         bool to_reserve = held_out && has_room(reserved, &gate_room);

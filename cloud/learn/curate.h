@@ -9,7 +9,9 @@
 json_t *curate_overflow(const json_t *welds);
 
 /* Marks the new welds that a round must not train on with "held_out": a third of each shelf, where their
- * condition has enough. Those for which the gate still has room are marked "to_reserve" as well. */
+ * condition has enough. Those for which the gate still has room are marked "to_reserve" as well.
+ * Conditions with too few then sit the round out, and are taken off the list: only cross-validation could
+ * judge them, at many times the cost of the rest. */
 void curate_hold_out(json_t *welds);
 
 /* Why a round should start, or NULL. `news` is a row of jobs_idle_lines(). */

@@ -35,6 +35,11 @@ static size_t line_length(const char *line, const char *end) {
     return MIN(c + 1, end) - line;
 }
 
+/* The space tells it from a spreadsheet's #N/A, or a weld called #12. */
+static bool is_comment(const char *line, const char *end) {
+    return end - line >= 2 && line[0] == '#' && g_ascii_isspace(line[1]);
+}
+
 static bool holds_unquoted(const char *line, size_t length, char wanted) {
     bool quoted = false;
     for (size_t i = 0; i < length; i++) {
@@ -50,7 +55,7 @@ static char find_separator(const char *text, const char *end) {
     const char *sample[SAMPLE_TAIL];
     size_t count = 0;
     for (const char *line = text; line < end && count < SAMPLE_LINES; line += line_length(line, end))
-        if (!strchr("\r\n#", *line))
+        if (!strchr("\r\n", *line) && !is_comment(line, end))
             sample[count++ % SAMPLE_TAIL] = line;
     count = MIN(count, SAMPLE_TAIL);
     for (const char *separator = ";\t|,"; *separator; separator++) {
@@ -170,7 +175,7 @@ static TableResult finish_row(Table *table, GError **error) {
 TableResult table_next(Table *table, GError **error) {
     TableResult result = TABLE_NO_ROW;
     while (result == TABLE_NO_ROW && table->next < table->end) {
-        bool comment = *table->next == '#';
+        bool comment = is_comment(table->next, table->end);
         start_row(table);
         /* A quoted cell may hold line breaks. */
         do {
@@ -188,7 +193,7 @@ TableResult table_take_line(Table *table, const char *line, size_t length, GErro
     line = skip_byte_order_mark(line, length);
     set_separator(table, find_separator(line, end));
     start_row(table);
-    feed_line(table, line, line < end && *line == '#' ? 0 : end - line);
+    feed_line(table, line, is_comment(line, end) ? 0 : end - line);
     return finish_row(table, error);
 }
 
@@ -261,5 +266,7 @@ bool table_fail(const Table *table, GError **error, const char *format, ...) {
 bool table_fail_cell(const Table *table, size_t column, const char *expected, GError **error) {
     g_autofree char *text = g_utf8_make_valid(table_text(table, column), -1);
     g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MOST_QUOTED_CHARACTERS));
+    for (char *c = start; *c; c++)
+        *c = g_ascii_iscntrl(*c) ? '?' : *c;
     return table_fail(table, error, "column %zu is \"%s\", expected %s", column + 1, start, expected);
 }

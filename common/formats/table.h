@@ -1,5 +1,5 @@
 /* The one reader of delimited text, as people save it: commas, semicolons, tabs, bars or spaces; decimal
- * points or commas; a byte-order mark; any line ending. Blank rows and # comments are skipped. */
+ * points or commas; a byte-order mark; any line ending. Blank rows and "# comments" are skipped. */
 #pragma once
 
 #include "common/base/error.h"

@@ -117,7 +117,7 @@ static Medians race(const Peer *peer, Predictor *predictor, const Weld *weld, si
 
 /* Simulated frames without their dropouts, so that both sides see the same windows. */
 static Weld *unbroken_weld(void) {
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 8, 6);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 8, 6);
     Weld *weld = weld_new("bench", "nominal", ((const Weld *)welds->pdata[0])->feature_count);
     for (size_t w = 0; w < welds->len; w++)
         for (size_t i = 0; i < ((const Weld *)welds->pdata[w])->frame_count && weld->frame_count < FRAMES;

@@ -133,7 +133,7 @@ static void a_cloned_device_is_detected_and_its_records_are_kept_apart(G_GNUC_UN
     await_value("/v1/welds", "status", "\"corrected\"");
     assert_int_equal(json_array_size(json_object_get(api_get(agent_path(&cell->predictor)), "faults")), 0);
 
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 2, 1, 4);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 2, 1, 4);
     Process *clone = kept_process(plant_process(plant, "weldloop-edge", "clone"));
     process_add(clone, "predictor", "--data", scratch("clone"), save_welds("cloned", welds), NULL);
     assert_succeeds(process_start(clone, &error) && process_finish(clone, &error));

@@ -125,7 +125,7 @@ static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **stat
     weld_some(cell, "nominal", 2, 4);
     json_decref(cell_await_weld(cell, plant, NULL));
     publish_variant(&group, 5);
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 3, 6, 4);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 3, 6, 4);
     for (size_t i = 0; i < welds->len; i++) {
         Weld *weld = welds->pdata[i];
         for (size_t at = 0; at < weld->frame_count; at++)

@@ -26,7 +26,7 @@ static const char *columns(const char *csv, const char *list) {
 }
 
 static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void **state) {
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 1, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 1, 3);
     const char *file = format("%s/%s.csv", save_welds("one", welds), ((const Weld *)welds->pdata[0])->name);
     const char *offline = run_successfully("weldloop", "predict", "--alarms", "--model", model_path, file);
     const char *played = run_successfully("weldloop-edge", "predictor", "--model", model_path, file);

@@ -6,8 +6,8 @@ static const char *model;
 static const char *held_out;
 
 static int train(G_GNUC_UNUSED void **state) {
-    g_autoptr(GPtrArray) training = simulated_welds("nominal", 1, 10, 5);
-    g_autoptr(GPtrArray) testing = simulated_welds("nominal", 2, 6, 5);
+    g_autoptr(GPtrArray) training = weld_simulate_series("nominal", 1, 10, 5);
+    g_autoptr(GPtrArray) testing = weld_simulate_series("nominal", 2, 6, 5);
     held_out = save_welds("held-out", testing);
     model = scratch("small.model");
     const char *config =

@@ -48,7 +48,7 @@ static char *page_of(const GPtrArray *welds) {
 static void the_page_shows_what_eval_reports_and_escapes_names(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) config = small_config();
     g_autoptr(Model) model = untrained_model(config);
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 2, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 2, 3);
     Weld *odd = welds->pdata[0];
     g_free(odd->name);
     g_free(odd->condition);

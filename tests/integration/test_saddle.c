@@ -19,8 +19,8 @@ static const char *saddle_path;
 static Saddle *saddle;
 
 static int train(G_GNUC_UNUSED void **state) {
-    training = simulated_welds("nominal", 1, 21, 3);
-    testing = simulated_welds("nominal", 2, 14, 3);
+    training = weld_simulate_series("nominal", 1, 21, 3);
+    testing = weld_simulate_series("nominal", 2, 14, 3);
     training_folder = save_welds("training", training);
     saddle_path = scratch("saddle.model");
     run_successfully("weldloop", "train", "saddle", training_folder, "-o", saddle_path, "-s",

@@ -72,8 +72,8 @@ static void every_study_gives_its_rows_beside_a_baseline(G_GNUC_UNUSED void **st
         {"leave-one-weld-out", 4}, {"networks", 4},      {"horizon", 6}, {"window", 5}, {"inputs", 4},
         {"ablation", 14},          {"frozen-layers", 4}, {"replay", 6}};
     g_autoptr(Config) config = brief_config();
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 3, 3);
-    g_autoptr(GPtrArray) prior = simulated_welds("nominal", 2, 3, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 3, 3);
+    g_autoptr(GPtrArray) prior = weld_simulate_series("nominal", 2, 3, 3);
     assert_null(studies[G_N_ELEMENTS(expected)].name);
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
         g_autoptr(json_t) result = run_study(expected[i].name, config, NULL, welds, prior);
@@ -122,7 +122,7 @@ static void replay_keeps_what_plain_fine_tuning_forgets(G_GNUC_UNUSED void **sta
 }
 
 static void the_command_prints_a_table_and_names_mistakes(G_GNUC_UNUSED void **state) {
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 3, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 3, 3);
     const char *folder = save_welds("welds", welds);
     const char *table = run_successfully("weldloop", "study", "window", folder, "--values", "3,7", "--seeds",
                                          "2", "-s", brief[0], "-s", brief[3]);

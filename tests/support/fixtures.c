@@ -12,15 +12,6 @@ void fill_normal(float *values, size_t count, Random *random) {
         values[i] = (float)random_normal(random);
 }
 
-GPtrArray *simulated_welds(const char *condition, uint64_t seed, size_t count, double duration_s) {
-    GPtrArray *welds = weld_array_new();
-    for (size_t i = 0; i < count; i++) {
-        SimPlan plan = weld_sim_plan(condition, seed, i, duration_s);
-        g_ptr_array_add(welds, weld_simulate(&plan, format("%s-%" PRIu64 "-%03zu", condition, seed, i)));
-    }
-    return welds;
-}
-
 GPtrArray *welds_without_arc(const GPtrArray *welds) {
     GPtrArray *copies = weld_array_new();
     for (size_t w = 0; w < welds->len; w++) {
@@ -57,7 +48,7 @@ Config *small_config(void) {
 }
 
 Model *untrained_model(const Config *config) {
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 4, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 4, 3);
     Scaling scaling = scaling_fit(config, welds);
     return model_new(config, &scaling);
 }

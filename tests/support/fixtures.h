@@ -1,12 +1,10 @@
 /* Small models and simulated welds for tests. */
 #pragma once
 
+#include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/model.h"
 
 void fill_normal(float *values, size_t count, Random *random);
-
-/* `count` welds of every fate, named CONDITION-SEED-INDEX. */
-GPtrArray *simulated_welds(const char *condition, uint64_t seed, size_t count, double duration_s);
 
 /* Copies, as from a cell that does not report the arc's settings. */
 GPtrArray *welds_without_arc(const GPtrArray *welds);

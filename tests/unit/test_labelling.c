@@ -71,7 +71,7 @@ static double share_right(const Weld *weld, const SeamCamera *camera, double off
 }
 
 static void labels_land_on_their_frames_through_noise_gaps_and_slow_cameras(G_GNUC_UNUSED void **state) {
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 8, 6);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 8, 6);
     for (size_t i = 0; i < welds->len; i++) {
         const Weld *weld = welds->pdata[i];
         assert_between(share_right(weld, &(SeamCamera){12}, 12, 1, NULL), 1, 1);
@@ -86,7 +86,7 @@ static void labels_land_on_their_frames_through_noise_gaps_and_slow_cameras(G_GN
 
 static void a_chunk_survives_the_wire_and_a_damaged_one_never_crashes(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) config = config_new();
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 1, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 1, 3);
     ((Weld *)welds->pdata[0])->frame_count = 3;
     g_autoptr(Chunk) chunk = weld_to_chunk(welds->pdata[0], &config->schema);
     g_autoptr(GBytes) encoded = chunk_encode(chunk);

@@ -60,7 +60,7 @@ static size_t mark_frames(const Model *model, const GPtrArray *welds, size_t fol
 static void folds_share_no_frame_and_test_every_sample_once(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) config = small_config();
     g_autoptr(Model) model = untrained_model(config);
-    g_autoptr(GPtrArray) welds = simulated_welds("gap", 1, 3, 4);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("gap", 1, 3, 4);
     g_autoptr(Samples) all = samples_new(model, welds);
     size_t tested = 0;
     for (size_t fold = 0; fold < FOLDS; fold++) {
@@ -96,6 +96,7 @@ static void a_third_is_held_out_unless_welds_are_too_few(G_GNUC_UNUSED void **st
     for (size_t id = 47; id > 0; id--)
         json_array_append_new(welds, kept_weld(id, id <= 5 ? "few" : "many", "new", id > 41 ? 2 : 0));
     curate_hold_out(welds);
+    assert_int_equal(json_array_size(welds), 42);
     size_t held[3] = {0};
     size_t reserved = 0;
     for (size_t i = 0; i < json_array_size(welds); i++) {

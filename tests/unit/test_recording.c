@@ -57,6 +57,7 @@ static void files_read_the_same_however_they_were_saved(G_GNUC_UNUSED void **sta
 static void a_bad_file_is_named_by_line_and_column(G_GNUC_UNUSED void **state) {
     static const char *const cases[][2] = {
         {"1,2,3,4,good\n\n1,2,n/a,4,good\n", "w.csv line 3: column 3 is \"n/a\", expected a number"},
+        {"1,2,3,4,good\n#DIV/0!,2,3,4,good\n", "line 2: column 1 is \"#DIV/0!\""},
         {"1,x,3,4,good\n1,2,3,4,good\n", "line 1: column 2 is \"x\""},
         {"1,2,3,4,good\r\n1,2,3,4,fine\r\n", "line 2: column 5 is \"fine\", expected one of good, poor, bad"},
         {"1,2,3,4,good\n1,2,3,good\n", "line 2: 4 columns, expected 5"},
@@ -99,7 +100,7 @@ static void a_weld_column_splits_a_file_and_tilt_names_the_condition(G_GNUC_UNUS
 
 static void a_written_weld_reads_back_exactly(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) phoenix = config_new();
-    g_autoptr(GPtrArray) written = simulated_welds("gap", 1, 3, 2);
+    g_autoptr(GPtrArray) written = weld_simulate_series("gap", 1, 3, 2);
     char *paths[] = {(char *)save_welds("written", written), NULL};
     g_autoptr(GPtrArray) read = recording_read(paths, phoenix, NEED_FEATURES | NEED_LABELS, NULL);
     assert_int_equal(read->len, written->len);

@@ -56,7 +56,7 @@ static void pruning_drops_a_frozen_picture_and_keeps_a_live_one(G_GNUC_UNUSED vo
     g_autoptr(Config) config = small_config();
     config->few_welds = 0;
     g_autoptr(Model) model = untrained_model(config);
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 5, 1, 4);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 5, 1, 4);
     g_autoptr(Samples) live = samples_new(model, welds);
     g_autoptr(GArray) kept_live = prune_near_duplicates(live);
     assert_between(kept_live->len, 0.5 * live->list->len, live->list->len);
@@ -82,8 +82,8 @@ static void fine_tuning_leaves_two_layers_bit_identical_and_repeats_exactly(G_GN
     g_autoptr(Config) config = config_new();
     config->round.steps = 10;
     g_autoptr(Model) parent = untrained_model(config);
-    g_autoptr(GPtrArray) fresh = simulated_welds("gap", 1, 4, 3);
-    g_autoptr(GPtrArray) prior = simulated_welds("nominal", 1, 4, 3);
+    g_autoptr(GPtrArray) fresh = weld_simulate_series("gap", 1, 4, 3);
+    g_autoptr(GPtrArray) prior = weld_simulate_series("nominal", 1, 4, 3);
     g_autoptr(Model) tuned = train_fine_tune(parent, fresh, prior, NULL, NULL);
     g_autoptr(Model) again = train_fine_tune(parent, fresh, prior, NULL, NULL);
     for (size_t i = 0; i < tensors_count(parent->weights); i++) {
@@ -96,7 +96,7 @@ static void fine_tuning_leaves_two_layers_bit_identical_and_repeats_exactly(G_GN
 
 static void training_that_diverges_gives_no_model(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) config = small_config();
-    g_autoptr(GPtrArray) welds = simulated_welds("nominal", 1, 4, 3);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 4, 3);
     config->training.learning_rate = 1e30;
     assert_fails(train_model(config, welds, NULL, &error), "training diverged");
 }

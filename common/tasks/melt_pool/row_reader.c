@@ -132,7 +132,8 @@ static bool read_time(const Columns *columns, Table *table, Row *row, GError **e
 
 static bool read_name(const Table *table, int column, const char **name, GError **error) {
     *name = column == NO_COLUMN ? "" : table_text(table, column);
-    return text_is_name(*name) || table_fail_cell(table, column, "a name of at most 127 bytes", error);
+    return text_is_name(*name) ||
+           table_fail_cell(table, column, "a name of at most 127 bytes, with no control characters", error);
 }
 
 static bool read_floats(Table *table, const int *columns, size_t count, float *values, GError **error) {
