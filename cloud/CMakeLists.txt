@@ -1,3 +1,4 @@
+set(CMAKE_CXX_STANDARD 17 CACHE STRING "The newest libtorch releases need 20")
 enable_language(CXX)
 
 # Debian's libtorch, or any 2.x named by CMAKE_PREFIX_PATH.
@@ -7,7 +8,6 @@ find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
 find_library(C10_LIBRARY c10 REQUIRED)
 
 add_library(torch_shim STATIC torch/session.cpp)
-set_target_properties(torch_shim PROPERTIES CXX_STANDARD 20)
 target_compile_options(torch_shim PRIVATE -O1 -g0) # it only dispatches, and this halves its build
 target_include_directories(torch_shim SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
 # Nothing calls into libtorch.so by name, but loading it is what registers a build's GPU back end.

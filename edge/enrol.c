@@ -22,13 +22,19 @@ static Credentials *read_invitation(const char *path, GError **error) {
 
 /* The device makes its own secret, and the server only ever learns the hash. */
 static bool enrol(Credentials *credentials, const char *folder, GError **error) {
+    g_autofree char *path = agent_credentials_path(folder);
+    g_autoptr(Credentials) before = credentials_read_file(path, NULL);
+    if (before &&
+        (g_strcmp0(before->cell, credentials->cell) != 0 || g_strcmp0(before->role, credentials->role) != 0))
+        return FAIL(error, ERROR_CONFLICT,
+                    "%s belongs to the %s of cell %s; name another folder, or remove that one", folder,
+                    before->role, before->cell);
     Hex secret = secret_token();
     g_autoptr(Client) client = client_new(credentials, NULL);
     client_assume_time(client, credentials->issued_us);
     g_autoptr(json_t) request = json_pack("{ss}", "token_hash", digest_text(secret.text).text);
     g_autoptr(json_t) agent = client_call(client, "/v1/enrolment", request, 30 * US_PER_S, error);
     credentials->token = secret;
-    g_autofree char *path = agent_credentials_path(folder);
     if (!agent || !credentials_write_file(credentials, path, error))
         return false;
     printf("Enrolled as the %s of cell %s, in group %s.\n", json_get_text(agent, "role"),

@@ -149,11 +149,14 @@ static void handle(Outbox *outbox, const Event *event) {
         recorder_add(recorder, event->number, event->values);
         break;
     case END_WELD:
+        outbox->head.weld[0] = '\0';
         if (recorder)
             recorder_end_weld(recorder);
         break;
     case WARN:
         warn(outbox, event);
+        if (recorder)
+            recorder_count_dropped(recorder, 1);
         break;
     }
 }

@@ -4,7 +4,7 @@
 
 #include "edge/recorder.h"
 
-/* How a task shows its results. `head` is the current weld's, or the last one's. */
+/* How a task shows its results. Between welds, `head` names none. */
 typedef struct {
     const char *header; /* the first line of output; NULL for an agent that shows nothing */
     void (*format)(void *context, const ChunkHead *head, const void *result, GString *line);
@@ -30,4 +30,6 @@ void outbox_start_weld(Outbox *outbox, const ChunkHead *head);
 void outbox_show(Outbox *outbox, const void *result, size_t size);
 void outbox_record(Outbox *outbox, int64_t time_us, const float *values, size_t count);
 void outbox_end_weld(Outbox *outbox);
+
+/* For a line that could not be read. It is logged, and counted as a dropped record. */
 void outbox_warn(Outbox *outbox, const char *message);

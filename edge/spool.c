@@ -19,9 +19,11 @@ static const char schema[] =
     "CREATE INDEX waiting ON chunks (id) WHERE NOT aside;"
     "CREATE TABLE totals (bytes, chunks, waiting, spooled, dropped, set_aside);"
     "INSERT INTO totals VALUES (0, 0, 0, 0, 0, 0);"
-    "CREATE TRIGGER added AFTER INSERT ON chunks BEGIN UPDATE totals SET bytes = bytes + length(new.body),"
+    "CREATE TRIGGER added AFTER INSERT ON chunks BEGIN UPDATE totals"
+    "  SET bytes = bytes + length(new.body),"
     "  chunks = chunks + 1, waiting = waiting + new.records, spooled = spooled + new.records; END;"
-    "CREATE TRIGGER removed AFTER DELETE ON chunks BEGIN UPDATE totals SET bytes = bytes - length(old.body),"
+    "CREATE TRIGGER removed AFTER DELETE ON chunks BEGIN UPDATE totals"
+    "  SET bytes = bytes - length(old.body),"
     "  chunks = chunks - (NOT old.aside), waiting = waiting - old.records * (NOT old.aside); END;"
     "CREATE TRIGGER moved AFTER UPDATE OF aside ON chunks BEGIN UPDATE totals SET"
     "  chunks = chunks - 1, waiting = waiting - old.records, set_aside = set_aside + old.records; END;"
@@ -171,8 +173,8 @@ static bool make_room(Spool *spool) {
     while (read_totals(spool)) {
         if (spool->bytes <= spool->quota_bytes)
             return true;
-        if (!run(spool, "UPDATE totals SET dropped = dropped + (SELECT records * (NOT aside) FROM chunks "
-                        "ORDER BY id LIMIT 1);"
+        if (!run(spool, "UPDATE totals SET dropped = dropped +"
+                        " (SELECT records * (NOT aside) FROM chunks ORDER BY id LIMIT 1);"
                         "DELETE FROM chunks WHERE id = (SELECT min(id) FROM chunks)"))
             break;
     }

@@ -57,10 +57,12 @@ static bool poll_orders(const Updater *updater, Link *link, int wait_s, GError *
 }
 
 bool updater_turn(void *context, Link *link, G_GNUC_UNUSED int64_t *pause_us, GError **error) {
-    const Updater *updater = context;
-    if (fetch_assigned(updater, link, error))
-        return poll_orders(updater, link, POLL_S, error);
-    /* The download may fail because the assignment or the key has changed since. */
-    (void)poll_orders(updater, link, 0, NULL);
-    return false;
+    Updater *updater = context;
+    bool fetched = fetch_assigned(updater, link, error);
+    /* A download may fail because the assignment or the key has changed since, so the poll comes either way.
+     * After a failure it is answered at once, which clears the fault. */
+    bool polled =
+        poll_orders(updater, link, fetched && updater->reached ? POLL_S : 0, fetched ? error : NULL);
+    updater->reached = fetched && polled;
+    return updater->reached;
 }

@@ -8,6 +8,7 @@ typedef struct {
     Shelf *shelf;
     Keeper *keeper;
     const Bell *changed; /* rung when there is news for the status */
+    bool reached;        /* the last turn went well */
 } Updater;
 
 /* Its context is an Updater. */

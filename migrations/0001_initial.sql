@@ -84,7 +84,6 @@ CREATE TABLE releases (
     requested_by text NOT NULL,
     champions jsonb NOT NULL, -- by condition, the bundle among this release and its forebears that scored best
     created_at timestamptz NOT NULL DEFAULT now(),
-    replaced bigint REFERENCES releases, -- what was current before it became so
     withdrawn_at timestamptz,
     withdrawn_reason text,
     UNIQUE (line_id, bundle)
@@ -163,6 +162,8 @@ CREATE TABLE rollouts (
     ended_at timestamptz
 );
 
+CREATE INDEX ON rollouts (line_id, id);
+CREATE INDEX ON rollouts (release_id);
 CREATE UNIQUE INDEX one_open_rollout ON rollouts (line_id) WHERE ended_at IS NULL;
 
 -- The agents that a candidate has been given to drive. The canary is wave 1.
@@ -194,7 +195,8 @@ CREATE FUNCTION assign(line bigint, forced boolean DEFAULT false) RETURNS bigint
             assignment = greatest(a.assignment + 1, (a.status ->> 'assignment')::bigint + 1,
                                   (extract(epoch FROM clock_timestamp()) * 1000)::bigint)
         FROM wanted w
-        WHERE a.id = w.id AND (a.active_release, a.shadow_release) IS DISTINCT FROM (w.active, w.shadow)
+        WHERE a.id = w.id AND ((a.active_release, a.shadow_release) IS DISTINCT FROM (w.active, w.shadow)
+            OR forced AND NOT a.force AND a.status ->> 'ready' IS NOT NULL)
         RETURNING pg_notify('weldloop_agents', a.id::text)
     )
     SELECT count(*) FROM changed;
@@ -372,11 +374,11 @@ CREATE TABLE welds (
     shadow text,
     seam_labels jsonb,   -- spans, as the labeler gave them
     join_problem text,   -- why there are none
-    excluded boolean NOT NULL DEFAULT false,
+    excluded boolean NOT NULL DEFAULT false, -- hides it from learning and rollouts, and changes nothing else
     pending boolean NOT NULL DEFAULT true,
 
     status text NOT NULL DEFAULT 'pending'
-        CHECK (status IN ('pending', 'corrected', 'unlabelled', 'set_aside', 'doubted', 'excluded')),
+        CHECK (status IN ('pending', 'corrected', 'unlabelled', 'set_aside', 'doubted')),
     reason text,
     condition text NOT NULL,
     labels jsonb,        -- spans, with engineers' corrections
@@ -393,14 +395,22 @@ CREATE TABLE welds (
     learned_in bigint REFERENCES jobs
 );
 
-CREATE INDEX ON welds (id) WHERE pending;
+CREATE INDEX ON welds (line_id, id) WHERE pending;
 CREATE INDEX ON welds (line_id, fingerprint) WHERE purpose IS NOT NULL;
-CREATE INDEX ON welds (line_id, started_at) WHERE shadow_tally IS NOT NULL;
+CREATE INDEX ON welds (line_id, bundle, started_at) WHERE shadow_tally IS NOT NULL;
 CREATE INDEX ON welds (cell, id);
 CREATE INDEX ON welds (name);
 CREATE INDEX ON welds (part) WHERE part IS NOT NULL;
 CREATE INDEX ON welds (work_order) WHERE work_order IS NOT NULL;
 CREATE INDEX ON welds (bundle, id);
+
+-- How many frames have been corrected since a line's last job, also in welds that were let go since.
+CREATE TABLE news (
+    line_id bigint REFERENCES lines,
+    condition text,
+    frames bigint NOT NULL,
+    PRIMARY KEY (line_id, condition)
+);
 
 -- The records of imported welds, and of those kept for learning, as one encoded chunk.
 CREATE TABLE weld_records (
@@ -491,7 +501,8 @@ CREATE VIEW job_details AS SELECT l.*, j.settings, j.report FROM job_list l JOIN
 CREATE VIEW weld_list AS
     SELECT w.id, l.group_name AS "group", l.task, w.cell, w.name, w.part, w.work_order, w.condition, w.started_at,
            w.frames, w.bundle, (SELECT id FROM releases r WHERE (r.line_id, r.bundle) = (w.line_id, w.bundle)) AS release,
-           CASE WHEN w.pending THEN 'pending' ELSE w.status END AS status, w.reason, w.purpose,
+           CASE WHEN w.excluded THEN 'excluded' WHEN w.pending THEN 'pending' ELSE w.status END AS status, w.reason,
+           CASE WHEN NOT w.excluded THEN w.purpose END AS purpose,
            w.summary -> 'worst_state' AS worst_state, w.summary #> '{score,accuracy}' AS accuracy,
            jsonb_array_length(w.summary -> 'alarms') AS alarm_count
     FROM welds w JOIN lines l ON l.id = w.line_id;

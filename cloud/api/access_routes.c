@@ -8,8 +8,8 @@ static const double default_valid_s = 3600;
 static const double longest_valid_s = 30 * 86400;
 
 /* Borrows its texts. */
-static Credentials new_credentials(const Request *request, const char *role) {
-    return (Credentials){(char *)request->url, request->keys->authority, (char *)role,
+static Credentials new_credentials(const Request *request, const char *cell, const char *role) {
+    return (Credentials){(char *)request->url, request->keys->authority, (char *)cell,   (char *)role,
                          secret_token(),       request->keys->trust,     clock_wall_us()};
 }
 
@@ -26,15 +26,16 @@ json_t *post_invitation(Request *request, GError **error) {
         return NULL;
     invitation.runs_model = g_strcmp0(invitation.role, task->model_role) == 0;
     if (!invitation.runs_model && g_strcmp0(invitation.role, task->label_role) != 0)
-        return FAIL_NULL(error, ERROR_INVALID, "the task %s has no agent with the role \"%s\"", task->name,
-                         invitation.role);
+        return FAIL_NULL(error, ERROR_INVALID, "the role is %s or %s",
+                         task->model_role ? task->model_role : "none",
+                         task->label_role ? task->label_role : "none");
     if (!(invitation.valid_s > 0 && invitation.valid_s <= longest_valid_s))
         return FAIL_NULL(error, ERROR_INVALID, "an invitation is valid for up to 30 days");
     g_autoptr(Line) line = line_find(request->db, group, task->name, true, error);
     if (!line)
         return NULL;
     invitation.line_id = line->id;
-    Credentials credentials = new_credentials(request, invitation.role);
+    Credentials credentials = new_credentials(request, invitation.cell, invitation.role);
     Hex hash = digest_text(credentials.token.text);
     json_t *reply = invitation_add(request->db, &invitation, &hash, error);
     g_autofree char *text = invitation_encode(&credentials);
@@ -57,7 +58,9 @@ json_t *post_token(Request *request, GError **error) {
         role++;
     if (role == ROLE_COUNT)
         return FAIL_NULL(error, ERROR_INVALID, "the role is viewer, operator or admin");
-    Credentials credentials = new_credentials(request, NULL);
+    if (!token_check_name_is_free(request->db, name, error))
+        return NULL;
+    Credentials credentials = new_credentials(request, NULL, NULL);
     Hex hash = digest_text(credentials.token.text);
     json_t *reply = token_add(request->db, name, role, &hash, error);
     json_object_set_new(reply, "credentials", credentials_to_json(&credentials));

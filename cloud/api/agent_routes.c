@@ -54,8 +54,9 @@ static bool take_chunk(Request *request, const BatchEntry *entry, size_t index, 
         !(g_str_equal(chunk->head.task, caller->task) && g_str_equal(chunk->head.stream, caller->stream)))
         g_set_error(&refusal, WELDLOOP_ERROR, ERROR_DENIED, "this agent may write only the %s stream of %s",
                     caller->stream, caller->task);
-    if (!refusal && !records_ingest(request->db, caller->agent_id, chunk, entry->chunk,
-                                    entry->clock_offset_us, &result, error))
+    if (chunk && !refusal &&
+        !records_ingest(request->db, caller->agent_id, chunk, entry->chunk, entry->clock_offset_us, &result,
+                        error))
         return false;
     receipt->stored += result == INGEST_STORED;
     receipt->repeated += result == INGEST_REPEATED;

@@ -115,7 +115,9 @@ static enum MHD_Result respond(Exchange *exchange) {
     size_t size = 0;
     void *data = (void *)g_bytes_get_data(exchange->reply, &size);
     struct MHD_Response *response = MHD_create_response_from_buffer(size, data, MHD_RESPMEM_PERSISTENT);
-    g_autofree char *clock = g_strdup_printf("%" PRId64 " %" PRId64, exchange->arrived_us, clock_wall_us());
+    int64_t offset_us = *exchange->http->plan.clock_offset_us;
+    g_autofree char *clock = g_strdup_printf("%" PRId64 " %" PRId64, exchange->arrived_us + offset_us,
+                                             clock_wall_us() + offset_us);
     MHD_add_response_header(response, "Content-Type", exchange->reply_type);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");

@@ -12,6 +12,7 @@ typedef struct {
     const char *url;
     Keys *keys;
     Counters *counters;
+    const atomic_int_fast64_t *clock_offset_us; /* to the database's, which all servers give as theirs */
 } HttpPlan;
 
 Http *http_start(const HttpPlan *plan, GError **error);

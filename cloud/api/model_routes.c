@@ -4,23 +4,26 @@
 #include "cloud/store/jobs.h"
 #include "common/tasks/task.h"
 
-/* The body's group, task and settings, which are a list of "section.key=value". */
-static Line *read_line_and_settings(Request *request, bool create, json_t **settings, GError **error) {
+/* The body's group, task and settings, which are a list of "section.key=value". A misspelt group must not
+ * pass for a new one, so only the default group is made unasked. */
+static Line *read_line_and_settings(Request *request, json_t **settings, GError **error) {
     const char *group = NULL;
-    const char *task = create ? task_default()->name : NULL;
-    if (!json_read(request->json, error, "{s?s s?s s?o !}", "group", &group, "task", &task, "settings",
-                   settings) ||
+    const char *task = NULL;
+    int create = false;
+    if (!json_read(request->json, error, "{s?s s?s s?o s?b !}", "group", &group, "task", &task, "settings",
+                   settings, "create", &create) ||
         (*settings && !json_read(*settings, error, "[]")) || (task && !task_find(task, error)))
         return NULL;
     for (size_t i = 0; i < json_array_size(*settings); i++)
         if (!json_is_string(json_array_get(*settings, i)))
             return FAIL_NULL(error, ERROR_INVALID, "each setting is a text, SECTION.KEY=VALUE");
-    return line_find(request->db, group, task, create, error);
+    create = create || !group;
+    return line_find(request->db, group, create && !task ? task_default()->name : task, create, error);
 }
 
 json_t *post_line_settings(Request *request, GError **error) {
     json_t *settings = NULL;
-    g_autoptr(Line) line = read_line_and_settings(request, true, &settings, error);
+    g_autoptr(Line) line = read_line_and_settings(request, &settings, error);
     if (!line || !line_change(request->db, line, settings, error))
         return NULL;
     return json_pack("{sI ss ss so}", "id", (json_int_t)line->id, "group", line->group, "task", line->task,
@@ -89,8 +92,11 @@ json_t *get_release_comparison(Request *request, GError **error) {
 
 json_t *post_job(Request *request, GError **error) {
     json_t *settings = NULL;
-    g_autoptr(Line) line = read_line_and_settings(request, false, &settings, error);
-    request->id = line ? job_add(request->db, line, request->caller.name, settings, error) : 0;
+    g_autoptr(Line) line = read_line_and_settings(request, &settings, error);
+    const Task *task = line ? task_find(line->task, error) : NULL;
+    request->id = task && (!task->check_job || task->check_job(settings, error))
+                      ? job_add(request->db, line, request->caller.name, settings, error)
+                      : 0;
     return request->id ? get_item(request, error) : NULL;
 }
 

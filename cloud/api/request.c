@@ -56,7 +56,8 @@ int request_admit(Request *request, const Hex *secret_hash, GError **error) {
     if (role == needed || (needed >= ROLE_VIEWER && role > needed))
         return OK;
     if (role == ROLE_NOBODY)
-        g_set_error(error, WELDLOOP_ERROR, ERROR_DENIED, "the token is unknown, used up, expired or revoked");
+        g_set_error(error, WELDLOOP_ERROR, ERROR_DENIED,
+                    "the token is unknown, used up, expired or revoked; an admin can make a new one");
     else
         g_set_error(error, WELDLOOP_ERROR, ERROR_DENIED, "this needs the role %s, and the token's is %s",
                     role_names[needed], role_names[role]);

@@ -67,20 +67,24 @@ static json_t *find_lines(const Request *request, const Scope *scope, GError **e
 json_t *post_rollback(Request *request, GError **error) {
     Scope scope = {0};
     int fleet = false;
-    if (!json_read(request->json, error, "{s?s s?s s?s s?b s?b !}", "cell", &scope.cell, "group",
-                   &scope.group, "task", &scope.task, "fleet", &fleet, "force", &scope.force))
+    json_int_t release = 0;
+    if (!json_read(request->json, error, "{s?I s?s s?s s?s s?b s?b !}", "release", &release, "cell",
+                   &scope.cell, "group", &scope.group, "task", &scope.task, "fleet", &fleet, "force",
+                   &scope.force))
         return NULL;
     if (fleet == (scope.cell || scope.group))
         return FAIL_NULL(error, ERROR_INVALID, "name a cell, a group, or the whole fleet");
+    if (release && (fleet || scope.cell))
+        return FAIL_NULL(error, ERROR_INVALID, "a release can be named only for a group");
+    Rollback order = {request->caller.name, scope.force, release};
     g_autoptr(json_t) lines = find_lines(request, &scope, error);
     g_autoptr(json_t) done = json_array();
     for (size_t i = 0; i < json_array_size(lines); i++) {
         g_autoptr(Line) line =
             line_lock(request->db, json_get_integer(json_array_get(lines, i), "id"), error);
-        json_t *step = !line ? NULL
-                       : scope.cell
-                           ? roll_back_cell(request->db, line, scope.cell, scope.force, error)
-                           : roll_back_line(request->db, line, scope.force, request->caller.name, error);
+        json_t *step = !line        ? NULL
+                       : scope.cell ? roll_back_cell(request->db, line, scope.cell, &order, error)
+                                    : roll_back_line(request->db, line, &order, error);
         if (!step)
             return NULL;
         if (!json_is_null(step))

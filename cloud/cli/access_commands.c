@@ -54,6 +54,8 @@ static bool create_token(int argc, char **argv, GError **error) {
     g_autofree char *output = call ? call_take_text(call, "output") : NULL;
     if (call && !output)
         return FAIL_USAGE(error, "name the credentials file with -o");
+    if (call && g_file_test(output, G_FILE_TEST_EXISTS))
+        return FAIL(error, ERROR_CONFLICT, "%s exists, and may hold someone's only token", output);
     g_autoptr(json_t) reply =
         call && file_check_writable(output, error) ? call_send_json(&remote, call, error) : NULL;
     if (!reply || !json_write_file(output, json_object_get(reply, "credentials"), error))

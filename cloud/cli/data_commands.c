@@ -2,6 +2,7 @@
 #include "cloud/cli/commands.h"
 #include "cloud/cli/inspection.h"
 #include "cloud/cli/remote.h"
+#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/tasks/melt_pool/recording.h"
 #include "common/tasks/melt_pool/records.h"
@@ -90,7 +91,7 @@ static bool correct_weld(int argc, char **argv, GError **error) {
         "Overrules the labeler, for the whole weld or a stretch. The STATE \"unknown\" takes labels away.",
         "/v1/welds/%s/corrections",
         true,
-        WELD_COLUMNS,
+        "id cell name status",
         {{"ID"},
          {"STATE"},
          {"from-mm", "From here along the seam", AS_NUMBER},
@@ -110,11 +111,15 @@ static bool inspect_weld(int argc, char **argv, GError **error) {
         "Uploads inspection results, which overrule the labeler: a table of from_mm, to_mm and state.",
         "/v1/welds/%s/corrections",
         true,
-        WELD_COLUMNS,
+        "id cell name status",
         {{"ID"}, {"FILE"}}};
     g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
     g_autofree char *path = call ? call_take_text(call, "file") : NULL;
-    return call && json_object_set_new(call->arguments, "stretches", inspection_read(path, error)) == 0 &&
+    g_autofree char *weld_path = call ? g_path_get_dirname(call->path) : NULL;
+    g_autoptr(json_t) weld = call ? client_call(call->client, weld_path, NULL, 60 * US_PER_S, error) : NULL;
+    return weld &&
+           json_object_set_new(call->arguments, "stretches",
+                               inspection_read(path, json_get_text(weld, "name"), error)) == 0 &&
            call_finish(&remote, call, error);
 }
 

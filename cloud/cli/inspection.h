@@ -3,8 +3,8 @@
 
 #include "common/base/json.h"
 
-/* As stretches for the API. */
-json_t *inspection_read(const char *path, GError **error);
+/* As stretches for the API. If the table has a weld column, only the rows of this weld count. */
+json_t *inspection_read(const char *path, const char *weld, GError **error);
 
 /* Null for "unknown". */
 json_t *inspection_state(const char *text);

@@ -13,7 +13,11 @@ static REMOTE_COMMAND(list_groups, "Lists groups, with the settings that differ 
                       "/v1/lines", false, "id group task current_release bundle settings", {PAGE_PARAMETERS})
 static REMOTE_COMMAND(
     set_group, "Changes settings, given as SECTION.KEY=VALUE, and shows them all. See docs/settings.md.",
-    "/v1/lines", true, NULL, {{"SETTINGS?", NULL, AS_LIST}, GROUP_PARAMETER, TASK_PARAMETER})
+    "/v1/lines", true, NULL,
+    {{"SETTINGS?", NULL, AS_LIST},
+     GROUP_PARAMETER,
+     TASK_PARAMETER,
+     {"create", "Make the group, if it is new", AS_FLAG}})
 
 const Command group_commands[] = {
     {"list", "List groups and their releases.", list_groups},
@@ -136,6 +140,8 @@ REMOTE_COMMAND(rollback_command,
                {{"cell", "One cell"},
                 GROUP_PARAMETER,
                 {"fleet", "Every group", AS_FLAG},
+                {"release", "The one to withdraw; needed for a second step back within 10 minutes",
+                 AS_NUMBER},
                 TASK_PARAMETER,
                 FORCE_PARAMETER})
 

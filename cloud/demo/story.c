@@ -209,9 +209,10 @@ static json_t *sum_up(const Story *story, GError **error) {
     int64_t labels = frames < 0 ? -1 : count_stored(story, &cell->labeler, error);
     if (labels < 0)
         return NULL;
+    int64_t stored = frames + labels;
     int64_t sent = cell->predictor.records_sent + cell->labeler.records_sent;
     bool recorded = story->plan->prior_folder != NULL;
-    say(story, "%" PRId64 " records sent, %" PRId64 " stored.", sent, frames + labels);
+    say(story, "%" PRId64 " records sent, %" PRId64 " stored.", sent, stored);
     puts(recorded ? "\nThe last two passes were over welds that the model has learned from. For how it does "
                     "on frames that it has\n"
                     "not seen, go by the gate's figure for the new welds."
@@ -222,8 +223,8 @@ static json_t *sum_up(const Story *story, GError **error) {
         "new_after", score_accuracy(&story->scores[NEW][AFTER]), "prior_before",
         score_accuracy(&story->scores[PRIOR][BEFORE]), "prior_after",
         score_accuracy(&story->scores[PRIOR][AFTER]), "records_sent", (json_int_t)sent, "records_stored",
-        (json_int_t)(frames + labels), "data", recorded ? "recorded" : "simulated", "second_pass_seen",
-        recorded, "new_majority", score_majority_accuracy(&story->scores[NEW][AFTER]), "prior_majority",
+        (json_int_t)stored, "data", recorded ? "recorded" : "simulated", "second_pass_seen", recorded,
+        "new_majority", score_majority_accuracy(&story->scores[NEW][AFTER]), "prior_majority",
         score_majority_accuracy(&story->scores[PRIOR][AFTER]), "gate_new",
         json_object_get(json_object_get(story->job, "report"), "new"), "gate_prior",
         json_object_get(json_object_get(story->job, "report"), "prior"), "seconds",

@@ -89,10 +89,7 @@ static void set_tally(json_t *assessment, const char *key, const Score *score) {
 }
 
 static void add_lessons(json_t *assessment, const WeldCase *weld_case, const Weld *weld, const Score *score) {
-    g_autofree Verdict *shadow = verdicts_from_chunk(weld_case->records, &weld_case->config->schema, true);
-    Score shadow_score = score_verdicts(weld_case->config, weld, shadow);
     set_tally(assessment, "tally", score);
-    set_tally(assessment, "shadow_tally", &shadow_score);
 
     json_t *signature = shift_signature(weld);
     Tally tally = tally_of(score);
@@ -115,8 +112,11 @@ json_t *assess_weld(const WeldCase *weld_case, GError **error) {
     g_autofree Verdict *verdicts = verdicts_from_chunk(weld_case->records, schema, false);
     corrections_apply(weld_case->corrections, schema, verdicts, weld);
     Score score = score_verdicts(weld_case->config, weld, verdicts);
+    g_autofree Verdict *shadow = verdicts_from_chunk(weld_case->records, schema, true);
+    Score shadow_score = score_verdicts(weld_case->config, weld, shadow);
+    const Score *witness = weld_case->shadow_is_incumbent ? &shadow_score : &score;
     g_autofree char *doubt =
-        json_array_size(weld_case->corrections) == 0 ? doubt_labels(weld_case, &score) : NULL;
+        json_array_size(weld_case->corrections) == 0 ? doubt_labels(weld_case, witness) : NULL;
     json_t *assessment =
         json_pack("{so so}", "labels", spans_from_labels(weld->labels, weld->frame_count, schema->classes),
                   "summary", summarise(schema, weld, verdicts, &score));
@@ -126,6 +126,7 @@ json_t *assess_weld(const WeldCase *weld_case, GError **error) {
         set_status(assessment, "doubted", doubt);
     } else {
         set_status(assessment, "corrected", NULL);
+        set_tally(assessment, "shadow_tally", &shadow_score);
         add_lessons(assessment, weld_case, weld, &score);
     }
     return assessment;

@@ -12,7 +12,8 @@ typedef struct {
     const json_t *corrections; /* may be NULL */
     const json_t *kept;        /* the line's kept welds: announced_condition, condition, purpose, signature */
     double accuracy_floor;
-    bool labeler_in_doubt; /* one of the cell's last few welds was doubted */
+    bool shadow_is_incumbent; /* the model that drove is a candidate, and cannot vouch for itself */
+    bool labeler_in_doubt;    /* one of the cell's last few welds was doubted */
 } WeldCase;
 
 /* The assessment that weld_save_assessment() takes. */

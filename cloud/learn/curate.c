@@ -58,7 +58,7 @@ json_t *curate_overflow(const json_t *welds) {
     return ids;
 }
 
-void curate_hold_out(json_t *welds) {
+void curate_hold_out(const LearningPolicy *policy, json_t *welds) {
     bool any_splits = false;
     g_autoptr(GHashTable) loads = loads_new();
     for (size_t i = 0; i < json_array_size(welds); i++) {
@@ -73,8 +73,10 @@ void curate_hold_out(json_t *welds) {
         json_t *weld = json_array_get(welds, i);
         if (!is_for(weld, "new") || !any_splits)
             continue;
-        if (load_of(loads, weld, "new", -1)->welds < LEAST_WELDS_TO_SPLIT) {
-            json_array_remove(welds, i);
+        int64_t siblings = load_of(loads, weld, "new", -1)->welds;
+        if (siblings < LEAST_WELDS_TO_SPLIT) {
+            if (siblings < (int64_t)policy->least_welds)
+                json_array_remove(welds, i);
             continue;
         }
         bool held_out = shelf_of(loads, weld, "passed")->welds++ % HELD_OUT_ONE_IN == 1;

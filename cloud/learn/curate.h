@@ -10,9 +10,9 @@ json_t *curate_overflow(const json_t *welds);
 
 /* Marks the new welds that a round must not train on with "held_out": a third of each shelf, where their
  * condition has enough. Those for which the gate still has room are marked "to_reserve" as well.
- * Conditions with too few then sit the round out, and are taken off the list: only cross-validation could
- * judge them, at many times the cost of the rest. */
-void curate_hold_out(json_t *welds);
+ * Conditions with too few to start a round then sit the round out, and are taken off the list: only
+ * cross-validation could judge them, at many times the cost of the rest. */
+void curate_hold_out(const LearningPolicy *policy, json_t *welds);
 
 /* Why a round should start, or NULL. `news` is a row of jobs_idle_lines(). */
 char *curate_round_reason(const LearningPolicy *policy, const json_t *news);

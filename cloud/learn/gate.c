@@ -58,7 +58,8 @@ json_t *gate_objections(const Trial *trials, size_t count) {
     else if (!((candidate - parent) / new_conditions >= least_gain))
         json_array_append_new(
             objections,
-            json_sprintf("it is no better on the new welds: balanced accuracy %.1f%% against %.1f%%",
+            json_sprintf("it is no better on the new welds: balanced accuracy %.1f%% against %.1f%%,"
+                         " and it must gain 0.2 points",
                          100 * candidate / new_conditions, 100 * parent / new_conditions));
     return objections;
 }

@@ -22,6 +22,24 @@ static int64_t mean_step_us(const Run *run) {
     return (end_us(run) - common_time_us(run, 0)) / (int64_t)MAX(chunk_count(run->records) - 1, 1);
 }
 
+typedef struct {
+    int64_t start_us;
+    int64_t end_us;
+} Span;
+
+/* From the first label to the last. A camera that runs from arc-on abstains while it sees unwelded plate. */
+static bool find_labelled_span(const Run *labels, const int8_t *states, Span *span) {
+    size_t first = 0;
+    size_t end = chunk_count(labels->records);
+    while (first < end && states[first] == STATE_NONE)
+        first++;
+    while (first < end && states[end - 1] == STATE_NONE)
+        end--;
+    if (first < end)
+        *span = (Span){common_time_us(labels, first), common_time_us(labels, end - 1)};
+    return first < end;
+}
+
 static bool check_steady_clock(const Run *run, GError **error) {
     for (size_t i = 1; i < run->offsets_us->len; i++) {
         int64_t step_us =
@@ -35,9 +53,9 @@ static bool check_steady_clock(const Run *run, GError **error) {
 
 /* Either agent may have missed an end of the weld. Labels that stick out at one end and fall short at the
  * other can only have been shifted. */
-static bool check_span(const Run *frames, const Run *labels, GError **error) {
-    int64_t start_us = common_time_us(labels, 0) - common_time_us(frames, 0);
-    int64_t finish_us = end_us(labels) - end_us(frames);
+static bool check_span(const Run *frames, const Run *labels, const Span *span, GError **error) {
+    int64_t start_us = span->start_us - common_time_us(frames, 0);
+    int64_t finish_us = span->end_us - end_us(frames);
     int64_t allowed_us = most_disagreement_us + MIN(mean_step_us(labels), longest_reach_us) / 2;
     if (MIN(start_us, finish_us) > allowed_us || MAX(start_us, finish_us) < -allowed_us)
         return FAIL(error, ERROR_INVALID,
@@ -98,34 +116,33 @@ static void spread(const Run *labels, const int8_t *states, const Run *frames, i
     }
 }
 
-static bool overlaps(const Run *frames, const Run *labels) {
-    return common_time_us(labels, 0) <= end_us(frames) && end_us(labels) >= common_time_us(frames, 0);
-}
-
 json_t *join_labels(const Run *frames, const GPtrArray *label_runs, GError **error) {
     const size_t count = chunk_count(frames->records);
     g_autofree int8_t *joined = memset(g_malloc(count + 1), STATE_NONE, count);
     const Run *first = NULL;
     const Run *stray = NULL;
+    Span stray_span = {0};
     for (size_t i = 0; count > 0 && i < label_runs->len; i++) {
         const Run *labels = label_runs->pdata[i];
-        if (chunk_count(labels->records) == 0 ||
+        g_autofree int8_t *states = read_states(labels->records);
+        Span span;
+        if (!find_labelled_span(labels, states, &span) ||
             (first && !json_equal(first->records->fields, labels->records->fields)))
             continue;
         if (!check_steady_clock(frames, error) || !check_steady_clock(labels, error))
             return NULL;
-        if (!overlaps(frames, labels)) {
+        if (span.start_us > end_us(frames) || span.end_us < common_time_us(frames, 0)) {
+            stray_span = stray ? stray_span : span;
             stray = stray ? stray : labels;
             continue;
         }
-        g_autofree int8_t *states = read_states(labels->records);
-        if (!check_span(frames, labels, error) ||
+        if (!check_span(frames, labels, &span, error) ||
             !check_not_random(states, chunk_count(labels->records), error))
             return NULL;
         spread(labels, states, frames, joined);
         first = first ? first : labels;
     }
-    if (!first && stray && !check_span(frames, stray, error))
+    if (!first && stray && !check_span(frames, stray, &stray_span, error))
         return NULL;
     char *classes[MAX_CLASSES] = {0};
     for (size_t i = 0; first && i < MAX_CLASSES; i++)

@@ -40,6 +40,10 @@ static bool apply(const Move *move, const RolloutView *view, const Judgement *ju
     if (!step)
         return rollout_save(db, id, view->stage, wave, judgement->reason, evidence, error);
 
+    /* A release that has served before is only being outdone, and stays there to go back to. */
+    bool withdraws = step->actions & ACTION_WITHDRAW &&
+                     !(judgement->event == EVENT_HARM && json_get_flag(move->rollout, "has_served"));
+    int64_t incumbent = json_get_integer(move->rollout, "from_release");
     wave += (step->actions & ACTION_WIDEN) != 0;
     g_message("rollout %" PRId64 " of release %" PRId64 ": %s: %s", id, release, stage_names[step->to],
               judgement->reason);
@@ -49,8 +53,9 @@ static bool apply(const Move *move, const RolloutView *view, const Judgement *ju
                   (json_int_t)wave, "reason", judgement->reason, "evidence", evidence);
     return (!(step->actions & ACTION_WIDEN) || widen(move, view, step->to, wave, error)) &&
            (!(step->actions & ACTION_ADOPT) || release_make_current(db, move->line, release, error)) &&
-           (!(step->actions & ACTION_STEP_BACK) || release_leave(db, release, error)) &&
-           (!(step->actions & ACTION_WITHDRAW) || release_withdraw(db, release, judgement->reason, error)) &&
+           (!(step->actions & ACTION_STEP_BACK) || !incumbent ||
+            release_make_current(db, move->line, incumbent, error)) &&
+           (!withdraws || release_withdraw(db, release, judgement->reason, error)) &&
            rollout_save(db, id, step->to, wave, judgement->reason, evidence, error) &&
            audit_add(db, move->actor, action, detail, error) &&
            line_assign(db, move->line, move->force, error) >= 0;
@@ -66,6 +71,7 @@ static bool move_on(const Move *move, Event command, GError **error) {
                         json_get_integer(move->rollout, "from_release") != 0,
                         json_get_flag(move->rollout, "paused"),
                         json_get_flag(move->rollout, "approved"),
+                        !json_get_flag(move->rollout, "gated") && !json_get_flag(move->rollout, "has_served"),
                         (const Member *)members->data,
                         members->len};
     Judgement judgement = rollout_judge(&view, &move->line->rollout);
@@ -123,28 +129,47 @@ static json_t *describe_rollback(const Line *line, const char *cell, int64_t fro
                      "from_release", (json_int_t)from, "to_release", (json_int_t)to);
 }
 
-json_t *roll_back_line(Db *db, const Line *line, bool force, const char *actor, GError **error) {
+/* A retry, or a command that the automatic rollback has overtaken, must not withdraw the good release too. */
+static json_t *repeat_rollback(Db *db, const Line *line, int64_t withdrawn, bool force, GError **error) {
+    return withdrawn > 0 && line_assign(db, line, force, error) >= 0
+               ? describe_rollback(line, NULL, withdrawn, line->current_release)
+               : NULL;
+}
+
+json_t *roll_back_line(Db *db, const Line *line, const Rollback *order, GError **error) {
+    int64_t withdrawn = order->release ? 0 : release_just_withdrawn(db, line, error);
+    if (withdrawn)
+        return repeat_rollback(db, line, withdrawn, order->force, error);
     g_autoptr(json_t) rollout = rollout_of_line(db, line, error);
     if (!rollout)
         return NULL;
     bool rolling = !json_is_null(rollout);
     int64_t from = rolling ? json_get_integer(rollout, "release_id") : line->current_release;
+    if (order->release && order->release != from)
+        return FAIL_NULL(error, ERROR_CONFLICT, "the newest release in use in group %s is %" PRId64,
+                         line->group, from);
     int64_t to = rolling ? json_get_integer(rollout, "from_release") : release_before(db, from, error);
     if (to <= 0)
         return to < 0 ? NULL : json_null();
-    g_autofree char *reason = g_strconcat("rolled back by ", actor, NULL);
-    bool done = rolling
-                    ? move_on(&(Move){db, line, rollout, actor, force}, EVENT_ROLL_BACK, error)
-                    : release_withdraw(db, from, reason, error) && line_assign(db, line, force, error) >= 0;
+    g_autofree char *reason = g_strconcat("rolled back by ", order->actor, NULL);
+    bool done =
+        rolling ? move_on(&(Move){db, line, rollout, order->actor, order->force}, EVENT_ROLL_BACK, error)
+                : release_withdraw(db, from, reason, error) && release_make_current(db, line, to, error) &&
+                      line_assign(db, line, order->force, error) >= 0;
     return done ? describe_rollback(line, NULL, from, to) : NULL;
 }
 
-json_t *roll_back_cell(Db *db, const Line *line, const char *cell, bool force, GError **error) {
-    int64_t from = cell_release(db, line, cell, error);
+json_t *roll_back_cell(Db *db, const Line *line, const char *cell, const Rollback *order, GError **error) {
+    g_autoptr(json_t) rollout = rollout_of_line(db, line, error);
+    int64_t from = rollout ? cell_release(db, line, cell, error) : -1;
     int64_t to = from < 0 ? -1 : release_before(db, from, error);
     if (to <= 0)
         return to < 0 ? NULL : json_null();
-    return pin_set(db, line, cell, to, error) && line_assign(db, line, force, error) >= 0
+    /* Else the rollout would find itself another canary. */
+    if (from == json_get_integer(rollout, "release_id") &&
+        !rollout_set_paused(db, json_get_integer(rollout, "id"), true, error))
+        return NULL;
+    return pin_set(db, line, cell, to, error) && line_assign(db, line, order->force, error) >= 0
                ? describe_rollback(line, cell, from, to)
                : NULL;
 }

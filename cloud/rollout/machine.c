@@ -18,6 +18,10 @@ enum { WAVE_GROWTH = 3, LEAST_TIMED_FRAMES = 200 };
 static const double most_late_share = 0.01;
 static const double most_extra_missed_share = 0.05;
 
+/* A withdrawal is for good, so one slip does not cause it. It holds the rollout until more is known. */
+static const double frames_in_a_slip = 25;
+static const double misses_in_a_slip = 1;
+
 #define ANY_OPEN_STAGE STAGE_COUNT
 
 static const Transition transitions[] = {
@@ -31,8 +35,8 @@ static const Transition transitions[] = {
     {STAGE_WAVE, EVENT_PROVEN, STAGE_WAVE, ACTION_WIDEN},
     {STAGE_WAVE, EVENT_ALL_PROVEN, STAGE_FINISHING, ACTION_ADOPT},
     {STAGE_FINISHING, EVENT_ALL_RUNNING, STAGE_DONE, ACTION_NONE},
-    {ANY_OPEN_STAGE, EVENT_HARM, STAGE_ROLLED_BACK, ACTION_WITHDRAW},
-    {ANY_OPEN_STAGE, EVENT_ROLL_BACK, STAGE_ROLLED_BACK, ACTION_WITHDRAW},
+    {ANY_OPEN_STAGE, EVENT_HARM, STAGE_ROLLED_BACK, ACTION_STEP_BACK | ACTION_WITHDRAW},
+    {ANY_OPEN_STAGE, EVENT_ROLL_BACK, STAGE_ROLLED_BACK, ACTION_STEP_BACK | ACTION_WITHDRAW},
     {ANY_OPEN_STAGE, EVENT_ABORT, STAGE_ABORTED, ACTION_STEP_BACK},
 };
 
@@ -81,6 +85,18 @@ static double loss(const Tally *candidate, const Tally *incumbent) {
     return tally_accuracy(incumbent) - tally_accuracy(&charged);
 }
 
+static bool is_clearly_worse(const Tally *candidate, const Tally *incumbent, double most_loss) {
+    double frames_lost = 0;
+    for (size_t i = 0; i < TALLY_PARTS; i++)
+        frames_lost += fmax(incumbent->right[i] - candidate->right[i], 0);
+    return frames_lost > frames_in_a_slip && loss(candidate, incumbent) > most_loss;
+}
+
+static bool misses_more(const Judgement *judgement, double allowed) {
+    double extra = judgement->candidate.missed - judgement->incumbent.missed;
+    return extra > fmax(allowed, most_extra_missed_share * judgement->incumbent.events);
+}
+
 static bool cell_shows_harm(const Member *member, const RolloutPolicy *policy, Judgement *judgement) {
     bool driven = member->wave > 0 && !member->stopped;
     if (member->refusal)
@@ -98,7 +114,8 @@ static bool cell_shows_harm(const Member *member, const RolloutPolicy *policy, J
                         "it missed the deadline of %" PRId64 " of %" PRId64 " frames on cell %s",
                         member->late_frames, member->frames, member->cell);
     double lost = loss(&member->candidate, &member->incumbent);
-    return is_enough(&member->incumbent, policy) && lost > policy->most_cell_loss &&
+    return is_enough(&member->incumbent, policy) &&
+           is_clearly_worse(&member->candidate, &member->incumbent, policy->most_cell_loss) &&
            conclude(judgement, EVENT_HARM, "it is %.1f points less accurate on cell %s", 100 * lost,
                     member->cell);
 }
@@ -111,10 +128,10 @@ static bool fleet_shows_harm(const RolloutView *view, const RolloutPolicy *polic
     const Tally *incumbent = &judgement->incumbent;
     if (!is_enough(incumbent, policy))
         return false;
-    if (loss(candidate, incumbent) > policy->most_loss)
+    if (is_clearly_worse(candidate, incumbent, policy->most_loss))
         return conclude(judgement, EVENT_HARM, "it is %.1f points less accurate, over %.0f welds",
                         100 * loss(candidate, incumbent), incumbent->welds);
-    return candidate->missed - incumbent->missed > most_extra_missed_share * incumbent->events &&
+    return misses_more(judgement, misses_in_a_slip) &&
            conclude(judgement, EVENT_HARM, "it missed %.0f of %.0f alarms, against %.0f", candidate->missed,
                     candidate->events, incumbent->missed);
 }
@@ -123,14 +140,47 @@ static bool can_join(const Member *member) {
     return member->wave == 0 && member->online && !member->stopped;
 }
 
+static bool judge_promotion(const RolloutView *view, const RolloutPolicy *policy, const Tally *evidence,
+                            Judgement *judgement) {
+    if (!is_enough(evidence, policy))
+        return conclude(judgement, EVENT_NONE,
+                        "waiting for evidence: %.0f of %zu labelled welds, %.0f of %zu frames",
+                        evidence->welds, policy->least_welds, tally_frames(evidence), policy->least_frames);
+    if (!(loss(&judgement->candidate, &judgement->incumbent) <= policy->most_loss) ||
+        misses_more(judgement, 0))
+        return conclude(judgement, EVENT_NONE, "waiting for evidence that it is no worse");
+    /* On healthy welds alone, a model that never alarms is perfect. */
+    if (view->stage == STAGE_SHADOW && view->untested && tally_parts(evidence) < 2 && !view->approved)
+        return conclude(judgement, EVENT_NONE, "waiting for a weld with trouble in it, or for approval");
+    if (policy->mode == ROLLOUT_APPROVED && !view->approved)
+        return conclude(judgement, EVENT_NONE, "waiting for approval");
+    size_t left = 0;
+    const Member *away = NULL;
+    for (const Member *member = view->members; member < view->members + view->member_count; member++) {
+        left += can_join(member);
+        if (member->took_part && !member->online && !member->stopped &&
+            member->silent_s <= policy->deadline_s)
+            away = member;
+    }
+    /* Else an outage would hand the rest of the fleet the candidate all at once. */
+    if (left == 0 && away)
+        return conclude(judgement, EVENT_NONE, "waiting to hear from cell %s", away->cell);
+    return conclude(judgement, left > 0 ? EVENT_PROVEN : EVENT_ALL_PROVEN,
+                    "balanced accuracy %.1f%% against %.1f%%, over %.0f welds",
+                    100 * tally_accuracy(&judgement->candidate), 100 * tally_accuracy(&judgement->incumbent),
+                    judgement->candidate.welds);
+}
+
 static bool judge_progress(const RolloutView *view, const RolloutPolicy *policy, Judgement *judgement) {
     Tally evidence = {0};
     size_t driven = 0;
     size_t left = 0;
     for (const Member *member = view->members; member < view->members + view->member_count; member++) {
-        bool is_driven = member->wave > 0 && !member->stopped;
+        bool is_driven = member->wave > 0 && !member->stopped && member->silent_s <= policy->deadline_s;
         if (is_driven && !member->runs_candidate)
-            return conclude(judgement, EVENT_NONE, "waiting for cell %s to run it", member->cell);
+            return conclude(judgement, EVENT_NONE, "waiting for cell %s to run it%s%s", member->cell,
+                            member->refusal ? ", which refused it: " : "",
+                            member->refusal ? member->refusal : "");
         if (is_driven && !member->online)
             return conclude(judgement, EVENT_NONE, "waiting to hear from cell %s", member->cell);
         driven += is_driven;
@@ -139,23 +189,13 @@ static bool judge_progress(const RolloutView *view, const RolloutPolicy *policy,
     }
     if (view->stage == STAGE_FINISHING)
         return conclude(judgement, EVENT_ALL_RUNNING,
-                        "%zu of %zu cells run it; any others catch up when they return", driven,
-                        view->member_count);
+                        "%zu cells reported its hash; %zu were stopped or offline, and follow on return",
+                        driven, view->member_count - driven);
     if (view->paused)
         return conclude(judgement, EVENT_NONE, "paused");
     if (view->stage != STAGE_SHADOW && driven == 0 && left > 0 && !is_enough(&evidence, policy))
         return conclude(judgement, EVENT_DESERTED, "the cells that it drove have stopped");
-    if (!is_enough(&evidence, policy) ||
-        !(loss(&judgement->candidate, &judgement->incumbent) <= policy->most_loss))
-        return conclude(judgement, EVENT_NONE,
-                        "waiting for evidence: %.0f of %zu labelled welds, %.0f of %zu frames",
-                        evidence.welds, policy->least_welds, tally_frames(&evidence), policy->least_frames);
-    if (policy->mode == ROLLOUT_APPROVED && !view->approved)
-        return conclude(judgement, EVENT_NONE, "waiting for approval");
-    return conclude(judgement, left > 0 ? EVENT_PROVEN : EVENT_ALL_PROVEN,
-                    "balanced accuracy %.1f%% against %.1f%%, over %.0f welds",
-                    100 * tally_accuracy(&judgement->candidate), 100 * tally_accuracy(&judgement->incumbent),
-                    judgement->candidate.welds);
+    return judge_promotion(view, policy, &evidence, judgement);
 }
 
 Judgement rollout_judge(const RolloutView *view, const RolloutPolicy *policy) {
@@ -168,7 +208,9 @@ Judgement rollout_judge(const RolloutView *view, const RolloutPolicy *policy) {
         conclude(&judgement,
                  view->has_incumbent && policy->mode != ROLLOUT_DIRECT ? EVENT_STAGED : EVENT_DIRECT,
                  "started");
-    else if (!fleet_shows_harm(view, policy, &judgement))
+    else if (!view->has_incumbent ||
+             !fleet_shows_harm(view, policy, &judgement)) /* a first model beats none */
+
         judge_progress(view, policy, &judgement);
     return judgement;
 }

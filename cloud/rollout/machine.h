@@ -37,7 +37,7 @@ typedef enum {
     ACTION_WIDEN = 1,     /* the next wave of cells gets the candidate */
     ACTION_ADOPT = 2,     /* it becomes the line's release */
     ACTION_STEP_BACK = 4, /* the line returns to the incumbent */
-    ACTION_WITHDRAW = 8,  /* the same, for good */
+    ACTION_WITHDRAW = 8,  /* it is never offered again */
 } Actions;
 
 typedef struct {
@@ -70,11 +70,12 @@ typedef struct {
     const char *cell;
     int64_t wave; /* from which the candidate drives it; 0 if it does not */
     bool online;
-    bool stopped; /* on purpose */
-    double silent_s;
-    double assigned_s; /* since it could first have acted on its assignment */
+    bool took_part; /* it has been online during this rollout */
+    bool stopped;   /* on purpose */
     bool runs_candidate;
-    bool ready;          /* it has loaded the candidate, and waits for the weld's end */
+    bool ready; /* it has loaded the candidate, and waits for the weld's end */
+    double silent_s;
+    double assigned_s;   /* since it could first have acted on its assignment */
     const char *refusal; /* why it has blocked the candidate, or NULL */
     int64_t frames;      /* that the candidate has run there */
     int64_t late_frames;
@@ -88,6 +89,7 @@ typedef struct {
     bool has_incumbent;
     bool paused;
     bool approved;
+    bool untested; /* it has neither passed the gate nor served before */
     const Member *members;
     size_t member_count;
 } RolloutView;

@@ -41,13 +41,16 @@ double tally_frames(const Tally *tally) {
     return frames;
 }
 
+size_t tally_parts(const Tally *tally) {
+    size_t parts = 0;
+    for (size_t i = 0; i < TALLY_PARTS; i++)
+        parts += tally->total[i] >= least_part_frames;
+    return parts;
+}
+
 double tally_accuracy(const Tally *tally) {
     double sum = 0;
-    double parts = 0;
     for (size_t i = 0; i < TALLY_PARTS; i++)
-        if (tally->total[i] >= least_part_frames) {
-            sum += tally->right[i] / tally->total[i];
-            parts++;
-        }
-    return parts > 0 ? sum / parts : NAN;
+        sum += tally->total[i] >= least_part_frames ? tally->right[i] / tally->total[i] : 0;
+    return tally_parts(tally) > 0 ? sum / (double)tally_parts(tally) : NAN;
 }

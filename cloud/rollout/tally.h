@@ -20,5 +20,8 @@ json_t *tally_to_json(const Tally *tally);
 void tally_add(Tally *tally, const Tally *more);
 double tally_frames(const Tally *tally);
 
+/* The parts that have enough frames to say anything. */
+size_t tally_parts(const Tally *tally);
+
 /* The mean over the parts that have enough frames to say; NaN if none has. */
 double tally_accuracy(const Tally *tally);

@@ -29,6 +29,7 @@ typedef struct {
     HttpPlan plan;
     Http *http;
     Counters counters;
+    atomic_int_fast64_t clock_offset_us;
 } Server;
 
 static GUri *parse_address(const char *scheme, const char *text, GError **error) {
@@ -53,7 +54,7 @@ static int listen_on(GUri *address, int *port, GError **error) {
     if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(listener, found->ai_addr, found->ai_addrlen) != 0 || listen(listener, SOMAXCONN) != 0 ||
         getsockname(listener, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0) {
-        g_set_error(error, WELDLOOP_ERROR, ERROR_UNAVAILABLE, "cannot listen on %s:%s: %s",
+        g_set_error(error, WELDLOOP_ERROR, ERROR_UNAVAILABLE, "cannot listen on %s:%s: %s; see --listen",
                     g_uri_get_host(address), service, problem ? gai_strerror(problem) : g_strerror(errno));
         listener = -1;
     }
@@ -76,9 +77,18 @@ static bool open_door(Server *server, GError **error) {
     if (!keys_prepare(server->site->keys_folder, (const char *[]){"localhost", "127.0.0.1", host, NULL},
                       error))
         return false;
-    server->plan = (HttpPlan){server->plan.listener, server->site->conninfo, server->url,
-                              keys_load(server->site->keys_folder, error), &server->counters};
+    server->plan = (HttpPlan){server->plan.listener, server->site->conninfo,
+                              server->url,           keys_load(server->site->keys_folder, error),
+                              &server->counters,     &server->clock_offset_us};
     return server->plan.keys != NULL;
+}
+
+static bool measure_clock(Server *server, GError **error) {
+    int64_t offset_us = 0;
+    if (!db_clock_offset(server->db, &offset_us, error))
+        return false;
+    server->clock_offset_us = offset_us;
+    return true;
 }
 
 /* Whoever can read the data folder is an admin. Deleting the file and starting again makes a new token. */
@@ -89,11 +99,14 @@ static bool prepare_database(const Server *server, GError **error) {
     if ((known && !before) || !db_migrate(server->db, error))
         return false;
     const Keys *keys = server->plan.keys;
-    Credentials credentials = {server->url, keys->authority, NULL, before ? before->token : secret_token(),
-                               keys->trust, clock_wall_us()};
+    Credentials credentials = {
+        server->url, keys->authority, NULL, NULL, before ? before->token : secret_token(),
+        keys->trust, clock_wall_us()};
     Hex hash = digest_text(credentials.token.text);
     g_autoptr(json_t) added = token_add(server->db, "admin", ROLE_ADMIN, &hash, error);
-    return added && credentials_write_file(&credentials, path, error);
+    g_autofree char *authority = g_build_filename(server->site->data_folder, "authority.crt", NULL);
+    return added && file_write_text(authority, keys->authority, FILE_SHARED, error) &&
+           credentials_write_file(&credentials, path, error);
 }
 
 static bool open_database(Server *server, GError **error) {
@@ -106,7 +119,8 @@ static bool open_database(Server *server, GError **error) {
     g_autoptr(GError) problem = NULL;
     do {
         g_clear_error(&problem);
-        if (db_await(server->db, 500 * US_PER_MS, &problem) && prepare_database(server, &problem))
+        if (db_await(server->db, 500 * US_PER_MS, &problem) && prepare_database(server, &problem) &&
+            measure_clock(server, &problem))
             break;
         if (server->cluster)
             cluster_tend(server->cluster);
@@ -155,6 +169,7 @@ static void do_chores(Server *server) {
     } chores[] = {
         {advance_rollouts, 0, {"rollouts"}},
         {follow_keys, US_PER_S, {"keys"}},
+        {measure_clock, 5 * US_PER_S, {"clock"}},
         {keep_retention, 60 * US_PER_S, {"retention"}},
         {renew_certificate, 86400 * US_PER_S, {"certificate"}},
     };

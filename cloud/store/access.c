@@ -19,17 +19,26 @@ bool access_identify(Db *db, const Hex *hash, Caller *caller, GError **error) {
 }
 
 json_t *token_add(Db *db, const char *name, Role role, const Hex *hash, GError **error) {
-    return db_row(db, error,
-                  "INSERT INTO tokens (name, role, hash) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT FROM "
-                  "tokens WHERE hash = $3)"
-                  " ON CONFLICT DO NOTHING RETURNING id, name, role",
-                  "sss", name, role_names[role], hash->text);
+    return db_row(
+        db, error,
+        "INSERT INTO tokens (name, role, hash) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT FROM tokens"
+        "  WHERE hash = $3)"
+        " ON CONFLICT DO NOTHING RETURNING id, name, role",
+        "sss", name, role_names[role], hash->text);
+}
+
+bool token_check_name_is_free(Db *db, const char *name, GError **error) {
+    g_autoptr(json_t) row =
+        db_row(db, error, "SELECT id FROM tokens WHERE name = $1 AND revoked_at IS NULL", "s", name);
+    return row && (json_is_null(row) ||
+                   FAIL(error, ERROR_CONFLICT, "token %" PRId64 " has that name; revoke it, or pick another",
+                        json_get_integer(row, "id")));
 }
 
 json_t *token_revoke(Db *db, int64_t id, GError **error) {
     json_t *row = db_row(db, error,
-                         "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING "
-                         "id, name, revoked_at",
+                         "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1"
+                         "  RETURNING id, name, revoked_at",
                          "i", id);
     return db_require(row, error, ERROR_NOT_FOUND, "there is no token %" PRId64, id);
 }
@@ -53,19 +62,20 @@ json_t *agent_enrol(Db *db, const Hex *invitation_hash, const Hex *token_hash, G
     bool enrolled =
         used && db_run(db, error, "SELECT FROM lines WHERE id = $1 FOR NO KEY UPDATE", "i", line_id) &&
         db_run(db, error,
-               "UPDATE agents SET revoked_at = now() WHERE (line_id, cell, role) = ($1, $2, $3) AND "
-               "revoked_at IS NULL"
+               "UPDATE agents SET revoked_at = now() WHERE (line_id, cell, role) = ($1, $2, $3)"
+               "  AND revoked_at IS NULL"
                " RETURNING pg_notify('weldloop_agents', id::text)",
                "iss", line_id, cell, role) &&
         db_run(db, error,
                "INSERT INTO agents (line_id, cell, role, runs_model, token_hash) VALUES ($1, $2, $3, $4, $5)",
                "issts", line_id, cell, role, json_get_flag(used, "runs_model"), token_hash->text) &&
         db_run(db, error, "SELECT assign($1)", "i", line_id);
-    return enrolled ? db_row(db, error,
-                             "SELECT l.id, l.\"group\", l.cell, l.role FROM agent_list l JOIN agents a USING "
-                             "(id) WHERE token_hash = $1",
-                             "s", token_hash->text)
-                    : NULL;
+    return enrolled
+               ? db_row(db, error,
+                        "SELECT l.id, l.\"group\", l.cell, l.role FROM agent_list l JOIN agents a USING (id)"
+                        "  WHERE token_hash = $1",
+                        "s", token_hash->text)
+               : NULL;
 }
 
 json_t *agent_revoke(Db *db, int64_t id, GError **error) {

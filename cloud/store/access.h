@@ -32,6 +32,10 @@ bool access_identify(Db *db, const Hex *hash, Caller *caller, GError **error) MU
 
 /* Does nothing if the hash is known already, even as revoked. Returns the token's row. */
 json_t *token_add(Db *db, const char *name, Role role, const Hex *hash, GError **error);
+
+/* The audit log goes by name. */
+bool token_check_name_is_free(Db *db, const char *name, GError **error) MUST_USE;
+
 json_t *token_revoke(Db *db, int64_t id, GError **error);
 
 typedef struct {

@@ -138,7 +138,7 @@ void cluster_tend(Cluster *cluster) {
     g_autoptr(GError) error = NULL;
     cluster->pid = 0;
     g_warning("PostgreSQL is not running, and is being started again; see %s/log", cluster->folder);
-    if (!launch(cluster, &error))
+    if (!launch(cluster, &error) && error)
         g_warning("%s", error->message);
 }
 

@@ -6,7 +6,7 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
-enum { MOST_PARAMETERS = 24 };
+enum { MOST_PARAMETERS = 24, CLOCK_SAMPLES = 5 };
 enum {
     TYPE_BOOL = 16,
     TYPE_BYTEA = 17,
@@ -310,5 +310,22 @@ bool db_await(Db *db, int64_t timeout_us, GError **error) {
     while (!connect_if_lost(db, NULL))
         if (clock_steady_us() > deadline_us || stop_wait(20 * US_PER_MS))
             return connect_if_lost(db, error);
+    return true;
+}
+
+bool db_clock_offset(Db *db, int64_t *offset_us, GError **error) {
+    int64_t quickest_us = INT64_MAX;
+    for (int sample = 0; sample < CLOCK_SAMPLES; sample++) {
+        int64_t before_us = clock_wall_us();
+        g_autoptr(json_t) row =
+            db_row(db, error, "SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint AS us", "");
+        int64_t taken_us = clock_wall_us() - before_us;
+        if (!row)
+            return false;
+        int64_t ahead_us = json_get_integer(row, "us") - before_us - taken_us / 2;
+        if (taken_us < quickest_us)
+            *offset_us = llabs(ahead_us) > taken_us / 2 ? ahead_us : 0;
+        quickest_us = MIN(quickest_us, taken_us);
+    }
     return true;
 }

@@ -10,7 +10,7 @@ static const char *const modes[] = {"automatic", "approved", "direct", NULL};
 
 const Setting line_settings[] = {
     {"learning", "start", SETTING_CHOICE, AT(learning.start), 0, 0, starts},
-    {"learning", "least_welds", SETTING_COUNT, AT(learning.least_welds), 1, 90},
+    {"learning", "least_welds", SETTING_COUNT, AT(learning.least_welds), 1, 32},
     {"learning", "new_frames", SETTING_COUNT, AT(learning.new_frames), 1, 1e9},
     {"learning", "accuracy_floor", SETTING_NUMBER, AT(learning.accuracy_floor), 0, 1},
     {"learning", "every_hours", SETTING_NUMBER, AT(learning.every_hours), 0, 1e5},
@@ -27,7 +27,7 @@ const Setting line_settings[] = {
 
 static Line default_line(void) {
     return (Line){
-        .learning = {.least_welds = 2,
+        .learning = {.least_welds = 6,
                      .new_frames = 60000,
                      .accuracy_floor = 0.9,
                      .learn_from = g_new0(char *, 1)},
@@ -87,7 +87,9 @@ Line *line_find(Db *db, const char *group, const char *task, bool create, GError
     if (!rows)
         return NULL;
     if (json_array_size(rows) == 0)
-        return FAIL_NULL(error, ERROR_NOT_FOUND, "group %s has no agent, model or data yet", group);
+        return FAIL_NULL(
+            error, ERROR_NOT_FOUND,
+            "there is no group %s; inviting an agent, publishing, importing or --create makes one", group);
     if (json_array_size(rows) > 1)
         return FAIL_NULL(error, ERROR_INVALID, "group %s has several tasks; name one", group);
     return line_lock(db, json_get_integer(json_array_get(rows, 0), "id"), error);

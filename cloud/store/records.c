@@ -94,13 +94,16 @@ void run_free(Run *run) {
 bool records_retain(Db *db, const Retention *retention, GError **error) {
     /* Age alone never drops what no trainer has summed up yet. The budget does, since a full disk is worse.
      */
-    g_autoptr(json_t) doomed =
-        db_rows(db, error,
-                "SELECT name, day::text, bytes FROM (SELECT *, sum(bytes) OVER (ORDER BY day DESC) AS "
-                "with_newer FROM partitions) p"
-                " WHERE day < current_date AND (with_newer > $2 * 1e9 OR current_date - day > $1"
-                "   AND NOT EXISTS (SELECT FROM runs WHERE pending AND runs.day = p.day)) ORDER BY day",
-                "ff", retention->days, retention->budget_gb);
+    g_autoptr(json_t) doomed = db_rows(
+        db, error,
+        "SELECT name, day::text, bytes FROM (SELECT *, sum(bytes) OVER (ORDER BY day DESC) AS with_newer"
+        "  FROM partitions) p"
+        " WHERE day < current_date AND (with_newer > $2 * 1e9 OR current_date - day > $1"
+        "   AND NOT EXISTS (SELECT FROM runs WHERE pending AND runs.day = p.day)"
+        "   AND NOT EXISTS (SELECT FROM welds w JOIN runs r ON r.id = run_id WHERE w.pending"
+        "  AND r.day = p.day))"
+        " ORDER BY day",
+        "ff", retention->days, retention->budget_gb);
     for (size_t i = 0; i < json_array_size(doomed); i++) {
         const json_t *partition = json_array_get(doomed, i);
         g_autoptr(Transaction) transaction = transaction_begin(db, error);

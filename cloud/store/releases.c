@@ -25,13 +25,14 @@ int64_t release_add(Db *db, const Line *line, const Publication *publication, GE
         !db_run(db, error, "INSERT INTO bundles VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", "sijb",
                 bundle->hash.text, publication->generation, bundle->manifest, publication->signed_file))
         return 0;
-    g_autoptr(json_t) row = db_row(db, error,
-                                   "INSERT INTO releases (line_id, bundle, parent, job_id, requested_by, "
-                                   "champions) VALUES ($1, $2, $3, $4, $5,"
-                                   "  coalesce((SELECT champions FROM releases WHERE id = $3), '{}') || "
-                                   "coalesce($6, '{}')) RETURNING id",
-                                   "isnnsj", line->id, bundle->hash.text, line->current_release,
-                                   publication->job_id, publication->requested_by, publication->champions);
+    g_autoptr(json_t) row =
+        db_row(db, error,
+               "INSERT INTO releases (line_id, bundle, parent, job_id, requested_by, champions)"
+               "  VALUES ($1, $2, $3, $4, $5,"
+               "  coalesce((SELECT champions FROM releases WHERE id = $3), '{}') || coalesce($6, '{}'))"
+               "  RETURNING id",
+               "isnnsj", line->id, bundle->hash.text, line->current_release, publication->job_id,
+               publication->requested_by, publication->champions);
     return json_get_integer(row, "id");
 }
 
@@ -55,11 +56,7 @@ GBytes *bundle_get(Db *db, const char *hash, int64_t *generation, GError **error
 }
 
 bool release_make_current(Db *db, const Line *line, int64_t id, GError **error) {
-    return db_run(
-        db, error,
-        "WITH noted AS (UPDATE releases SET replaced = $3 WHERE id = $2)"
-        " UPDATE lines SET current_release = $2 WHERE id = $1 RETURNING pg_notify('weldloop_work', '')",
-        "iin", line->id, id, line->current_release);
+    return db_run(db, error, "UPDATE lines SET current_release = $2 WHERE id = $1", "ii", line->id, id);
 }
 
 static int64_t integer_or_failure(json_t *row, const char *key) {
@@ -69,33 +66,34 @@ static int64_t integer_or_failure(json_t *row, const char *key) {
 }
 
 int64_t release_before(Db *db, int64_t id, GError **error) {
-    return integer_or_failure(
+    json_t *row =
         db_row(db, error,
-               "WITH RECURSIVE earlier AS (SELECT *, 0 AS depth FROM releases WHERE id = $1 UNION ALL"
-               "  SELECT r.*, depth + 1 FROM releases r JOIN earlier e ON r.id = coalesce(e.replaced, "
-               "e.parent) WHERE depth < 1000)"
-               " SELECT id FROM earlier WHERE id <> $1 AND withdrawn_at IS NULL LIMIT 1",
-               "i", id),
-        "id");
-}
-
-bool release_leave(Db *db, int64_t id, GError **error) {
-    int64_t before = release_before(db, id, error);
-    return before >= 0 && db_run(db, error,
-                                 "WITH freed AS (DELETE FROM pins WHERE release_id = $1)"
-                                 " UPDATE lines SET current_release = $2 WHERE current_release = $1",
-                                 "in", id, before);
+               "SELECT r.id FROM rollouts o JOIN releases r ON r.id = o.release_id"
+               " WHERE o.line_id = (SELECT line_id FROM releases WHERE id = $1) AND o.stage = 'done'"
+               "   AND o.id < (SELECT max(id) FROM rollouts WHERE release_id = $1)"
+               "   AND r.id <> $1 AND r.withdrawn_at IS NULL ORDER BY o.id DESC LIMIT 1",
+               "i", id);
+    return integer_or_failure(row, "id");
 }
 
 bool release_withdraw(Db *db, int64_t id, const char *reason, GError **error) {
-    return release_leave(db, id, error) &&
-           db_run(db, error,
-                  "WITH withdrawn AS (UPDATE releases SET withdrawn_at = now(), withdrawn_reason = $2 WHERE "
-                  "id = $1 RETURNING *)"
-                  " UPDATE welds w SET purpose = 'new', learned_in = NULL, rejections = rejections + 1 FROM "
-                  "withdrawn r"
-                  " WHERE (w.line_id, w.learned_in) = (r.line_id, r.job_id) AND w.purpose IS NOT NULL",
-                  "is", id, reason);
+    return db_run(
+        db, error,
+        "WITH freed AS (DELETE FROM pins WHERE release_id = $1),"
+        " r AS (UPDATE releases SET withdrawn_at = now(), withdrawn_reason = $2 WHERE id = $1 RETURNING *)"
+        " UPDATE welds w SET purpose = 'new', learned_in = NULL, rejections = rejections + 1 FROM r"
+        " WHERE (w.line_id, w.learned_in) = (r.line_id, r.job_id) AND w.purpose IS NOT NULL",
+        "is", id, reason);
+}
+
+int64_t release_just_withdrawn(Db *db, const Line *line, GError **error) {
+    json_t *row =
+        db_row(db, error,
+               "SELECT id FROM releases WHERE line_id = $1 AND withdrawn_at > now() - interval '10 min'"
+               " AND withdrawn_at >= (SELECT max(created_at) FROM rollouts WHERE line_id = $1)"
+               " ORDER BY withdrawn_at DESC LIMIT 1",
+               "i", line->id);
+    return integer_or_failure(row, "id");
 }
 
 bool pin_set(Db *db, const Line *line, const char *cell, int64_t release_id, GError **error) {
@@ -105,11 +103,12 @@ bool pin_set(Db *db, const Line *line, const char *cell, int64_t release_id, GEr
 }
 
 int64_t cell_release(Db *db, const Line *line, const char *cell, GError **error) {
-    return integer_or_failure(db_row(db, error,
-                                     "SELECT active_release FROM agents WHERE (line_id, cell) = ($1, $2) AND "
-                                     "runs_model AND revoked_at IS NULL",
-                                     "is", line->id, cell),
-                              "active_release");
+    return integer_or_failure(
+        db_row(db, error,
+               "SELECT active_release FROM agents WHERE (line_id, cell) = ($1, $2) AND runs_model"
+               "  AND revoked_at IS NULL",
+               "is", line->id, cell),
+        "active_release");
 }
 
 int64_t line_assign(Db *db, const Line *line, bool force, GError **error) {

@@ -16,7 +16,7 @@ typedef struct {
 /* Its parent is the line's current release, whose schema it must share. Returns its id, or 0. */
 int64_t release_add(Db *db, const Line *line, const Publication *publication, GError **error);
 
-/* The row: line_id, bundle, manifest, champions, replaced, withdrawn_at and so on. */
+/* The row: line_id, bundle, manifest, champions, withdrawn_at and so on. */
 json_t *release_get(Db *db, int64_t id, GError **error);
 
 /* `generation` may be NULL. */
@@ -24,13 +24,14 @@ GBytes *bundle_get(Db *db, const char *hash, int64_t *generation, GError **error
 
 bool release_make_current(Db *db, const Line *line, int64_t id, GError **error) MUST_USE;
 
-/* If it is current, the line goes back to the last sound one before it. Cells pinned to it are freed. */
-bool release_leave(Db *db, int64_t id, GError **error) MUST_USE;
-
-/* The same, for good: it is never offered again, and the welds that it learned from are new again. */
+/* It is never offered again, cells pinned to it are freed, and the welds that it learned from are new again.
+ */
 bool release_withdraw(Db *db, int64_t id, const char *reason, GError **error) MUST_USE;
 
-/* The last release before this one that has not been withdrawn; 0 if there is none, or -1. */
+/* A release that was withdrawn in the last minutes, with no rollout since; 0 if there is none, or -1. */
+int64_t release_just_withdrawn(Db *db, const Line *line, GError **error);
+
+/* The last release to serve before this one that has not been withdrawn; 0 if there is none, or -1. */
 int64_t release_before(Db *db, int64_t id, GError **error);
 
 /* With `release_id` 0, frees the cell. */

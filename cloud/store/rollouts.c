@@ -7,7 +7,12 @@ json_t *rollouts_open(Db *db, GError **error) {
 }
 
 json_t *rollout_of_line(Db *db, const Line *line, GError **error) {
-    return db_row(db, error, "SELECT * FROM rollouts WHERE line_id = $1 AND ended_at IS NULL", "i", line->id);
+    return db_row(
+        db, error,
+        "SELECT *, (SELECT job_id IS NOT NULL FROM releases WHERE id = r.release_id) AS gated,"
+        "  EXISTS (SELECT FROM rollouts WHERE release_id = r.release_id AND stage = 'done') AS has_served"
+        " FROM rollouts r WHERE line_id = $1 AND ended_at IS NULL",
+        "i", line->id);
 }
 
 json_t *rollout_get(Db *db, int64_t id, GError **error) {
@@ -16,42 +21,49 @@ json_t *rollout_get(Db *db, int64_t id, GError **error) {
 }
 
 json_t *rollout_add(Db *db, const Line *line, int64_t release_id, GError **error) {
-    return db_row(
-        db, error,
-        "INSERT INTO rollouts (line_id, release_id, from_release, stage) VALUES ($1, $2, $3, $4) RETURNING *",
-        "iins", line->id, release_id, line->current_release, stage_names[STAGE_NEW]);
+    return db_row(db, error,
+                  "INSERT INTO rollouts (line_id, release_id, from_release, stage) VALUES ($1, $2, $3, $4)"
+                  "  RETURNING *",
+                  "iins", line->id, release_id, line->current_release, stage_names[STAGE_NEW]);
 }
 
-/* Evidence is the welds on which both models ran. It goes stale after a day. */
+/* Evidence is the latest welds on which both models ran, in either part. It goes stale after a day. */
 static const char members_sql[] =
-    "WITH r AS (UPDATE rollouts SET watched_at = now(),"
-    "             watched_since = CASE WHEN watched_at < now() - interval '5 s' THEN now() ELSE "
-    "watched_since END"
-    "           WHERE id = $1 RETURNING *, (SELECT bundle FROM releases WHERE id = release_id) AS new,"
-    "                                      (SELECT bundle FROM releases WHERE id = from_release) AS old),"
-    " e AS (SELECT agent_id, jsonb_agg(jsonb_build_object('candidate', candidate, 'incumbent', incumbent, "
-    "'counts', counts)) AS welds"
-    "       FROM (SELECT w.agent_id, CASE WHEN w.bundle = r.new THEN tally ELSE shadow_tally END AS "
-    "candidate,"
-    "                    CASE WHEN w.bundle = r.new THEN shadow_tally ELSE tally END AS incumbent,"
-    "                    w.started_at >= r.stage_at AND (w.bundle = r.new) = (r.wave > 0) AS counts"
-    "             FROM r JOIN welds w ON w.line_id = r.line_id AND w.shadow_tally IS NOT NULL AND w.status = "
-    "'corrected'"
-    "              AND NOT w.pending AND w.started_at >= greatest(r.created_at, now() - interval '1 day')"
-    "              AND (w.bundle, w.shadow) IN ((r.new, r.old), (r.old, r.new))"
-    "             ORDER BY w.started_at DESC LIMIT 4000) latest GROUP BY agent_id)"
-    " SELECT a.id, a.cell, m.wave, e.welds, a.status -> 'stopping' AS stopped, a.status #>> ARRAY['blocked', "
-    "r.new] AS refusal,"
+    "WITH r AS ("
+    "  UPDATE rollouts SET watched_at = now(),"
+    "    watched_since = CASE WHEN watched_at < now() - interval '5 s'"
+    "  THEN now() ELSE watched_since END"
+    "  WHERE id = $1 RETURNING *, (SELECT bundle FROM releases WHERE id = release_id) AS new,"
+    "                             (SELECT bundle FROM releases WHERE id = from_release) AS old),"
+    " e AS ("
+    "  SELECT agent_id, jsonb_agg(jsonb_build_object("
+    "    'candidate', CASE WHEN drove THEN tally ELSE shadow_tally END,"
+    "    'incumbent', CASE WHEN drove THEN shadow_tally ELSE tally END,"
+    "    'counts', started_at >= r.stage_at AND drove = (r.wave > 0))) AS welds"
+    "  FROM r, LATERAL (VALUES (true, r.new, r.old), (false, r.old, r.new)) part (drove, active,"
+    "  beside),"
+    "    LATERAL (SELECT agent_id, tally, shadow_tally, started_at FROM welds"
+    "             WHERE (line_id, bundle, shadow) = (r.line_id, active, beside)"
+    "  AND shadow_tally IS NOT NULL"
+    "               AND NOT (pending OR excluded)"
+    "               AND started_at >= greatest(r.created_at, now() - interval '1 day')"
+    "             ORDER BY started_at DESC LIMIT 2000) latest"
+    "  GROUP BY agent_id)"
+    " SELECT a.id, a.cell, m.wave, e.welds, a.status -> 'stopping' AS stopped,"
+    "   a.status #>> ARRAY['blocked', r.new] AS refusal,"
     "   a.seen_at > now() - interval '10 s' AS online,"
+    "   a.seen_at > r.created_at - interval '10 s' AS took_part,"
     "   extract(epoch FROM now() - greatest(a.seen_at, r.watched_since)) AS silent_s,"
-    "   extract(epoch FROM now() - greatest(a.assigned_at, a.booted_at, r.watched_since)) AS assigned_s,"
+    "   extract(epoch FROM now() - greatest(a.assigned_at, a.booted_at,"
+    "  r.watched_since)) AS assigned_s,"
     "   a.status #>> '{running,bundle}' = r.new AS runs, a.status ->> 'ready' = r.new AS ready,"
     "   CASE r.new WHEN a.status #>> '{running,bundle}' THEN a.status -> 'running'"
     "              WHEN a.status #>> '{shadow,bundle}' THEN a.status -> 'shadow' END AS seat"
     " FROM r JOIN agents a ON a.line_id = r.line_id AND a.runs_model AND a.revoked_at IS NULL"
-    " LEFT JOIN rollout_members m ON (m.rollout_id, m.agent_id) = (r.id, a.id) LEFT JOIN e ON e.agent_id = "
-    "a.id"
-    " WHERE NOT EXISTS (SELECT FROM pins p WHERE (p.line_id, p.cell) = (a.line_id, a.cell)) ORDER BY a.id";
+    " LEFT JOIN rollout_members m ON (m.rollout_id, m.agent_id) = (r.id, a.id)"
+    " LEFT JOIN e ON e.agent_id = a.id"
+    " WHERE NOT EXISTS (SELECT FROM pins p WHERE (p.line_id, p.cell) = (a.line_id, a.cell))"
+    "  ORDER BY a.id";
 
 static Member member_from_row(const json_t *row) {
     Member member = {
@@ -60,6 +72,7 @@ static Member member_from_row(const json_t *row) {
         .wave = json_get_integer(row, "wave"),
         .stopped = json_get_flag(row, "stopped"),
         .online = json_get_flag(row, "online"),
+        .took_part = json_get_flag(row, "took_part"),
         .silent_s = json_get_number(row, "silent_s"),
         .assigned_s = json_get_number(row, "assigned_s"),
         .runs_candidate = json_get_flag(row, "runs"),

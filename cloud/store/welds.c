@@ -7,7 +7,8 @@
 /* A run that was cut off, by an agent that has not come back, ends by silence. */
 #define HAS_ENDED "(closed OR updated_at < now() - interval '90 s')"
 #define LINE_MANIFEST                                                                                        \
-    "(SELECT manifest FROM releases r JOIN bundles b ON b.hash = r.bundle WHERE r.id = l.current_release)"
+    "(SELECT manifest FROM releases r JOIN bundles b ON b.hash = r.bundle"                                   \
+    " WHERE r.id = l.current_release)"
 
 bool runs_take_new_labels(Db *db, GError **error) {
     /* One trainer at a time, since two could lock the same runs in opposite orders. */
@@ -16,18 +17,19 @@ bool runs_take_new_labels(Db *db, GError **error) {
         "WITH taken AS (UPDATE runs SET pending = false WHERE id IN"
         "   (SELECT id FROM runs WHERE pending AND NOT from_model AND " HAS_ENDED
         "    AND (SELECT pg_try_advisory_xact_lock(2, 0)) LIMIT 500 FOR UPDATE SKIP LOCKED) RETURNING id)"
-        " UPDATE runs SET pending = true WHERE id IN (SELECT run_id FROM run_pairs JOIN taken ON taken.id = "
-        "label_run_id)",
+        " UPDATE runs SET pending = true WHERE id IN (SELECT run_id FROM run_pairs JOIN taken"
+        "  ON taken.id = label_run_id)",
         "");
 }
 
 json_t *run_claim(Db *db, GError **error) {
     return db_row(
         db, error,
-        "UPDATE runs f SET pending = false WHERE id = (SELECT id FROM runs WHERE pending AND from_model "
-        "AND " HAS_ENDED "   ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"
+        "UPDATE runs f SET pending = false WHERE id = (SELECT id FROM runs WHERE pending AND from_model"
+        "  AND " HAS_ENDED "   ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"
         " RETURNING id, head ->> 'task' AS task,"
-        "   EXISTS (SELECT FROM agents WHERE (line_id, cell) = (f.line_id, f.cell) AND cloned_at IS NOT NULL"
+        "   EXISTS (SELECT FROM agents WHERE (line_id, cell) = (f.line_id, f.cell)"
+        "  AND cloned_at IS NOT NULL"
         "           AND revoked_at IS NULL) AS cloned,"
         "   (SELECT jsonb_agg(label_run_id ORDER BY abs(read_us - f.read_us)) FROM run_pairs"
         "    JOIN runs l ON l.id = label_run_id WHERE run_id = f.id AND " HAS_ENDED ") AS label_runs",
@@ -35,39 +37,46 @@ json_t *run_claim(Db *db, GError **error) {
 }
 
 bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const char *problem, GError **error) {
+    /* Not ON CONFLICT, which would use up an id, and a hole in the ids looks like a lost weld. */
     return db_run(
         db, error,
-        "INSERT INTO welds (line_id, run_id, agent_id, cell, name, part, work_order, announced_condition, "
-        "condition,"
-        "                   started_at, frames, bundle, shadow, seam_labels, join_problem)"
-        " SELECT line_id, id, agent_id, cell, weld, nullif(head ->> 'part', ''), nullif(head ->> "
-        "'work_order', ''),"
-        "   head ->> 'condition', head ->> 'condition', to_timestamp(read_us / 1e6), records,"
-        "   nullif(head ->> 'bundle', ''), nullif(head ->> 'shadow', ''), $2, $3 FROM runs WHERE id = $1"
-        " ON CONFLICT (run_id) DO UPDATE SET frames = excluded.frames, seam_labels = $2, join_problem = $3, "
-        "pending = true"
-        " WHERE (welds.frames, welds.seam_labels, welds.join_problem) IS DISTINCT FROM (excluded.frames, $2, "
-        "$3)",
+        "WITH renewed AS ("
+        "  UPDATE welds w SET frames = r.records, seam_labels = $2, join_problem = $3, pending = true"
+        "  FROM runs r WHERE r.id = $1 AND w.run_id = $1"
+        "    AND (w.frames, w.seam_labels, w.join_problem) IS DISTINCT FROM (r.records, $2, $3))"
+        " INSERT INTO welds (line_id, run_id, agent_id, cell, name, part, work_order, announced_condition,"
+        "                    condition, started_at, frames, bundle, shadow, seam_labels, join_problem)"
+        " SELECT line_id, id, agent_id, cell, weld, nullif(head ->> 'part', ''),"
+        "   nullif(head ->> 'work_order', ''), head ->> 'condition', head ->> 'condition',"
+        "   to_timestamp(read_us / 1e6), records, nullif(head ->> 'bundle', ''),"
+        "   nullif(head ->> 'shadow', ''), $2, $3"
+        " FROM runs WHERE id = $1 AND NOT EXISTS (SELECT FROM welds WHERE run_id = $1)",
         "ijs", run_id, seam_labels, problem);
 }
 
+#define LINES_WITH_PENDING_WELDS                                                                             \
+    "SELECT id FROM lines l WHERE current_release IS NOT NULL"                                               \
+    " AND EXISTS (SELECT FROM welds WHERE pending AND line_id = l.id)"                                       \
+    " ORDER BY random() LIMIT 1 FOR NO KEY UPDATE"
+
 json_t *weld_claim(Db *db, GError **error) {
-    /* The line is locked first, as everywhere else, so that no two transactions wait for each other. */
-    g_autoptr(json_t) line = db_row(db, error,
-                                    "SELECT id FROM lines WHERE current_release IS NOT NULL AND id IN "
-                                    "(SELECT line_id FROM welds WHERE pending)"
-                                    " LIMIT 1 FOR NO KEY UPDATE",
-                                    "");
+    /* The line is locked first, as everywhere else, so that no two transactions wait for each other. Lines
+     * take turns by chance, so that one's backlog cannot starve the rest. */
+    g_autoptr(json_t) line = db_row(db, error, LINES_WITH_PENDING_WELDS " SKIP LOCKED", "");
+    if (json_is_null(line))
+        line = db_row(db, error, LINES_WITH_PENDING_WELDS, "");
     if (!line)
         return NULL;
     return db_row(db, error,
                   "SELECT w.*, l.task, " LINE_MANIFEST " AS manifest,"
-                  "  'doubted' IN (SELECT status FROM welds e WHERE (e.line_id, e.cell) = (w.line_id, "
-                  "w.cell) AND e.id < w.id"
+                  "  w.shadow = (SELECT bundle FROM releases WHERE id = l.current_release)"
+                  "    AS shadow_is_incumbent,"
+                  "  'doubted' IN (SELECT status FROM welds e"
+                  "                WHERE (e.line_id, e.cell) = (w.line_id, w.cell) AND e.id < w.id"
                   "                ORDER BY e.id DESC LIMIT 10) AS labeler_in_doubt,"
-                  "  (SELECT jsonb_agg(stretch ORDER BY c.id, place) FROM corrections c,"
-                  "   jsonb_array_elements(stretches) WITH ORDINALITY s (stretch, place) WHERE weld_id = "
-                  "w.id) AS corrections"
+                  "  (SELECT jsonb_agg(stretch ORDER BY c.id, place)"
+                  "   FROM corrections c, jsonb_array_elements(stretches) WITH ORDINALITY s (stretch, place)"
+                  "   WHERE weld_id = w.id) AS corrections"
                   " FROM welds w JOIN lines l ON l.id = w.line_id WHERE w.pending AND l.id = $1"
                   " ORDER BY w.id LIMIT 1 FOR NO KEY UPDATE OF w",
                   "i", json_get_integer(line, "id"));
@@ -80,37 +89,42 @@ static bool keep_records(Db *db, int64_t id, const Chunk *records, GError **erro
                   "ib", id, body);
 }
 
-/* An import that is only excluded keeps its records, since nothing else holds them. */
 static bool drop_unkept_records(Db *db, const json_t *ids, GError **error) {
-    return db_run(
-        db, error,
-        "DELETE FROM weld_records USING welds w WHERE weld_id = w.id AND w.purpose IS NULL"
-        " AND NOT (w.excluded AND w.run_id IS NULL) AND w.id IN (SELECT jsonb_array_elements($1)::bigint)",
-        "j", ids);
+    return db_run(db, error,
+                  "DELETE FROM weld_records USING welds w WHERE weld_id = w.id AND w.purpose IS NULL"
+                  " AND w.id IN (SELECT jsonb_array_elements($1)::bigint)",
+                  "j", ids);
+}
+
+static bool count_new_frames(Db *db, int64_t id, GError **error) {
+    return db_run(db, error,
+                  "INSERT INTO news SELECT line_id, condition, frames FROM welds WHERE id = $1"
+                  " ON CONFLICT (line_id, condition) DO UPDATE SET frames = news.frames + excluded.frames",
+                  "i", id);
 }
 
 bool weld_save_assessment(Db *db, const json_t *weld, const json_t *assessment, const Chunk *records,
                           GError **error) {
     int64_t id = json_get_integer(weld, "id");
-    g_autoptr(json_t) saved =
-        db_row(db, error,
-               "UPDATE welds w SET pending = false, condition = coalesce(a.condition, w.condition), labels = "
-               "a.labels,"
-               "  severity = a.severity, fingerprint = a.fingerprint, signature = a.signature, summary = "
-               "coalesce(a.summary, w.summary),"
-               "  tally = a.tally, shadow_tally = a.shadow_tally, status = CASE WHEN w.excluded THEN "
-               "'excluded' ELSE a.status END,"
-               "  reason = coalesce(a.reason, 'not learned from, since it repeats weld ' || twin.id),"
-               "  purpose = CASE WHEN a.status = 'corrected' AND NOT w.excluded AND twin.id IS NULL THEN "
-               "coalesce(w.purpose, 'new') END"
-               " FROM jsonb_populate_record(NULL::welds, $2) a LEFT JOIN LATERAL (SELECT id FROM welds t"
-               "   WHERE (t.line_id, t.fingerprint) = ($3, a.fingerprint) AND t.purpose IS NOT NULL AND t.id "
-               "<> $1 LIMIT 1) twin ON true"
-               " WHERE w.id = $1 RETURNING w.purpose IS NOT NULL AS kept",
-               "iji", id, assessment, json_get_integer(weld, "line_id"));
+    g_autoptr(json_t) saved = db_row(
+        db, error,
+        "UPDATE welds w SET pending = false, status = a.status, labels = a.labels, severity = a.severity,"
+        "  condition = coalesce(a.condition, w.condition), summary = coalesce(a.summary, w.summary),"
+        "  fingerprint = a.fingerprint, signature = a.signature, tally = a.tally,"
+        "  shadow_tally = a.shadow_tally,"
+        "  reason = coalesce(a.reason, 'not learned from, since it repeats weld ' || twin.id),"
+        "  purpose = CASE WHEN a.status = 'corrected' AND twin.id IS NULL"
+        "                 THEN coalesce(w.purpose, 'new') END"
+        " FROM jsonb_populate_record(NULL::welds, $2) a LEFT JOIN LATERAL ("
+        "   SELECT id FROM welds t WHERE (t.line_id, t.fingerprint) = ($3, a.fingerprint)"
+        "   AND t.purpose IS NOT NULL AND NOT t.excluded AND t.id <> $1 LIMIT 1) twin ON true"
+        " WHERE w.id = $1 RETURNING w.purpose IS NOT NULL AS kept",
+        "iji", id, assessment, json_get_integer(weld, "line_id"));
     g_autoptr(json_t) ids = json_pack("[I]", (json_int_t)id);
-    return saved && (json_get_flag(saved, "kept") ? keep_records(db, id, records, error)
-                                                  : drop_unkept_records(db, ids, error));
+    if (!json_get_flag(saved, "kept"))
+        return saved && drop_unkept_records(db, ids, error);
+    return keep_records(db, id, records, error) &&
+           (json_get_text(weld, "purpose") || count_new_frames(db, id, error));
 }
 
 json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error) {
@@ -119,10 +133,10 @@ json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error) {
         json_array_append_new(groups, json_string(*group));
     return db_rows(
         db, error,
-        "SELECT w.id, run_id, announced_condition, condition, purpose, severity, frames, rejections, "
-        "signature,"
+        "SELECT w.id, run_id, announced_condition, condition, purpose, severity, frames, rejections,"
+        "  signature,"
         "  labels, l.id <> $1 AS borrowed FROM welds w JOIN lines l ON l.id = w.line_id"
-        " WHERE purpose IS NOT NULL AND status = 'corrected'"
+        " WHERE purpose IS NOT NULL AND status = 'corrected' AND NOT excluded"
         "   AND (l.id = $1 OR purpose = 'prior' AND l.task = $2 AND $3 ? l.group_name) ORDER BY w.id DESC",
         "isj", line->id, line->task, groups);
 }
@@ -162,8 +176,8 @@ bool welds_set_purpose(Db *db, const json_t *ids, const char *purpose, int64_t j
 
 bool welds_count_rejection(Db *db, const json_t *ids, GError **error) {
     return db_run(db, error,
-                  "UPDATE welds SET rejections = rejections + 1, counted = true WHERE id IN (SELECT "
-                  "jsonb_array_elements($1)::bigint)",
+                  "UPDATE welds SET rejections = rejections + 1, counted = true"
+                  "  WHERE id IN (SELECT jsonb_array_elements($1)::bigint)",
                   "j", ids);
 }
 
@@ -183,15 +197,11 @@ json_t *weld_import(Db *db, const Line *line, const Chunk *records, const json_t
 bool weld_correct(Db *db, int64_t id, const char *author, const json_t *stretches, GError **error) {
     return db_run(db, error,
                   "WITH added AS (INSERT INTO corrections (weld_id, author, stretches) VALUES ($1, $2, $3))"
-                  " UPDATE welds SET pending = true, counted = false, rejections = 0 WHERE id = $1 RETURNING "
-                  "pg_notify('" WORK_CHANNEL "', '')",
+                  " UPDATE welds SET pending = true, counted = false, rejections = 0 WHERE id = $1"
+                  "  RETURNING pg_notify('" WORK_CHANNEL "', '')",
                   "isj", id, author, stretches);
 }
 
 bool weld_set_excluded(Db *db, int64_t id, bool excluded, GError **error) {
-    return db_run(
-        db, error,
-        "UPDATE welds SET excluded = $2, pending = true, purpose = CASE WHEN NOT $2 THEN purpose END"
-        " WHERE id = $1 RETURNING pg_notify('" WORK_CHANNEL "', '')",
-        "it", id, excluded);
+    return db_run(db, error, "UPDATE welds SET excluded = $2 WHERE id = $1", "it", id, excluded);
 }

@@ -77,7 +77,7 @@ static bool learn(Attempt *attempt, const Progress *progress, GError **error) {
     attempt->welds = release ? welds_kept(db, attempt->line, true, error) : NULL;
     if (!attempt->welds)
         return false;
-    curate_hold_out(attempt->welds);
+    curate_hold_out(&attempt->line->learning, attempt->welds);
     g_autoptr(json_t) lineage = json_pack("{sO sO so so so}", "parent", json_object_get(release, "bundle"),
                                           "job", json_object_get(attempt->job, "id"), "trained_on",
                                           ids_of(attempt->welds, "new", "held_out", false), "held_out",

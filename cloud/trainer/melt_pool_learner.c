@@ -17,6 +17,7 @@ static json_t *assess(const Line *line, const json_t *weld, const Chunk *records
                           json_object_get(weld, "corrections"),
                           kept,
                           line->learning.accuracy_floor,
+                          json_get_flag(weld, "shadow_is_incumbent"),
                           json_get_flag(weld, "labeler_in_doubt")};
     return config ? assess_weld(&weld_case, error) : NULL;
 }
@@ -24,20 +25,6 @@ static json_t *assess(const Line *line, const json_t *weld, const Chunk *records
 static Model *load_model(Db *db, const char *hash, GError **error) {
     g_autoptr(GBytes) file = bundle_get(db, hash, NULL, error);
     return file ? model_decode(file, error) : NULL;
-}
-
-/* A round cannot change what the parent's weights were built for. */
-static bool apply_settings(Config *config, const json_t *settings, GError **error) {
-    for (size_t i = 0; i < json_array_size(settings); i++) {
-        const char *setting = json_string_value(json_array_get(settings, i));
-        if (!g_str_has_prefix(setting, "round.") && !g_str_has_prefix(setting, "alarm.") &&
-            !g_str_has_prefix(setting, "training.seed="))
-            return FAIL(error, ERROR_INVALID, "\"%s\": a job can set round.*, alarm.* and training.seed",
-                        setting);
-        if (!settings_assign(config_settings, setting, config, error))
-            return false;
-    }
-    return true;
 }
 
 static GPtrArray *place_for(const json_t *row, GPtrArray *materials, GPtrArray *borrowed) {
@@ -72,7 +59,7 @@ static bool run_round(const RoundJob *job, RoundResult *result, GError **error) 
     g_autoptr(Model) parent = load_model(job->db, json_get_text(job->release, "bundle"), error);
     g_autoptr(GPtrArray) materials = materials_new();
     g_autoptr(GPtrArray) borrowed = weld_array_new();
-    if (!parent || !apply_settings(parent->config, job->settings, error) ||
+    if (!parent || !config_apply_job(parent->config, job->settings, error) ||
         !load_welds(job, parent->config, materials, borrowed, error))
         return false;
     size_t prior = borrowed->len;

@@ -36,6 +36,9 @@ static void *work(void *context) {
     while (!stop_requested()) {
         g_autoptr(GError) error = NULL;
         bool worked = db_check_version(db, &error) && worker->turn(worker, db, &error);
+        if (error && worker->site->private_cluster &&
+            g_str_has_prefix(error->message, "database: connection"))
+            g_prefix_error(&error, "is weldloop-server running on %s? ", worker->site->data_folder);
         fault_log_update(&fault, error);
         /* Lapsed leases and silent runs notify nobody, so the wait is short. */
         G_GNUC_UNUSED g_autoptr(GPtrArray) news = db_wait(db, worked ? US_PER_S : 200 * US_PER_MS);

@@ -27,10 +27,20 @@ static size_t collect(char *data, size_t size, size_t count, void *context) {
     return size * count;
 }
 
+/* An assumed time may be long past, so a certificate can well be newer. All other checks stand. */
+static int accept_newer_certificate(int verified, X509_STORE_CTX *chain) {
+    if (verified || X509_STORE_CTX_get_error(chain) != X509_V_ERR_CERT_NOT_YET_VALID)
+        return verified;
+    X509_STORE_CTX_set_error(chain, X509_V_OK);
+    return 1;
+}
+
 static CURLcode set_verification_time(G_GNUC_UNUSED CURL *curl, void *tls, void *context) {
     const Client *client = context;
-    if (client->assumed_time_us)
+    if (client->assumed_time_us) {
         X509_VERIFY_PARAM_set_time(SSL_CTX_get0_param(tls), client->assumed_time_us / US_PER_S);
+        SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, accept_newer_certificate);
+    }
     return CURLE_OK;
 }
 
@@ -146,9 +156,9 @@ GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t t
     client->clock = result == CURLE_OK ? sample_clock(curl, began_us, clock_steady_us()) : (ClockSample){0};
     /* Other details hold timings, and would make one lasting fault look like many. */
     if (result != CURLE_OK)
-        return FAIL_NULL(error, ERROR_UNAVAILABLE, "cannot reach %s: %s", client->credentials->url,
-                         result == CURLE_PEER_FAILED_VERIFICATION ? client->problem
-                                                                  : curl_easy_strerror(result));
+        return FAIL_NULL(
+            error, ERROR_UNAVAILABLE, "cannot reach weldloop-server at %s: %s", client->credentials->url,
+            result == CURLE_PEER_FAILED_VERIFICATION ? client->problem : curl_easy_strerror(result));
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     return check_status(status, reply, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&reply)) : NULL;

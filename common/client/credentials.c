@@ -10,14 +10,15 @@ void credentials_free(Credentials *credentials) {
         return;
     g_free(credentials->url);
     g_free(credentials->authority);
+    g_free(credentials->cell);
     g_free(credentials->role);
     g_free(credentials);
 }
 
 json_t *credentials_to_json(const Credentials *credentials) {
-    return json_pack("{si ss* ss ss ss ss sI sI}", "version", VERSION, "role", credentials->role, "url",
-                     credentials->url, "authority", credentials->authority, "token", credentials->token.text,
-                     "signing_key", credentials->trust.key.text, "generation",
+    return json_pack("{si ss* ss* ss ss ss ss sI sI}", "version", VERSION, "cell", credentials->cell, "role",
+                     credentials->role, "url", credentials->url, "authority", credentials->authority, "token",
+                     credentials->token.text, "signing_key", credentials->trust.key.text, "generation",
                      (json_int_t)credentials->trust.generation, "issued_us",
                      (json_int_t)credentials->issued_us);
 }
@@ -26,6 +27,7 @@ Credentials *credentials_from_json(const json_t *json, GError **error) {
     g_autoptr(Credentials) credentials = g_new0(Credentials, 1);
     credentials->url = g_strdup(json_get_text(json, "url"));
     credentials->authority = g_strdup(json_get_text(json, "authority"));
+    credentials->cell = g_strdup(json_get_text(json, "cell"));
     credentials->role = g_strdup(json_get_text(json, "role"));
     credentials->trust.generation = json_get_integer(json, "generation");
     credentials->issued_us = json_get_integer(json, "issued_us");

@@ -10,7 +10,8 @@
 typedef struct {
     char *url;
     char *authority; /* the certificate that the server's must lead to */
-    char *role;      /* an agent's; NULL for an operator */
+    char *cell;      /* these two are an agent's, and NULL for an operator */
+    char *role;
     Hex token;
     Trust trust;       /* the signing key at the time of issue */
     int64_t issued_us; /* by the server's clock */

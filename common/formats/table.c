@@ -267,6 +267,7 @@ bool table_fail_cell(const Table *table, size_t column, const char *expected, GE
     g_autofree char *text = g_utf8_make_valid(table_text(table, column), -1);
     g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MOST_QUOTED_CHARACTERS));
     for (char *c = start; *c; c++)
-        *c = g_ascii_iscntrl(*c) ? '?' : *c;
+        if (g_ascii_iscntrl(*c))
+            *c = '?';
     return table_fail(table, error, "column %zu is \"%s\", expected %s", column + 1, start, expected);
 }

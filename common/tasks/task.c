@@ -6,7 +6,7 @@
 #include "common/tasks/saddle/saddle_file.h"
 
 static const Task tasks[] = {
-    {MELT_POOL_TASK, model_check_bundle, PREDICTOR_ROLE, LABELER_ROLE, corrections_check},
+    {MELT_POOL_TASK, model_check_bundle, PREDICTOR_ROLE, LABELER_ROLE, corrections_check, config_check_job},
     {SADDLE_TASK, saddle_check_bundle},
 };
 

@@ -13,6 +13,8 @@ typedef struct {
     /* Whether an engineer's corrections can be applied to a weld with this summary. */
     bool (*check_corrections)(const json_t *manifest, const json_t *summary, const json_t *stretches,
                               GError **error);
+    /* Whether a round can take these settings, a list of "section.key=value". */
+    bool (*check_job)(const json_t *settings, GError **error);
 } Task;
 
 const Task *task_find(const char *name, GError **error);

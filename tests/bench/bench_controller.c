@@ -43,7 +43,8 @@ static json_t *describe(const Score *score) {
 }
 
 static json_t *run_rounds(const char *group, bool reported, const GPtrArray *test_welds) {
-    weldloop("group", "set", "--group", group, "learning.start=on-request", "rollout.mode=direct");
+    weldloop("group", "set", "--create", "--group", group, "learning.start=on-request",
+             "rollout.mode=direct");
     weldloop("data", "import", good_model_welds(), "--group", group);
     Cell *cell = started_cell(group, group);
     const Score first = score_release(publish(good_model(), group), test_welds);

@@ -58,9 +58,10 @@ static json_t *sum_up(const Track *track, bool with_healthy_hours) {
                             json_real(score_balanced_accuracy(&score)));
         g_autoptr(GPtrArray) calm = weld_array_new();
         for (size_t i = 0; with_healthy_hours && i < HEALTHY_WELDS; i++)
-            g_ptr_array_add(calm, weld_simulate(&(SimPlan){weld_sim_conditions[condition], SIM_HEALTHY, 60,
-                                                           1000000 * seed + 100 * condition + i},
-                                                "healthy"));
+            g_ptr_array_add(
+                calm, weld_simulate(&(SimPlan){weld_sim_conditions[condition], SIM_HEALTHY, .duration_s = 60,
+                                               .seed = 1000000 * seed + 100 * condition + i},
+                                    "healthy"));
         score = score_model(track->model, calm);
         score_add(&healthy, &score);
     }

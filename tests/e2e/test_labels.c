@@ -16,7 +16,8 @@ static int set_up(void **state) {
 }
 
 static Weld *collapsing_weld(const char *condition, uint64_t seed) {
-    return weld_simulate(&(SimPlan){condition, SIM_COLLAPSES, 4, seed}, format("part-%" PRIu64, seed));
+    return weld_simulate(&(SimPlan){condition, SIM_COLLAPSES, .duration_s = 4, .seed = seed},
+                         format("part-%" PRIu64, seed));
 }
 
 static json_t *details_of(const json_t *row) {
@@ -130,12 +131,13 @@ static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UN
     assert_between(json_get_number(alarm, "position_mm") / json_get_number(alarm, "at_s"), 0.999 * speed_mm_s,
                    1.001 * speed_mm_s);
 
-    assert_contains(run_program("weldloop", "data", "correct", id, "melted").err, "must be one of");
+    assert_contains(run_program("weldloop", "data", "correct", id, "melted").err, "\"melted\" is none of");
     assert_contains(run_program("weldloop", "data", "correct", id, "severed", "--from-mm", "900").err,
                     "past the weld's end");
     g_autofree char *table = g_strdelimit(
-        g_strdup_printf("Radiography\nState;From mm;To mm\nSEVERED;%.3f;900\n", 1.495 * speed_mm_s), ".",
-        ',');
+        g_strdup_printf("Radiography\nState;From mm;To mm;Weld\nSEVERED;%.3f;900;w1\nsevered;0;9;w2\n",
+                        1.495 * speed_mm_s),
+        ".", ',');
     weldloop("data", "inspect", id, scratch_file("inspection.csv", table));
     weldloop("data", "correct", id, "unknown", "--to-s", "0.495");
     await_value(path, "labels", "[[50,\"quasistable\"],[150,\"instability\"]]");

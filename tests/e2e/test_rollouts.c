@@ -15,7 +15,7 @@ typedef struct {
 } Group;
 
 static Group group_up(const char *name, size_t count, const char *setting) {
-    weldloop("group", "set", "--group", name, "learning.start=on-request", setting);
+    weldloop("group", "set", "--create", "--group", name, "learning.start=on-request", setting);
     Group group = {name, count, .first_release = publish(good_model(), name)};
     for (size_t i = 0; i < count; i++)
         group.cells[i] = started_cell(format("%s-%zu", name, i), name);
@@ -80,7 +80,7 @@ static void a_good_release_goes_through_shadow_canary_and_waves(G_GNUC_UNUSED vo
     await_words(rollout_path("waves"), "reason", "waiting for approval");
     assert_int_equal(cells_driven_by(release), 1);
 
-    weldloop("group", "set", "--group", "waves", "rollout.mode=automatic");
+    weldloop("group", "set", "--create", "--group", "waves", "rollout.mode=automatic");
     weld_until(&group, "done");
     for (size_t i = 0; i < group.count; i++)
         await_running(group.cells[i], release);
@@ -112,11 +112,33 @@ static void a_canary_that_goes_silent_halts_the_rollout(G_GNUC_UNUSED void **sta
     Cell *canary = group.cells[g_str_equal(name, group.cells[1]->name)];
     await_running(canary, release);
     cell_agent_stop(&canary->predictor, SIGKILL);
-    weldloop("group", "set", "--group", "silent", "rollout.deadline_s=2");
+    weldloop("group", "set", "--create", "--group", "silent", "rollout.deadline_s=2");
     assert_contains(json_get_text(await_value(rollout_path("silent"), "stage", "\"rolled_back\""), "reason"),
                     "silent for");
     assert_succeeds(cell_start(canary, &error));
     await_running(canary, group.first_release);
+}
+
+static void a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler(G_GNUC_UNUSED void **state) {
+    Group group = group_up("jumpy", 1, "rollout.least_welds=2");
+    g_autoptr(Model) jumpy = model_copy(good_model());
+    tensors_find(jumpy->weights, "fc2.bias")->data[SIM_INSTABILITY] += 100;
+    int64_t release = publish(jumpy, "jumpy");
+    /* As if it had behaved in the shadow. */
+    sql(format(
+        "WITH r AS (UPDATE rollouts SET stage = 'canary', wave = 1 WHERE ended_at IS NULL RETURNING id)"
+        " INSERT INTO rollout_members SELECT id, %" PRId64 ", 1 FROM r",
+        group.cells[0]->predictor.id));
+    sql("SELECT assign(id) FROM lines WHERE group_name = 'jumpy'");
+    await_running(group.cells[0], release);
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        g_autoptr(Weld) healthy =
+            weld_simulate(&(SimPlan){"nominal", SIM_HEALTHY, .duration_s = 4, .seed = seed}, "healthy");
+        assert_succeeds(cell_weld(group.cells[0], healthy, NULL, NULL, &error));
+    }
+    assert_contains(json_get_text(await_value(rollout_path("jumpy"), "stage", "\"rolled_back\""), "reason"),
+                    "less accurate");
+    await_running(group.cells[0], group.first_release);
 }
 
 static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **state) {
@@ -160,6 +182,10 @@ static void a_cell_a_group_and_the_fleet_roll_back_with_one_command(G_GNUC_UNUSE
     weldloop("rollback", "--group", "back");
     await_running(group.cells[1], releases[1]);
     weldloop("rollback", "--fleet");
+    assert_int_equal(json_get_integer(first_item(api_get("/v1/lines?group=back")), "current_release"),
+                     releases[1]);
+    sql("UPDATE releases SET withdrawn_at = withdrawn_at - interval '11 min'");
+    weldloop("rollback", "--fleet");
     await_running(group.cells[0], releases[0]);
     await_running(group.cells[1], releases[0]);
     assert_contains(run_program("weldloop", "pin", "back-0", format("%" PRId64, releases[2])).err,
@@ -180,6 +206,8 @@ int main(void) {
         cmocka_unit_test_teardown(a_good_release_goes_through_shadow_canary_and_waves, cells_down),
         cmocka_unit_test_teardown(a_worse_release_drives_no_cell_and_is_withdrawn, cells_down),
         cmocka_unit_test_teardown(a_canary_that_goes_silent_halts_the_rollout, cells_down),
+        cmocka_unit_test_teardown(a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler,
+                                  cells_down),
         cmocka_unit_test_teardown(welds_without_sound_labels_promote_nothing, cells_down),
         cmocka_unit_test_teardown(a_cell_a_group_and_the_fleet_roll_back_with_one_command, cells_down),
     };

@@ -7,7 +7,8 @@
 #include <signal.h>
 
 static Cell *cell_up(const char *group, const char *start) {
-    weldloop("group", "set", "--group", group, start, "learning.least_welds=6", "rollout.least_frames=100");
+    weldloop("group", "set", "--create", "--group", group, start, "learning.least_welds=6",
+             "rollout.least_frames=100");
     weldloop("data", "import", easy_publish(group), "--group", group);
     return started_cell(group, group);
 }
@@ -54,7 +55,7 @@ static void twenty_unattended_rounds_each_reach_the_edge(G_GNUC_UNUSED void **st
 }
 
 static void a_round_with_nothing_to_replay_says_so_and_waits(G_GNUC_UNUSED void **state) {
-    weldloop("group", "set", "--group", "waits", "learning.least_welds=6");
+    weldloop("group", "set", "--create", "--group", "waits", "learning.least_welds=6");
     const char *prior = easy_publish("waits");
     easy_play(started_cell("waits", "waits"), 1, 1);
     json_t *job = await_value(jobs_path("waits"), "state", "\"waiting\"");
@@ -66,7 +67,7 @@ static void a_round_with_nothing_to_replay_says_so_and_waits(G_GNUC_UNUSED void 
     await_sql("NOT EXISTS (SELECT FROM welds WHERE pending)");
     weldloop("job", "retry", id_of(job));
     await_value(job_path(job), "state", "\"waiting\"");
-    weldloop("group", "set", "--group", "waits", "learning.learn_from=neighbour");
+    weldloop("group", "set", "--create", "--group", "waits", "learning.learn_from=neighbour");
     weldloop("job", "retry", id_of(job));
     const json_t *lineage = json_object_get(
         json_object_get(await_value(job_path(job), "state", "\"published\""), "report"), "lineage");
@@ -82,8 +83,10 @@ static void the_gate_rejects_a_model_that_forgets_or_diverges(G_GNUC_UNUSED void
     assert_string_equal(json_get_text(forgetful, "state"), "rejected");
     assert_contains(json_get_text(forgetful, "reason"), "balanced accuracy on the prior condition c0");
 
-    json_t *refused = await_end(weldloop("job", "start", "--group", "forget", "model.layers=2"));
-    assert_contains(json_get_text(refused, "reason"), "a job can set");
+    assert_contains(run_program("weldloop", "job", "start", "--group", "forget", "model.layers=2").err,
+                    "a job can set");
+    assert_contains(run_program("weldloop", "job", "start", "--group", "forgot").err,
+                    "there is no group forgot");
 
     /* A rate that no setting allows, so that training really does overflow. */
     g_autoptr(GPtrArray) materials = materials_new();
@@ -121,7 +124,7 @@ static void a_round_survives_any_kill_at_any_stage_and_publishes_once(G_GNUC_UNU
     /* Loading; training and gating, which touch no table; and the last write of publishing. */
     static const char *const stages[] = {"weld_records", NULL, "rollout_members"};
     Cell *cell = cell_up("kills", "learning.start=on-request");
-    weldloop("group", "set", "--group", "kills", "rollout.mode=direct");
+    weldloop("group", "set", "--create", "--group", "kills", "rollout.mode=direct");
     g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
     for (size_t trial = 0; trial < 3 * G_N_ELEMENTS(stages); trial++) {
         const char *table = stages[trial / 3];
@@ -166,7 +169,7 @@ static void a_job_that_keeps_killing_its_trainer_is_parked(G_GNUC_UNUSED void **
 
 static void enough_data_or_the_schedule_starts_a_round(G_GNUC_UNUSED void **state) {
     Cell *cell = cell_up("starts", "learning.new_frames=1700");
-    weldloop("group", "set", "--group", "starts", "rollout.mode=direct");
+    weldloop("group", "set", "--create", "--group", "starts", "rollout.mode=direct");
     easy_play(cell, 0, 1);
     assert_null(first_item(api_get(jobs_path("starts"))));
     easy_play(cell, 0, 2);

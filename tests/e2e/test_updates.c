@@ -14,7 +14,8 @@ typedef struct {
 } Station;
 
 static Station station_up(const char *group) {
-    weldloop("group", "set", "--group", group, "learning.start=on-request", "rollout.mode=direct");
+    weldloop("group", "set", "--create", "--group", group, "learning.start=on-request",
+             "rollout.mode=direct");
     Station station = {started_cell(group, group), publish(good_model(), group)};
     await_running(station.cell, station.first_release);
     await_value(rollout_path(group), "stage", "\"done\"");
@@ -286,6 +287,8 @@ static void an_agent_offline_through_rotations_catches_up_and_refuses_the_old(G_
     run_successfully("curl", "-s", "--noproxy", "*", "--retry", "60", "--retry-all-errors", "--retry-delay",
                      "1", "--cacert", scratch("root.pem"), health);
 
+    /* Its clock has been lost too, and the plant's certificate is newer than any time that it knows. */
+    set_clock(agent, 86400 - clock_wall_us() / US_PER_S);
     assert_succeeds(cell_start(station.cell, &error));
     await_running(station.cell, second);
     expect_verdicts_from(station.cell, second);
@@ -294,7 +297,7 @@ static void an_agent_offline_through_rotations_catches_up_and_refuses_the_old(G_
     g_autoptr(json_t) stored = json_read_file(format("%s/models.json", agent->folder), 1, NULL);
     g_autoptr(Keys) keys = keys_load(format("%s/keys", plant->data), NULL);
     Trust trust = {json_get_integer(stored, "generation")};
-    Assignment current;
+    Assignment current = {0};
     assert_true(hex_parse(json_get_text(stored, "signing_key"), &trust.key) &&
                 assignment_from_json(json_object_get(stored, "assignment"), &current, NULL));
     Assignment newer = current;

@@ -31,7 +31,7 @@ static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void 
     const char *offline = run_successfully("weldloop", "predict", "--alarms", "--model", model_path, file);
     const char *played = run_successfully("weldloop-edge", "predictor", "--model", model_path, file);
     const char *piped = run_successfully("sh", "-c", "\"$0\" predictor --model \"$1\" <\"$2\"",
-                                         BIN_DIR "/weldloop-edge", model_path, file);
+                                         (BIN_DIR "/weldloop-edge"), model_path, file);
     assert_string_equal(piped, played);
     assert_true(g_str_has_suffix(columns(played, "3-11"), strchr(offline, '\n')));
     assert_contains(played, ",0,invalid,,,,0,0.00,");

@@ -24,8 +24,9 @@ static int set_up(void **state) {
 }
 
 static const char *new_token(const char *role) {
-    const char *path = scratch(format("%s.json", role));
-    weldloop("token", "create", role, role, "-o", path);
+    static int count;
+    const char *path = scratch(format("token-%d.json", ++count));
+    weldloop("token", "create", format("%s-%d", role, count), role, "-o", path);
     g_autoptr(Credentials) credentials = credentials_read_file(path, NULL);
     return format("%s", credentials->token.text);
 }
@@ -244,6 +245,10 @@ static void an_invitation_works_once_and_secrets_stay_private(G_GNUC_UNUSED void
                     "labeler of cell spare");
     assert_contains(run_program("weldloop-edge", "enrol", "--data", scratch("device-2"), file).err,
                     "used up");
+    assert_contains(
+        run_program("weldloop-edge", "enrol", "--data", enrolled_cell("taken", NULL)->predictor.folder, file)
+            .err,
+        "belongs to the predictor of cell taken");
     assert_contains(run_program("weldloop-edge", "predictor", "--data", scratch("device")).err,
                     "not enrolled as a predictor");
 

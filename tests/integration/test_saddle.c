@@ -49,7 +49,7 @@ static void it_beats_the_median_and_its_unconditioned_self_on_new_welds(G_GNUC_U
 
 static void one_net_for_each_output_survives_export_and_import(G_GNUC_UNUSED void **state) {
     const char *model = scratch("separate.model");
-    const char *weld = format("%s/nominal-1-000.csv", training_folder);
+    const char *weld = format("%s/nominal-1-001.csv", training_folder);
     run_successfully("weldloop", "train", "saddle", weld, "-o", model, "-s", "saddle.nets=separate", "-s",
                      "saddle.steps=20");
     g_autoptr(Bundle) bundle = bundle_read_file(model, NULL);

@@ -129,7 +129,7 @@ static void the_command_prints_a_table_and_names_mistakes(G_GNUC_UNUSED void **s
     assert_contains(table, "3 welds in 3 folds, 2 seeds");
     assert_contains(table, "\n7   ");
     assert_contains(run_program("weldloop", "study", "replay", folder).err, "--prior or --new");
-    assert_contains(run_program("weldloop", "study", "window", format("%s/nominal-1-000.csv", folder)).err,
+    assert_contains(run_program("weldloop", "study", "window", format("%s/nominal-1-001.csv", folder)).err,
                     "at least two");
 
     g_autoptr(Config) config = config_new();

@@ -78,7 +78,7 @@ Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count);
 
 /* Plays welds on these cells until the group's latest rollout has reached this stage. Fails if it ends
  * in another. */
-json_t *weld_until_stage(Cell *const *cells, size_t count, const char *group, const char *stage);
+json_t *weld_until_stage(Cell *const *welding, size_t count, const char *group, const char *stage);
 
 /* Gives the agent a clock that is wrong by `offset` from its next start, or at once if it has one already. */
 void set_clock(CellAgent *agent, int64_t offset_s);

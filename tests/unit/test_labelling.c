@@ -84,6 +84,24 @@ static void labels_land_on_their_frames_through_noise_gaps_and_slow_cameras(G_GN
     }
 }
 
+static void a_camera_that_runs_only_while_the_arc_burns_labels_what_it_saw(G_GNUC_UNUSED void **state) {
+    enum { TRAIL_FRAMES = 100 };
+    g_autoptr(Config) config = config_new();
+    g_autoptr(Weld) weld = weld_simulate(&(SimPlan){"nominal", SIM_HEALTHY, .duration_s = 4}, "w");
+    g_autoptr(json_t) fields = label_record_fields(&config->schema);
+    Chunk *labels = chunk_new(&(ChunkHead){0}, fields);
+    for (size_t i = 0; i < weld->frame_count; i++)
+        chunk_append(labels, &(int64_t){weld->times_us[i] - US_PER_S}, (float[3]){i >= TRAIL_FRAMES ? 1 : 0},
+                     1);
+    g_autoptr(Run) frames = run_of(weld_to_chunk(weld, &config->schema), 0);
+    g_autoptr(GPtrArray) label_runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
+    g_ptr_array_add(label_runs, run_of(labels, 0));
+    g_autoptr(json_t) spans = join_labels(frames, label_runs, NULL);
+    g_autofree char *text = json_text(spans);
+    assert_string_equal(text,
+                        format("[[0,\"quasistable\"],[%zu,null]]", weld->frame_count - TRAIL_FRAMES + 2));
+}
+
 static void a_chunk_survives_the_wire_and_a_damaged_one_never_crashes(G_GNUC_UNUSED void **state) {
     g_autoptr(Config) config = config_new();
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 1, 3);
@@ -114,6 +132,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sighting_maps_back_to_pool_time_under_changing_speed),
         cmocka_unit_test(labels_land_on_their_frames_through_noise_gaps_and_slow_cameras),
+        cmocka_unit_test(a_camera_that_runs_only_while_the_arc_burns_labels_what_it_saw),
         cmocka_unit_test(a_chunk_survives_the_wire_and_a_damaged_one_never_crashes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

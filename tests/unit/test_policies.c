@@ -95,7 +95,7 @@ static void a_third_is_held_out_unless_welds_are_too_few(G_GNUC_UNUSED void **st
     g_autoptr(json_t) welds = json_array();
     for (size_t id = 47; id > 0; id--)
         json_array_append_new(welds, kept_weld(id, id <= 5 ? "few" : "many", "new", id > 41 ? 2 : 0));
-    curate_hold_out(welds);
+    curate_hold_out(&(LearningPolicy){.least_welds = 6}, welds);
     assert_int_equal(json_array_size(welds), 42);
     size_t held[3] = {0};
     size_t reserved = 0;
@@ -144,7 +144,7 @@ static void expect_judgement(Member canary, Event event, const char *reason) {
 static void only_evidence_promotes_and_each_kind_of_harm_rolls_back(G_GNUC_UNUSED void **state) {
     expect_judgement(proven_canary(), EVENT_PROVEN, "95.0% against 95.0%");
     EXPECT_WITH(m.this_stage = tally(3, 1, 0), EVENT_NONE, "3 of 4");
-    EXPECT_WITH(m.candidate.right[0] = NAN, EVENT_NONE, "waiting for evidence");
+    EXPECT_WITH(m.candidate.right[0] = NAN, EVENT_NONE, "that it is no worse");
     EXPECT_WITH(m.incumbent = (Tally){0}, EVENT_NONE, "waiting for evidence");
     EXPECT_WITH(m.runs_candidate = false, EVENT_NONE, "to run it");
     EXPECT_WITH(m.online = false, EVENT_NONE, "to hear from");
@@ -153,7 +153,9 @@ static void only_evidence_promotes_and_each_kind_of_harm_rolls_back(G_GNUC_UNUSE
     EXPECT_WITH(m.candidate = tally(8, 0.92, 0), EVENT_HARM, "3.0 points less accurate, over 8 welds");
     EXPECT_WITH(m.candidate = tally(8, 0.8, 0), EVENT_HARM, "less accurate on cell a");
     EXPECT_WITH(m.candidate = tally(1, 1, 0), EVENT_HARM, "less accurate");
-    EXPECT_WITH(m.candidate.missed = 1, EVENT_HARM, "missed 1 of 8 alarms");
+    EXPECT_WITH(m.candidate.missed = 2, EVENT_HARM, "missed 2 of 8 alarms");
+    EXPECT_WITH(m.candidate.missed = 1, EVENT_NONE, "that it is no worse");
+    EXPECT_WITH(m.candidate.right[1] -= 20, EVENT_NONE, "that it is no worse");
     EXPECT_WITH(m.late_frames = 100, EVENT_HARM, "deadline of 100 of 5000");
     EXPECT_WITH(m.refusal = "it is broken", EVENT_HARM, "cell a refused it: it is broken");
     EXPECT_WITH(m.silent_s = 121, EVENT_HARM, "silent");
@@ -166,6 +168,25 @@ static void only_evidence_promotes_and_each_kind_of_harm_rolls_back(G_GNUC_UNUSE
         g_autoptr(json_t) json = last_line_json(unsound[i]);
         assert_between(tally_from_json(json).welds, 0, 0);
     }
+}
+
+static void an_outage_healthy_welds_or_a_first_release_take_no_short_cut(G_GNUC_UNUSED void **state) {
+    Member members[] = {proven_canary(), {2, "b", .took_part = true, .silent_s = 30}};
+    RolloutView view = {STAGE_CANARY, true, .members = members, 2};
+    assert_contains(rollout_judge(&view, &rollout_default_policy).reason, "waiting to hear from cell b");
+    members[1].silent_s = 500;
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_ALL_PROVEN);
+
+    members[0].wave = 0;
+    members[0].this_stage = (Tally){4, {900}, {900}};
+    view = (RolloutView){STAGE_SHADOW, true, .untested = true, members, 1};
+    assert_contains(rollout_judge(&view, &rollout_default_policy).reason, "a weld with trouble");
+    view.approved = true;
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_PROVEN);
+
+    members[0] = (Member){1, "a", 1, .online = true, .refusal = "broken"};
+    view = (RolloutView){STAGE_FINISHING, false, .members = members, 1};
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
 }
 
 static void every_open_stage_can_roll_back_and_waves_grow(G_GNUC_UNUSED void **state) {
@@ -194,6 +215,7 @@ int main(void) {
         cmocka_unit_test(the_store_stays_bounded_and_keeps_rare_conditions_and_states),
         cmocka_unit_test(a_third_is_held_out_unless_welds_are_too_few),
         cmocka_unit_test(only_evidence_promotes_and_each_kind_of_harm_rolls_back),
+        cmocka_unit_test(an_outage_healthy_welds_or_a_first_release_take_no_short_cut),
         cmocka_unit_test(every_open_stage_can_roll_back_and_waves_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

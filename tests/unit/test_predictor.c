@@ -18,7 +18,7 @@ static int make_model(G_GNUC_UNUSED void **state) {
 /* Every feature rises steadily with time, so that interpolation is exact. */
 static Frame ramp_frame(int64_t time_us, float features[FEATURES]) {
     for (size_t i = 0; i < FEATURES; i++)
-        features[i] = 100 + (float)(time_us / 100) / 10;
+        features[i] = 100 + (float)time_us / 1000;
     return (Frame){time_us, features, signals};
 }
 

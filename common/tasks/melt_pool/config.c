@@ -115,6 +115,24 @@ bool config_apply(Config *config, const char *path, char **assignments, GError *
     return config_check(config, error);
 }
 
+bool config_apply_job(Config *config, const json_t *settings, GError **error) {
+    for (size_t i = 0; i < json_array_size(settings); i++) {
+        const char *setting = json_string_value(json_array_get(settings, i));
+        if (!g_str_has_prefix(setting, "round.") && !g_str_has_prefix(setting, "alarm.") &&
+            !g_str_has_prefix(setting, "training.seed="))
+            return FAIL(error, ERROR_INVALID, "\"%s\": a job can set round.*, alarm.* and training.seed",
+                        setting);
+        if (!settings_assign(config_settings, setting, config, error))
+            return false;
+    }
+    return true;
+}
+
+bool config_check_job(const json_t *settings, GError **error) {
+    g_autoptr(Config) config = config_new();
+    return config_apply_job(config, settings, error);
+}
+
 static int find_name(GStrv names, const char *name) {
     for (int i = 0; names[i]; i++)
         if (text_matches(names[i], name))

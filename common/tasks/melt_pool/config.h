@@ -97,6 +97,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 /* Applies a file and then "section.key=value" assignments. Either may be NULL. */
 bool config_apply(Config *config, const char *path, char **assignments, GError **error) MUST_USE;
 
+/* A job's list of assignments, which cannot change what the parent's weights were built for. */
+bool config_apply_job(Config *config, const json_t *settings, GError **error) MUST_USE;
+bool config_check_job(const json_t *settings, GError **error) MUST_USE;
+
 /* Fails where settings contradict each other. */
 bool config_check(const Config *config, GError **error) MUST_USE;
 

@@ -21,7 +21,8 @@ static bool read_stretch(const json_t *json, const Schema *schema, Stretch *stre
         stretch->state = schema_find_class(schema, json_string_value(state));
     if (!json_is_null(state) && stretch->state == STATE_NONE) {
         g_autofree char *classes = g_strjoinv(", ", schema->classes);
-        return FAIL(error, ERROR_INVALID, "the state must be one of %s", classes);
+        return FAIL(error, ERROR_INVALID, "the state \"%s\" is none of %s",
+                    json_is_string(state) ? json_string_value(state) : "", classes);
     }
     return (stretch->from_mm < stretch->to_mm && stretch->from_s < stretch->to_s) ||
            FAIL(error, ERROR_INVALID, "it must end after it starts");
@@ -46,7 +47,7 @@ bool corrections_check(const json_t *manifest, const json_t *summary, const json
             return FAIL_WITHIN(error, "stretch %zu: ", i + 1);
         if (is_by_distance(&stretch) && isnan(length_mm))
             return FAIL(error, ERROR_INVALID,
-                        "the weld has no positions, since its travel speed was not known; give seconds");
+                        "only a weld that an agent watched at a known speed has positions; give seconds");
         if (stretch.from_mm > length_mm || stretch.from_s > duration_s)
             return FAIL(error, ERROR_INVALID, "stretch %zu starts past the weld's end, at %.1f mm and %.2f s",
                         i + 1, length_mm, duration_s);

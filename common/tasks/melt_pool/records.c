@@ -10,12 +10,13 @@ typedef enum {
     POSITION,
     SHADOW_STATE,
     SHADOW_ALARM,
+    SHADOW_UNFAMILIAR,
     VERDICT_FIELDS
 } VerdictField;
 
 static const char *const verdict_names[VERDICT_FIELDS] = {
     "verdict.state",       "verdict.alarm", "verdict.unfamiliar", "verdict.reason",
-    "verdict.position_mm", "shadow.state",  "shadow.alarm",
+    "verdict.position_mm", "shadow.state",  "shadow.alarm",       "shadow.unfamiliar",
 };
 
 static json_t *add_scalars(json_t *fields, const char *const *names, size_t count) {
@@ -52,6 +53,7 @@ size_t frame_record_fill(float *record, size_t features, size_t classes, const F
     rest[POSITION] = verdict->position_mm;
     rest[SHADOW_STATE] = shadow ? (float)shadow->state : NAN;
     rest[SHADOW_ALARM] = shadow ? (float)shadow->alarm : NAN;
+    rest[SHADOW_UNFAMILIAR] = shadow ? (float)shadow->unfamiliar : NAN;
     memcpy(rest + VERDICT_FIELDS, verdict->probabilities, classes * sizeof(float));
     return features + SIGNAL_COUNT + VERDICT_FIELDS + classes;
 }
@@ -141,7 +143,7 @@ Verdict *verdicts_from_chunk(const Chunk *chunk, const Schema *schema, bool of_s
         verdicts[i] = (Verdict){
             .state = state >= 0 && state < classes ? (int)state : STATE_NONE,
             .alarm = values[of_shadow ? SHADOW_ALARM : ALARM] > 0,
-            .unfamiliar = values[UNFAMILIAR] > 0,
+            .unfamiliar = values[of_shadow ? SHADOW_UNFAMILIAR : UNFAMILIAR] > 0,
             .position_mm = values[POSITION],
         };
     }
