@@ -93,10 +93,12 @@ static void add_lessons(json_t *assessment, const WeldCase *weld_case, const Wel
 
     json_t *signature = shift_signature(weld);
     Tally tally = tally_of(score);
-    bool surprising = is_unfamiliar(score) && tally_accuracy(&tally) < weld_case->accuracy_floor;
-    g_autofree char *condition =
-        score->welds > 0 ? shift_condition(weld->condition, signature, surprising, weld_case->kept)
-                         : g_strdup(weld->condition);
+    Novelty novelty = !is_unfamiliar(score)                                ? NOVELTY_NONE
+                      : tally_accuracy(&tally) < weld_case->accuracy_floor ? NOVELTY_SURPRISING
+                                                                           : NOVELTY_UNFAMILIAR;
+    g_autofree char *condition = score->welds > 0
+                                     ? shift_condition(weld->condition, signature, novelty, weld_case->kept)
+                                     : g_strdup(weld->condition);
     Hex fingerprint = digest_hex(weld->features, weld->frame_count * weld->feature_count * sizeof(float));
     json_object_update_new(assessment,
                            json_pack("{ss so ss si}", "condition", condition, "signature", signature,

@@ -8,6 +8,12 @@
 /* The level of each feature while the weld is young and stable. */
 json_t *shift_signature(const Weld *weld);
 
-/* The variant of the kept weld that this one is most like. A weld that is `surprising` (unfamiliar to the
- * model, and badly forecast) under a condition that has been learned belongs to a variant that has not. */
-char *shift_condition(const char *announced, const json_t *signature, bool surprising, const json_t *kept);
+typedef enum {
+    NOVELTY_NONE,
+    NOVELTY_UNFAMILIAR, /* to the model that watched the weld */
+    NOVELTY_SURPRISING, /* unfamiliar, and badly forecast too */
+} Novelty;
+
+/* Under a condition that has been learned, a surprising weld opens a new variant, and unfamiliar ones then
+ * join it. Any other weld belongs to the variant of the learned weld that it is most like. */
+char *shift_condition(const char *announced, const json_t *signature, Novelty novelty, const json_t *kept);

@@ -189,7 +189,7 @@ static bool judge_progress(const RolloutView *view, const RolloutPolicy *policy,
     }
     if (view->stage == STAGE_FINISHING)
         return conclude(judgement, EVENT_ALL_RUNNING,
-                        "%zu cells reported its hash; %zu were stopped or offline, and follow on return",
+                        "cells that reported its hash: %zu; stopped or offline, to follow on return: %zu",
                         driven, view->member_count - driven);
     if (view->paused)
         return conclude(judgement, EVENT_NONE, "paused");

@@ -160,14 +160,22 @@ static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UN
     await_value(path, "purpose", "\"new\"");
 }
 
+/* The recipe says "nominal", whatever the truth. Returns the condition that the weld is filed under. */
+static const char *play_unannounced(Cell *cell, const char *truth, uint64_t seed) {
+    g_autoptr(Weld) weld = collapsing_weld(truth, seed);
+    weld_set_condition(weld, "nominal");
+    return json_get_text(play(cell, weld, NULL), "condition");
+}
+
 static void an_unannounced_shift_becomes_a_condition_of_its_own(G_GNUC_UNUSED void **state) {
     Cell *cell = started_cell("shift", NULL);
-    const char *const truths[] = {"nominal", "gap", "gap", "nominal", "gap"};
-    for (size_t i = 0; i < G_N_ELEMENTS(truths); i++) {
-        g_autoptr(Weld) weld = collapsing_weld(truths[i], 20 + i);
-        weld_set_condition(weld, "nominal");
-        assert_string_equal(json_get_text(play(cell, weld, NULL), "condition"),
-                            g_str_equal(truths[i], "gap") ? "nominal~2" : "nominal");
+    assert_string_equal(play_unannounced(cell, "nominal", 20), "nominal");
+    /* It takes a weld that the model gets wrong. */
+    for (uint64_t seed = 21; g_str_equal(play_unannounced(cell, "gap", seed), "nominal"); seed++)
+        assert_true(seed < 24);
+    for (uint64_t seed = 30; seed < 34; seed++) {
+        assert_string_equal(play_unannounced(cell, "gap", seed), "nominal~2");
+        assert_string_equal(play_unannounced(cell, "nominal", seed), "nominal");
     }
 }
 

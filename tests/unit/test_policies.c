@@ -2,6 +2,7 @@
 #include "cloud/learn/curate.h"
 #include "cloud/learn/folds.h"
 #include "cloud/learn/gate.h"
+#include "cloud/learn/shift.h"
 #include "common/tasks/melt_pool/samples.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/testing.h"
@@ -109,6 +110,31 @@ static void a_third_is_held_out_unless_welds_are_too_few(G_GNUC_UNUSED void **st
     assert_int_equal(reserved, 6 + 2);
 }
 
+static void once_a_variant_is_learned_its_welds_are_known_by_their_likeness(G_GNUC_UNUSED void **state) {
+    const char *const truths[] = {"nominal", "gap"};
+    const char *const names[] = {"butt", "butt~2"};
+    g_autoptr(json_t) kept = json_array();
+    size_t right = 0;
+    for (uint64_t seed = 1; seed <= 2; seed++)
+        for (size_t variant = 0; variant < 2; variant++) {
+            g_autoptr(GPtrArray) welds = weld_simulate_series(truths[variant], seed, 20, 3);
+            for (size_t i = 0; i < welds->len; i++) {
+                g_autoptr(json_t) signature = shift_signature(welds->pdata[i]);
+                g_autofree char *found = shift_condition("butt", signature, NOVELTY_NONE, kept);
+                right += seed == 2 && g_str_equal(found, names[variant]);
+                if (seed == 1)
+                    json_array_append_new(kept, json_pack("{ss ss ss sO}", "announced_condition", "butt",
+                                                          "condition", names[variant], "purpose", "prior",
+                                                          "signature", signature));
+            }
+        }
+    assert_in_range(right, 37, 40);
+    g_autofree char *next = shift_condition("butt", NULL, NOVELTY_SURPRISING, kept);
+    g_autofree char *announced = shift_condition("lap", NULL, NOVELTY_SURPRISING, kept);
+    assert_string_equal(next, "butt~3");
+    assert_string_equal(announced, "lap");
+}
+
 static Tally tally(double welds, double accuracy, double missed) {
     return (Tally){
         welds, {accuracy * 200 * welds, accuracy * 50 * welds}, {200 * welds, 50 * welds}, welds, missed};
@@ -214,6 +240,7 @@ int main(void) {
         cmocka_unit_test(folds_share_no_frame_and_test_every_sample_once),
         cmocka_unit_test(the_store_stays_bounded_and_keeps_rare_conditions_and_states),
         cmocka_unit_test(a_third_is_held_out_unless_welds_are_too_few),
+        cmocka_unit_test(once_a_variant_is_learned_its_welds_are_known_by_their_likeness),
         cmocka_unit_test(only_evidence_promotes_and_each_kind_of_harm_rolls_back),
         cmocka_unit_test(an_outage_healthy_welds_or_a_first_release_take_no_short_cut),
         cmocka_unit_test(every_open_stage_can_roll_back_and_waves_grow),
