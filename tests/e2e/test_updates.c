@@ -6,6 +6,7 @@
 #include "common/tasks/melt_pool/model_file.h"
 #include "tests/support/http.h"
 
+#include <float.h>
 #include <signal.h>
 
 typedef struct {
@@ -228,6 +229,44 @@ static void an_agent_that_a_new_model_crashes_reverts_alone(G_GNUC_UNUSED void *
     await_words(agent_path(&station.cell->predictor), "faults", "crashed while it was on trial");
 }
 
+/* Sound on its test vectors, but one unit that they leave dark overflows the output on this weld. */
+static Model *model_that_overflows_on(const Weld *weld) {
+    const size_t units = good_model()->config->mlp_units;
+    for (size_t trial = 0; trial < 20 * units; trial++) {
+        g_autoptr(Model) model = model_copy(good_model());
+        size_t unit = trial % units;
+        size_t dimming = trial / units;
+        Tensor *weight = tensors_find(model->weights, "fc1.weight");
+        float *bias = &tensors_find(model->weights, "fc1.bias")->data[unit];
+        *bias = 1e6f * (*bias - 0.25f * (float)dimming);
+        for (size_t i = 0; i < weight->shape.sizes[1]; i++)
+            weight->data[unit * weight->shape.sizes[1] + i] *= 1e6f;
+        tensors_find(model->weights, "fc2.weight")->data[unit] = FLT_MAX;
+        g_autoptr(GBytes) encoded = model_encode(model, NULL);
+        g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
+        g_autofree Verdict *verdicts = encoded ? predictor_run(predictor, weld) : NULL;
+        for (size_t i = 0; verdicts && i < weld->frame_count; i++)
+            if (verdicts[i].reason == REASON_MODEL_FAILED)
+                return g_steal_pointer(&model);
+    }
+    return NULL;
+}
+
+static void an_agent_whose_new_model_fails_reverts_alone(G_GNUC_UNUSED void **state) {
+    Station station = station_up("fails");
+    g_autoptr(Weld) weld = weld_simulate(&(SimPlan){"nominal", SIM_COLLAPSES, .duration_s = 4}, "w");
+    g_autoptr(Model) fragile = model_that_overflows_on(weld);
+    assert_non_null(fragile);
+    const char *first = hash_of(station.first_release);
+    await_running(station.cell, publish(fragile, "fails"));
+    process_stop(plant->server, SIGTERM);
+    assert_succeeds(cell_weld(station.cell, weld, NULL, NULL, &error));
+    await_log(station.cell->predictor.process, format("now running model %.12s", first));
+    assert_succeeds(cell_weld(station.cell, weld, NULL, NULL, &error) && plant_start_server(plant, &error));
+    assert_memory_equal(station.cell->model, first, 12);
+    await_words(agent_path(&station.cell->predictor), "faults", "its output was not finite");
+}
+
 static void a_device_in_1970_or_2040_predicts_names_the_fault_and_updates(G_GNUC_UNUSED void **state) {
     Station station = station_up("clock");
     CellAgent *agent = &station.cell->predictor;
@@ -322,6 +361,7 @@ int main(void) {
         cmocka_unit_test(the_server_will_not_sign_what_the_edge_would_refuse),
         cmocka_unit_test_teardown(a_swap_waits_for_the_welds_end_unless_forced, cells_down),
         cmocka_unit_test_teardown(an_agent_that_a_new_model_crashes_reverts_alone, cells_down),
+        cmocka_unit_test_teardown(an_agent_whose_new_model_fails_reverts_alone, cells_down),
         cmocka_unit_test_teardown(a_device_in_1970_or_2040_predicts_names_the_fault_and_updates, cells_down),
         cmocka_unit_test_teardown(an_agent_offline_through_rotations_catches_up_and_refuses_the_old,
                                   cells_down),

@@ -35,7 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowReader, row_reader_free)
 /* Forgets the columns, for a new table. */
 void row_reader_restart(RowReader *reader);
 
-/* Reads the table's current row. TABLE_NO_ROW is a title or a header. Allocates only for an error. */
+/* Reads the table's current row. TABLE_NO_ROW is a title or a header. Only errors and times in ISO 8601
+ * allocate. */
 TableResult row_reader_take(RowReader *reader, Table *table, Row *row, GError **error);
 
 /* A working condition is the recipe's name, with the torch's tilt to the nearest 30 degrees. */
