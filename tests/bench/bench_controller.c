@@ -1,6 +1,6 @@
-/* A simulated cell whose controller acts on every alarm and saves the weld. The seam then hardly ever shows a
- * collapse, and the loop must not learn that its alarms were needless. Twenty rounds run through the real
- * loop, once with the interventions reported and once without. */
+/* A simulated cell whose controller acts on every alarm. A weld that it saves has a flawless seam, and the
+ * loop must not learn from this that the alarm was needless. Twenty rounds run through the real loop, with a
+ * small model: once with the interventions reported, and once without. */
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "tests/support/fleet.h"
@@ -16,6 +16,7 @@ static bool weld_under_control(Cell *cell, const SimPlan *plan, bool reported) {
     assert_succeeds(cell_start_weld(cell, &error));
     Frame frame;
     Verdict verdict;
+    bool acted = false;
     for (int state = 0; weld_sim_step(sim, &frame, &state);) {
         weld_append(weld, &frame, state);
         if (!reported)
@@ -24,9 +25,12 @@ static bool weld_under_control(Cell *cell, const SimPlan *plan, bool reported) {
         assert_succeeds(cell_read_verdict(cell, &verdict, &error));
         if (verdict.alarm)
             weld_sim_intervene(sim);
+        acted |= verdict.alarm;
     }
-    assert_succeeds(cell_end_weld(cell, weld, NULL, &error));
-    return weld_worst_state(weld) == SIM_INSTABILITY;
+    bool collapsed = weld_worst_state(weld) == SIM_INSTABILITY;
+    g_autofree int8_t *flawless = g_new0(int8_t, weld->frame_count);
+    assert_succeeds(cell_end_weld(cell, weld, acted && !collapsed ? flawless : NULL, &error));
+    return collapsed;
 }
 
 static Score score_release(int64_t release, const GPtrArray *welds) {
@@ -37,7 +41,8 @@ static Score score_release(int64_t release, const GPtrArray *welds) {
 }
 
 static json_t *describe(const Score *score) {
-    return json_pack("{sf sf sf}", "collapse_recall", score_collapse_recall(score), "warned_share",
+    return json_pack("{sf sf sf sf}", "nonstationary_recall", score_recall(score, SIM_NONSTATIONARY),
+                     "collapse_recall", score_collapse_recall(score), "warned_share",
                      (double)score_warned_collapses(score) / (double)score->collapses, "balanced_accuracy",
                      score_balanced_accuracy(score));
 }
@@ -73,9 +78,12 @@ static json_t *run_rounds(const char *group, bool reported, const GPtrArray *tes
                round, release ? "published" : "rejected", score_collapse_recall(&latest),
                score_warned_collapses(&latest), latest.collapses);
     }
-    return json_pack("{sf so so si si si}", "recall_decay", score_collapse_recall(&first) - worst_recall,
-                     "first", describe(&first), "last", describe(&latest), "published", published,
-                     "welds_bound_to_collapse", doomed, "welds_collapsed", collapsed);
+    json_int_t blamed = sql_number(
+        format("SELECT sum((summary #>> '{score,false_alarms}')::int) FROM welds WHERE cell = '%s'", group));
+    return json_pack("{sI sf so so si si si}", "alarms_counted_as_false", blamed, "recall_decay",
+                     score_collapse_recall(&first) - worst_recall, "first", describe(&first), "last",
+                     describe(&latest), "published", published, "welds_bound_to_collapse", doomed,
+                     "welds_collapsed", collapsed);
 }
 
 int main(void) {
