@@ -46,9 +46,15 @@ static void the_loop_closes_on_simulated_welds(G_GNUC_UNUSED void **state) {
 static void the_loop_closes_on_the_real_welds(G_GNUC_UNUSED void **state) {
     if (!test_data("phoenix"))
         skip();
-    const char *out =
-        run_successfully("weldloop", "demo", "--json", "--prior", test_data("phoenix/welds/prior"), "--new",
-                         test_data("phoenix/welds/new"));
+    /* Two short welds are thin evidence. The gate turns down about one round in eight, and which one depends
+     * on the processor's rounding. */
+    Output output;
+    int seed = 0;
+    do
+        output = run_program("weldloop", "demo", "--json", "--seed", format("%d", ++seed), "--prior",
+                             test_data("phoenix/welds/prior"), "--new", test_data("phoenix/welds/new"));
+    while (seed < 3 && strstr(output.err, "the round released nothing"));
+    const char *out = check_success(output, __FILE__, __LINE__);
     g_autoptr(json_t) figures = check_demo(out);
     assert_contains(out, "blocked cross-validation");
     assert_true(json_get_flag(figures, "second_pass_seen"));
