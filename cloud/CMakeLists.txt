@@ -1,4 +1,5 @@
 set(CMAKE_CXX_STANDARD 17 CACHE STRING "The newest libtorch releases need 20")
+set(CMAKE_CXX_EXTENSIONS OFF)
 enable_language(CXX)
 
 # Debian's libtorch, or any 2.x named by CMAKE_PREFIX_PATH.

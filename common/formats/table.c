@@ -214,7 +214,8 @@ static bool parse_number(const char *text, double *value, char *mark) {
     char plain[MOST_NUMBER_BYTES];
     const char *point = strrchr(text, '.');
     const char *comma = strrchr(text, ',');
-    *mark = comma && (!point || comma > point) ? ',' : point ? '.' : '\0';
+    const char *later = comma && (!point || comma > point) ? comma : point;
+    *mark = *(later ? later : "");
     if (comma && strlen(text) < sizeof plain) {
         size_t length = 0;
         for (const char *c = text; *c; c++) {
