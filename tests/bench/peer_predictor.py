@@ -6,6 +6,7 @@ window as one line. Then, for each line "COUNT PAUSE_US" that it reads, it print
 
 import sys
 import time
+from typing import TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-Floats = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float32]
 WINDOW = 20
 
 
