@@ -30,9 +30,13 @@ endfunction()
 add_custom_target(generated) # what other files include
 add_custom_target(programs)
 
-add_subdirectory(proto)
-add_subdirectory(common)
-add_subdirectory(edge)
+block() # these also go into libweldloop
+    set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+    string(APPEND CMAKE_C_FLAGS " -fno-semantic-interposition")
+    add_subdirectory(proto)
+    add_subdirectory(common)
+    add_subdirectory(edge)
+endblock()
 if(WELDLOOP_CLOUD)
     add_subdirectory(cloud)
     enable_testing()
