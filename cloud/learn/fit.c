@@ -27,7 +27,7 @@ static GPtrArray *make_inputs(const Fit *fit) {
 }
 
 bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
-    TorchPlan plan = {fit->graph, weights, fit->loss, fit->frozen, fit->seed, .stock_lstm = false};
+    TorchPlan plan = {fit->graph, weights, fit->loss, fit->frozen, fit->seed, .stock_layers = false};
     g_autoptr(TorchSession) session = torch_session_new(&plan, error);
     if (!session)
         return false;

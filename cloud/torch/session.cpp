@@ -2,6 +2,7 @@
 
 extern "C" {
 #include "cloud/torch/session.h"
+#include "common/runtime/conv.h"
 #include "common/runtime/lstm.h"
 }
 
@@ -116,13 +117,100 @@ at::Tensor lstm(const variable_list &in, bool stock, bool training) {
                                 /*batch_first=*/true));
 }
 
-at::Tensor compute(const Node &node, const variable_list &in, bool stock_lstm, bool training) {
+/* A convolution on our kernels. x is [batch, rows, columns, in]. */
+struct FusedConv : torch::autograd::Function<FusedConv> {
+    static ConvWeights weights_of(const at::Tensor &weight) {
+        return {size_t(weight.size(1)), size_t(weight.size(0)), size_t(weight.size(2)), floats(weight),
+                nullptr};
+    }
+
+    static Images images_of(const at::Tensor &x) {
+        return {size_t(x.size(0)), size_t(x.size(1)), size_t(x.size(2))};
+    }
+
+    static at::Tensor forward(AutogradContext *context, const at::Tensor &x, const at::Tensor &weight,
+                              const at::Tensor &bias) {
+        at::Tensor out = at::empty({x.size(0), x.size(1), x.size(2), weight.size(0)});
+        ConvWeights weights = weights_of(weight);
+        weights.bias = floats(bias);
+        conv_once(kernels_chosen(), &weights, images_of(x), floats(x), floats(out));
+        context->save_for_backward({x, weight, bias});
+        return out;
+    }
+
+    static variable_list backward(AutogradContext *context, variable_list from_outputs) {
+        variable_list saved = context->get_saved_variables();
+        variable_list found;
+        for (const at::Tensor &operand : saved)
+            found.push_back(operand.requires_grad() ? at::empty_like(operand) : at::Tensor());
+        auto wanted = [&](size_t i) { return found[i].defined() ? floats(found[i]) : nullptr; };
+        at::Tensor out = from_outputs[0].contiguous();
+        ConvWeights weights = weights_of(saved[1]);
+        ConvGradients gradients = {floats(out), wanted(0), wanted(1), wanted(2)};
+        conv_backward(kernels_chosen(), &weights, images_of(saved[0]), floats(saved[0]), &gradients);
+        return found;
+    }
+};
+
+at::Tensor channels_first(const at::Tensor &images) {
+    return images.permute({0, 3, 1, 2});
+}
+
+at::Tensor channels_last(const at::Tensor &images) {
+    return images.permute({0, 2, 3, 1});
+}
+
+at::Tensor conv(const variable_list &in, bool stock) {
+    if (!stock && in[0].is_cpu())
+        return FusedConv::apply(in[0].contiguous(), in[1], in[2]);
+    return channels_last(at::conv2d(channels_first(in[0]), in[1], in[2], 1, in[1].size(2) / 2));
+}
+
+at::Tensor table_of(const Node &node, at::ScalarType type) {
+    size_t bytes = 0;
+    void *data = const_cast<void *>(g_bytes_get_data(node.table, &bytes));
+    return at::from_blob(data, {int64_t(bytes / c10::elementSize(type))}, type).to(chosen_device());
+}
+
+std::vector<int64_t> sizes_of(Shape shape, std::vector<int64_t> leading = {}) {
+    leading.insert(leading.end(), shape.sizes, shape.sizes + shape.rank);
+    return leading;
+}
+
+at::Tensor gather(const Node &node, const at::Tensor &x) {
+    int64_t samples = x.size(0);
+    auto run = int64_t(node.index);
+    at::Tensor sources = table_of(node, at::kInt).to(at::kLong).view({1, -1, 1}).expand({samples, -1, run});
+    return x.reshape({samples, -1, run}).gather(1, sources).view(sizes_of(node.shape, {samples}));
+}
+
+at::Tensor lookup(const Node &node, const at::Tensor &x) {
+    at::Tensor values = table_of(node, at::kFloat);
+    at::Tensor position = x * node.scale + node.shift;
+    at::Tensor span = position.detach().nan_to_num().floor().clamp(0, values.size(0) - 2);
+    at::Tensor index = span.to(at::kLong);
+    return at::addcmul(values.take(index), position - span, values.diff().take(index));
+}
+
+at::Tensor sample_means(const at::Tensor &x) {
+    return x.flatten(1).mean(1, /*keepdim=*/true);
+}
+
+at::Tensor compute(const Node &node, const variable_list &in, bool stock, bool training) {
     auto index = int64_t(node.index);
     switch (node.op) {
     case OP_LINEAR:
         return at::linear(in[0], in[1], in[2]);
     case OP_LSTM:
-        return lstm(in, stock_lstm, training);
+        return lstm(in, stock, training);
+    case OP_CONV:
+        return conv(in, stock);
+    case OP_MAX_POOL:
+        return channels_last(at::max_pool2d(channels_first(in[0]), 2));
+    case OP_GATHER:
+        return gather(node, in[0]);
+    case OP_LOOKUP:
+        return lookup(node, in[0]);
     case OP_STEP:
         return in[0].select(1, index);
     case OP_SLICE:
@@ -148,9 +236,9 @@ at::Tensor compute(const Node &node, const variable_list &in, bool stock_lstm, b
     case OP_DROPOUT:
         return at::dropout(in[0], node.scale, training);
     case OP_CROSS_ENTROPY:
-        return -(at::log_softmax(in[0], -1) * in[1]).sum(-1, /*keepdim=*/true);
+        return -sample_means((at::log_softmax(in[0], -1) * in[1]).sum(-1, /*keepdim=*/true));
     case OP_SMOOTH_L1:
-        return at::smooth_l1_loss(in[0], in[1], at::Reduction::None).flatten(1).mean(1, /*keepdim=*/true);
+        return sample_means(at::smooth_l1_loss(in[0], in[1], at::Reduction::None));
     case OP_INPUT:
     case OP_PARAMETER:
     case OP_COUNT:
@@ -159,9 +247,8 @@ at::Tensor compute(const Node &node, const variable_list &in, bool stock_lstm, b
     throw std::logic_error("not an op that computes");
 }
 
-at::Tensor view(const float *data, Shape shape, std::vector<int64_t> sizes = {}) {
-    sizes.insert(sizes.end(), shape.sizes, shape.sizes + shape.rank);
-    return at::from_blob(const_cast<float *>(data), sizes);
+at::Tensor view(const float *data, Shape shape, const std::vector<int64_t> &leading = {}) {
+    return at::from_blob(const_cast<float *>(data), sizes_of(shape, leading));
 }
 
 } // namespace
@@ -216,7 +303,7 @@ struct TorchSession {
                 in.push_back(values[node.operands[i]]);
             values[value] = node.op == OP_INPUT
                                 ? view(inputs[node.index], node.shape, {int64_t(samples)}).to(chosen_device())
-                                : compute(node, in, plan.stock_lstm, training);
+                                : compute(node, in, plan.stock_layers, training);
         }
         return values[plan.output];
     }

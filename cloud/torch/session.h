@@ -11,7 +11,7 @@ typedef struct {
     Value output;
     const char *const *frozen; /* names of parameters that never change; NULL-terminated, or NULL */
     uint64_t seed;             /* for dropout */
-    bool stock_lstm;           /* libtorch's own LSTM on the CPU too, in place of our faster one */
+    bool stock_layers;         /* libtorch's own LSTM and convolution on the CPU too, in place of ours */
 } TorchPlan;
 
 /* "cpu", the default, or a libtorch device such as "cuda". For all later sessions. */

@@ -9,6 +9,7 @@ struct Graph {
 
 static void node_clear(void *node) {
     g_free(((Node *)node)->name);
+    g_bytes_unref(((Node *)node)->table);
 }
 
 Graph *graph_new(void) {
@@ -76,8 +77,10 @@ static Value add(Graph *g, Node node, bool holds, const char *rule) {
     if (!g->error && !(holds && shape_count(node.shape) > 0))
         g_set_error(&g->error, WELDLOOP_ERROR, ERROR_INVALID, "graph node %d: %s", graph_size(g),
                     holds ? "a size is zero" : rule);
-    if (g->error)
+    if (g->error) {
+        node_clear(&node);
         return NO_VALUE;
+    }
     g_array_append_val(g->nodes, node);
     return graph_size(g) - 1;
 }
@@ -147,6 +150,41 @@ Value graph_lstm(Graph *g, const char *name, Value x, size_t hidden, size_t laye
     return x;
 }
 
+Value graph_conv(Graph *g, const char *name, Value x, size_t outputs, size_t size) {
+    Shape shape = graph_shape(g, x);
+    size_t inputs = shape_width(shape);
+    Value weight = member(g, name, "weight", SHAPE(outputs, inputs, size, size), inputs * size * size);
+    Value bias = member(g, name, "bias", SHAPE(outputs), inputs * size * size);
+    Node node = {.op = OP_CONV, .shape = with_width(shape, outputs), OPERANDS(x, weight, bias)};
+    return add(g, node, shape.rank == 3 && size % 2, "a convolution takes an image, and an odd size");
+}
+
+Value graph_max_pool(Graph *g, Value x) {
+    Shape shape = graph_shape(g, x);
+    Shape halved = SHAPE(shape.sizes[0] / 2, shape.sizes[1] / 2, shape.sizes[2]);
+    return add(g, (Node){.op = OP_MAX_POOL, .shape = halved, OPERANDS(x)}, shape.rank == 3,
+               "pooling takes an image");
+}
+
+Value graph_gather(Graph *g, Value x, Shape result, size_t run, const int32_t *sources) {
+    size_t available = shape_count(graph_shape(g, x));
+    bool fits = run && available % run == 0 && shape_count(result) % run == 0;
+    size_t count = fits ? shape_count(result) / run : 0;
+    for (size_t i = 0; i < count; i++)
+        fits = fits && (size_t)sources[i] < available / run;
+    Node node = {.op = OP_GATHER, .shape = result, .index = run, OPERANDS(x)};
+    node.table = g_bytes_new(sources, count * sizeof *sources);
+    return add(g, node, fits, "gathering takes whole runs that exist");
+}
+
+Value graph_lookup(Graph *g, Value x, float low, float high, const float *values, size_t count) {
+    float scale = (float)(count - 1) / (high - low);
+    Node node = {
+        .op = OP_LOOKUP, .shape = graph_shape(g, x), .scale = scale, .shift = -low * scale, OPERANDS(x)};
+    node.table = g_bytes_new(values, count * sizeof *values);
+    return add(g, node, count >= 2 && high > low, "a table has two values or more, over a rising range");
+}
+
 Value graph_step(Graph *g, Value x, size_t index) {
     Shape shape = graph_shape(g, x);
     Node node = {.op = OP_STEP, .shape = SHAPE(shape_width(shape)), .index = index, OPERANDS(x)};
@@ -181,13 +219,15 @@ Value graph_add(Graph *g, Value left, Value right) {
     return pairwise(g, OP_ADD, left, right, graph_shape(g, left));
 }
 
+Value graph_subtract(Graph *g, Value left, Value right) {
+    return graph_add(g, left, graph_affine(g, right, -1, 0));
+}
+
 Value graph_multiply(Graph *g, Value left, Value right) {
     return pairwise(g, OP_MULTIPLY, left, right, graph_shape(g, left));
 }
 
 Value graph_cross_entropy(Graph *g, Value logits, Value target) {
-    if (graph_shape(g, logits).rank != 1)
-        return add(g, (Node){0}, false, "cross-entropy takes [classes]");
     return pairwise(g, OP_CROSS_ENTROPY, logits, target, SHAPE(1));
 }
 

@@ -11,21 +11,25 @@
 typedef enum {
     OP_INPUT,
     OP_PARAMETER,
-    OP_LINEAR, /* x, weight [out, in], bias */
-    OP_LSTM,   /* one layer from a zero state: x [time, in], weight_ih, weight_hh, bias_ih, bias_hh */
-    OP_STEP,   /* row `index` of x [time, width] */
-    OP_SLICE,  /* part of the last axis, from `index` */
-    OP_CONCAT, /* along the last axis */
+    OP_LINEAR,   /* x, weight [out, in], bias */
+    OP_LSTM,     /* one layer from a zero state: x [time, in], weight_ih, weight_hh, bias_ih, bias_hh */
+    OP_CONV,     /* x [rows, columns, in], weight [out, in, size, size], bias; zeros lie around x */
+    OP_MAX_POOL, /* of each 2 by 2 pixels */
+    OP_GATHER,   /* sees x as runs of `index` elements, and takes the runs that `table` lists */
+    OP_STEP,     /* row `index` of x [time, width] */
+    OP_SLICE,    /* part of the last axis, from `index` */
+    OP_CONCAT,   /* along the last axis */
     OP_ADD,
     OP_MULTIPLY,
     OP_AFFINE, /* x * scale + shift */
+    OP_LOOKUP, /* the line through the points of `table`, at position x * scale + shift */
     OP_RELU,
     OP_SIGMOID,
     OP_TANH,
     OP_SILU,
     OP_SOFTMAX,       /* along the last axis */
     OP_DROPOUT,       /* zeroes the share `scale` while training; otherwise does nothing */
-    OP_CROSS_ENTROPY, /* logits, target probabilities; one value a sample */
+    OP_CROSS_ENTROPY, /* logits, target probabilities, along the last axis; their mean for each sample */
     OP_SMOOTH_L1,     /* x, target; one value a sample, the mean over its elements */
     OP_COUNT,
 } Op;
@@ -43,6 +47,7 @@ typedef struct {
     size_t index;
     float scale; /* for a parameter, the bound of its uniform starting values */
     float shift;
+    GBytes *table; /* int32_t for OP_GATHER, float for OP_LOOKUP */
 } Node;
 
 typedef struct Graph Graph;
@@ -75,11 +80,24 @@ Value graph_linear(Graph *g, const char *name, Value x, size_t outputs);
 Value graph_lstm(Graph *g, const char *name, Value x, size_t hidden, size_t layers);
 Value graph_linear_with(Graph *g, Value x, Value weight, Value bias);
 
+/* Images are [rows, columns, channels]. `size` is odd, and the result has the rows and columns of x. */
+Value graph_conv(Graph *g, const char *name, Value x, size_t outputs, size_t size);
+
+/* An odd last row or column is left out. */
+Value graph_max_pool(Graph *g, Value x);
+
+/* Run i of the result is run sources[i] of x. graph/images.h has its usual uses. */
+Value graph_gather(Graph *g, Value x, Shape result, size_t run, const int32_t *sources);
+
+/* A function given by `count` evenly spaced values from `low` to `high`. Beyond them it goes on straight. */
+Value graph_lookup(Graph *g, Value x, float low, float high, const float *values, size_t count);
+
 Value graph_step(Graph *g, Value x, size_t index);
 Value graph_last_step(Graph *g, Value x);
 Value graph_slice(Graph *g, Value x, size_t start, size_t width);
 Value graph_concat(Graph *g, Value left, Value right);
 Value graph_add(Graph *g, Value left, Value right);
+Value graph_subtract(Graph *g, Value left, Value right);
 Value graph_multiply(Graph *g, Value left, Value right);
 Value graph_affine(Graph *g, Value x, float scale, float shift);
 Value graph_relu(Graph *g, Value x);

@@ -1,174 +1,24 @@
 #include "common/runtime/runtime.h"
 
-#include <math.h>
+#include "common/runtime/ops.h"
 
-/* A node that is computed, with all that it needs. */
+enum { CACHE_LINE_BYTES = 64 };
+
+/* Room for a result. Once its last reader has run, a later result moves in. */
 typedef struct {
-    const Node *node;
-    Value value;
-    size_t size; /* of one sample's result */
-    float *out;
-    Packed weight;
-    LstmLayer lstm;
-    float *scratch;
-} Step;
+    float *data;
+    size_t size;
+    Value last_reader;
+} Buffer;
 
 struct Runtime {
     Network network;
     Value given;
-    GArray *steps;
+    GArray *calls;        /* of Call, in order */
+    GArray *buffers;      /* of Buffer */
+    GHashTable *layers;   /* by the node of their weight, so that unrolled steps share one */
     const float **values; /* by Value */
-};
-
-typedef struct {
-    const Kernels *kernels;
-    const Step *step;
-    size_t samples;
-    size_t count; /* of the result, over all samples */
-    const float *in[MAX_OPERANDS];
-    Shape first; /* the first operand's */
-} Call;
-
-static size_t row_count(const Call *call) {
-    return call->count / shape_width(call->step->node->shape);
-}
-
-static void copy_rows(float *to, size_t to_stride, const float *from, size_t from_stride, size_t rows,
-                      size_t width) {
-    for (size_t row = 0; row < rows; row++)
-        memcpy(to + row * to_stride, from + row * from_stride, width * sizeof(float));
-}
-
-static void run_linear(const Call *call) {
-    const Packed *weight = &call->step->weight;
-    call->kernels->multiply(&(Product){row_count(call), strided_rows(call->in[0], weight->depth), weight,
-                                       call->in[2], 0, call->step->out, weight->columns});
-}
-
-static size_t lstm_scratch_size(Shape x, size_t hidden) {
-    return shape_count(x) + (2 * x.sizes[0] + 1 + 4) * hidden;
-}
-
-static void run_lstm(const Call *call) {
-    const size_t rows = call->samples;
-    const size_t steps = call->first.sizes[0];
-    const size_t inputs = call->first.sizes[1];
-    const size_t hidden = call->step->lstm.hidden;
-    float *x = call->step->scratch;
-    LstmPass pass = {.steps = steps, .rows = rows, .x = x, .outputs = x + steps * rows * inputs};
-    pass.cells = pass.outputs + steps * rows * hidden;
-    pass.gates = pass.cells + (steps + 1) * rows * hidden;
-    for (size_t t = 0; t < steps; t++)
-        copy_rows(x + t * rows * inputs, inputs, call->in[0] + t * inputs, steps * inputs, rows, inputs);
-    lstm_forward(call->kernels, &call->step->lstm, &pass);
-    for (size_t t = 0; t < steps; t++)
-        copy_rows(call->step->out + t * hidden, steps * hidden, pass.outputs + t * rows * hidden, hidden,
-                  rows, hidden);
-}
-
-static void run_step(const Call *call) {
-    size_t width = call->step->size;
-    copy_rows(call->step->out, width, call->in[0] + call->step->node->index * width, shape_count(call->first),
-              call->samples, width);
-}
-
-static void run_slice(const Call *call) {
-    size_t width = shape_width(call->step->node->shape);
-    copy_rows(call->step->out, width, call->in[0] + call->step->node->index, shape_width(call->first),
-              row_count(call), width);
-}
-
-static void run_concat(const Call *call) {
-    size_t width = shape_width(call->step->node->shape);
-    size_t left = shape_width(call->first);
-    copy_rows(call->step->out, width, call->in[0], left, row_count(call), left);
-    copy_rows(call->step->out + left, width, call->in[1], width - left, row_count(call), width - left);
-}
-
-static void run_add(const Call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        call->step->out[i] = call->in[0][i] + call->in[1][i];
-}
-
-static void run_multiply(const Call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        call->step->out[i] = call->in[0][i] * call->in[1][i];
-}
-
-static void run_affine(const Call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        call->step->out[i] = call->in[0][i] * call->step->node->scale + call->step->node->shift;
-}
-
-static void run_relu(const Call *call) {
-    call->kernels->relu(call->in[0], call->step->out, call->count);
-}
-
-static void run_sigmoid(const Call *call) {
-    call->kernels->sigmoid(call->in[0], call->step->out, call->count);
-}
-
-static void run_tanh(const Call *call) {
-    call->kernels->tanh(call->in[0], call->step->out, call->count);
-}
-
-static void run_silu(const Call *call) {
-    call->kernels->silu(call->in[0], call->step->out, call->count);
-}
-
-static void run_dropout(const Call *call) {
-    memcpy(call->step->out, call->in[0], call->count * sizeof(float));
-}
-
-static float log_sum_exp(const float *x, size_t count) {
-    float largest = x[0];
-    for (size_t i = 1; i < count; i++)
-        largest = MAX(largest, x[i]);
-    float sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += expf(x[i] - largest);
-    return largest + logf(sum);
-}
-
-static void run_softmax(const Call *call) {
-    size_t width = shape_width(call->first);
-    for (size_t row = 0; row < call->count; row += width) {
-        float total = log_sum_exp(call->in[0] + row, width);
-        for (size_t i = row; i < row + width; i++)
-            call->step->out[i] = expf(call->in[0][i] - total);
-    }
-}
-
-static void run_cross_entropy(const Call *call) {
-    size_t width = shape_width(call->first);
-    for (size_t sample = 0; sample < call->samples; sample++) {
-        float total = log_sum_exp(call->in[0] + sample * width, width);
-        float loss = 0;
-        for (size_t i = sample * width; i < (sample + 1) * width; i++)
-            loss += call->in[1][i] * (total - call->in[0][i]);
-        call->step->out[sample] = loss;
-    }
-}
-
-static void run_smooth_l1(const Call *call) {
-    size_t size = shape_count(call->first);
-    for (size_t sample = 0; sample < call->samples; sample++) {
-        float loss = 0;
-        for (size_t i = sample * size; i < (sample + 1) * size; i++) {
-            float distance = fabsf(call->in[0][i] - call->in[1][i]);
-            loss += distance < 1 ? distance * distance / 2 : distance - 0.5f;
-        }
-        call->step->out[sample] = loss / (float)size;
-    }
-}
-
-static void (*const runners[OP_COUNT])(const Call *call) = {
-    [OP_LINEAR] = run_linear,       [OP_LSTM] = run_lstm,       [OP_STEP] = run_step,
-    [OP_SLICE] = run_slice,         [OP_CONCAT] = run_concat,   [OP_ADD] = run_add,
-    [OP_MULTIPLY] = run_multiply,   [OP_AFFINE] = run_affine,   [OP_RELU] = run_relu,
-    [OP_SIGMOID] = run_sigmoid,     [OP_TANH] = run_tanh,       [OP_SILU] = run_silu,
-    [OP_SOFTMAX] = run_softmax,     [OP_DROPOUT] = run_dropout, [OP_CROSS_ENTROPY] = run_cross_entropy,
-    [OP_SMOOTH_L1] = run_smooth_l1,
+    float *scratch;
 };
 
 static const float *parameter(const Network *network, Value value) {
@@ -186,56 +36,124 @@ LstmWeights network_lstm_weights(const Network *network, const Node *node) {
     };
 }
 
-static Step plan_step(const Network *network, Value value, size_t most_samples) {
-    const Node *node = graph_node(network->graph, value);
-    Shape first = graph_shape(network->graph, node->operands[0]);
-    Step step = {.node = node, .value = value, .size = shape_count(node->shape)};
-    step.out = g_new0(float, most_samples *step.size);
+static void layer_free(void *pointer) {
+    Layer *layer = pointer;
+    packed_clear(&layer->linear);
+    lstm_layer_clear(&layer->lstm);
+    conv_layer_clear(&layer->conv);
+    g_free(layer);
+}
+
+static Layer *layer_new(const Network *network, const Node *node) {
+    Layer *layer = g_new0(Layer, 1);
+    const float *weight = parameter(network, node->operands[1]);
+    const size_t *sizes = graph_node(network->graph, node->operands[1])->shape.sizes;
     if (node->op == OP_LINEAR) {
-        Strided weight = strided_transposed(parameter(network, node->operands[1]), shape_width(first));
-        step.weight = packed_new(weight, shape_width(first), shape_width(node->shape));
-    } else if (node->op == OP_LSTM) {
+        layer->linear = packed_new(strided_transposed(weight, sizes[1]), sizes[1], sizes[0]);
+    } else if (node->op == OP_CONV) {
+        const float *bias = parameter(network, node->operands[2]);
+        layer->conv = conv_layer_new(&(ConvWeights){sizes[1], sizes[0], sizes[2], weight, bias});
+    } else {
         LstmWeights weights = network_lstm_weights(network, node);
-        step.lstm = lstm_layer_new(&weights);
-        step.scratch = g_new(float, most_samples *lstm_scratch_size(first, weights.hidden));
+        layer->lstm = lstm_layer_new(&weights);
     }
-    return step;
+    return layer;
 }
 
-static void step_clear(void *pointer) {
-    Step *step = pointer;
-    g_free(step->out);
-    g_free(step->scratch);
-    packed_clear(&step->weight);
-    lstm_layer_clear(&step->lstm);
+static const Layer *layer_for(Runtime *runtime, const Node *node) {
+    if (node->op != OP_LINEAR && node->op != OP_CONV && node->op != OP_LSTM)
+        return NULL;
+    const Node *weight = graph_node(runtime->network.graph, node->operands[1]);
+    if (!g_hash_table_contains(runtime->layers, weight))
+        g_hash_table_insert(runtime->layers, (void *)weight, layer_new(&runtime->network, node));
+    return g_hash_table_lookup(runtime->layers, weight);
 }
 
-Runtime *runtime_new(const Network *network, Value given, size_t most_samples) {
-    Runtime *runtime = g_new(Runtime, 1);
-    *runtime = (Runtime){*network, given, g_array_new(FALSE, FALSE, sizeof(Step)),
-                         g_new0(const float *, graph_size(network->graph))};
-    g_array_set_clear_func(runtime->steps, step_clear);
-    g_autofree bool *needed = graph_needed(network->graph, network->output, given);
+static float *floats_new(size_t count) {
+    return g_aligned_alloc0(count, sizeof(float), CACHE_LINE_BYTES);
+}
+
+static void buffer_clear(void *buffer) {
+    g_aligned_free(((Buffer *)buffer)->data);
+}
+
+/* Of the free buffers of this size, takes the one read last, which is likeliest to be in cache. */
+static float *buffer_for(Runtime *runtime, Value value, Value last_reader, size_t size) {
+    Buffer *best = NULL;
+    for (size_t i = 0; i < runtime->buffers->len; i++) {
+        Buffer *buffer = &g_array_index(runtime->buffers, Buffer, i);
+        if (buffer->size == size && buffer->last_reader < value &&
+            (!best || buffer->last_reader > best->last_reader))
+            best = buffer;
+    }
+    if (best) {
+        best->last_reader = last_reader;
+        return best->data;
+    }
+    Buffer fresh = {floats_new(size), size, last_reader};
+    g_array_append_val(runtime->buffers, fresh);
+    return fresh.data;
+}
+
+static Value *find_last_readers(const Network *network, const bool *needed) {
+    Value *last_readers = g_new0(Value, network->output + 1);
     for (Value value = 0; value <= network->output; value++) {
         const Node *node = graph_node(network->graph, value);
-        if (!needed[value] || value == given)
+        for (size_t i = 0; needed[value] && i < node->operand_count; i++)
+            last_readers[node->operands[i]] = value;
+    }
+    last_readers[network->output] = network->output;
+    return last_readers;
+}
+
+static void plan(Runtime *runtime, size_t most_samples) {
+    const Network *network = &runtime->network;
+    g_autofree bool *needed = graph_needed(network->graph, network->output, runtime->given);
+    g_autofree Value *last_readers = find_last_readers(network, needed);
+    size_t scratch_size = 0;
+    for (Value value = 0; value <= network->output; value++) {
+        const Node *node = graph_node(network->graph, value);
+        if (!needed[value] || value == runtime->given)
             continue;
         if (node->op == OP_PARAMETER) {
             runtime->values[value] = parameter(network, value);
             continue;
         }
-        Step step =
-            node->op == OP_INPUT ? (Step){node, value, .size = 0} : plan_step(network, value, most_samples);
-        runtime->values[value] = step.out;
-        g_array_append_val(runtime->steps, step);
+        Call call = {network->kernels, node, value, layer_for(runtime, node), most_samples};
+        if (node->op != OP_INPUT) {
+            call.first = graph_shape(network->graph, node->operands[0]);
+            call.out =
+                buffer_for(runtime, value, last_readers[value], most_samples * shape_count(node->shape));
+            scratch_size = MAX(scratch_size, call_scratch_size(&call));
+        }
+        runtime->values[value] = call.out;
+        g_array_append_val(runtime->calls, call);
     }
+    runtime->scratch = floats_new(scratch_size);
+}
+
+Runtime *runtime_new(const Network *network, Value given, size_t most_samples) {
+    Runtime *runtime = g_new(Runtime, 1);
+    *runtime = (Runtime){
+        .network = *network,
+        .given = given,
+        .calls = g_array_new(FALSE, FALSE, sizeof(Call)),
+        .buffers = g_array_new(FALSE, FALSE, sizeof(Buffer)),
+        .layers = g_hash_table_new_full(NULL, NULL, NULL, layer_free),
+        .values = g_new0(const float *, graph_size(network->graph)),
+    };
+    g_array_set_clear_func(runtime->buffers, buffer_clear);
+    plan(runtime, most_samples);
     return runtime;
 }
 
 void runtime_free(Runtime *runtime) {
     if (!runtime)
         return;
-    g_array_unref(runtime->steps);
+    g_array_unref(runtime->calls);
+    g_array_unref(runtime->buffers);
+    g_hash_table_unref(runtime->layers);
+    g_aligned_free(runtime->scratch);
     g_free(runtime->values);
     g_free(runtime);
 }
@@ -243,22 +161,19 @@ void runtime_free(Runtime *runtime) {
 const float *runtime_run(Runtime *runtime, const float *const *inputs, size_t samples) {
     if (runtime->given != NO_VALUE)
         runtime->values[runtime->given] = inputs[0];
-    for (size_t i = 0; i < runtime->steps->len; i++) {
-        const Step *step = &g_array_index(runtime->steps, Step, i);
-        const Node *node = step->node;
+    for (size_t i = 0; i < runtime->calls->len; i++) {
+        Call *call = &g_array_index(runtime->calls, Call, i);
+        const Node *node = call->node;
         if (node->op == OP_INPUT) {
-            runtime->values[step->value] = inputs[node->index];
+            runtime->values[call->value] = inputs[node->index];
             continue;
         }
-        Call call = {runtime->network.kernels, step, samples, samples * step->size,
-                     .first = graph_shape(runtime->network.graph, node->operands[0])};
+        call->samples = samples;
+        call->count = samples * shape_count(node->shape);
+        call->scratch = runtime->scratch;
         for (size_t operand = 0; operand < node->operand_count; operand++)
-            call.in[operand] = runtime->values[node->operands[operand]];
-        runners[node->op](&call);
+            call->in[operand] = runtime->values[node->operands[operand]];
+        call_run(call);
     }
     return runtime->values[runtime->network.output];
-}
-
-const float *runtime_value(const Runtime *runtime, Value value) {
-    return runtime->values[value];
 }

@@ -21,8 +21,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runtime, runtime_free)
 /* Each input is [sample][its shape]. The result is valid until the next run. Never allocates. */
 const float *runtime_run(Runtime *runtime, const float *const *inputs, size_t samples);
 
-/* From the last run, any value that the output needs. */
-const float *runtime_value(const Runtime *runtime, Value value);
-
 /* The weights of an OP_LSTM node. */
 LstmWeights network_lstm_weights(const Network *network, const Node *node);

@@ -1,11 +1,28 @@
 /* libtorch is the reference for our kernels: every op, on every kernel set, at seeded random sizes. */
 #include "cloud/torch/session.h"
+#include "common/graph/images.h"
 #include "common/models/classifiers.h"
 #include "common/runtime/runtime.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/testing.h"
 
 enum { TRIALS = 12 };
+
+/* An image of random size, whose elements are drawn from those of x. */
+static Value image_from(Graph *g, Value x, Random *random) {
+    Shape shape =
+        SHAPE(2 + random_below(random, 18), 2 + random_below(random, 18), 1 + random_below(random, 36));
+    g_autofree int32_t *sources = g_new(int32_t, shape_count(shape));
+    for (size_t i = 0; i < shape_count(shape); i++)
+        sources[i] = (int32_t)random_below(random, shape_count(graph_shape(g, x)));
+    return graph_gather(g, x, shape, 1, sources);
+}
+
+static Value random_conv(Graph *g, const char *name, Value image, Random *random) {
+    static const size_t sizes[] = {1, 3, 3, 5};
+    size_t size = sizes[random_below(random, G_N_ELEMENTS(sizes))];
+    return graph_conv(g, name, image, 1 + random_below(random, 70), size);
+}
 
 /* Applies the op to the inputs, which are both [steps, width]. */
 static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
@@ -19,6 +36,14 @@ static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
         return graph_linear(g, "linear", x, 1 + random_below(random, 200));
     case OP_LSTM:
         return graph_lstm(g, "lstm", x, 1 + random_below(random, 70), 1 + random_below(random, 3));
+    case OP_CONV:
+        return random_conv(g, "second", random_conv(g, "first", image_from(g, x, random), random), random);
+    case OP_MAX_POOL:
+        return graph_max_pool(g, image_from(g, x, random));
+    case OP_GATHER:
+        return graph_upsample(g, image_from(g, x, random));
+    case OP_LOOKUP:
+        return graph_lookup(g, x, -1, 1.5f, (const float[]){0.5f, -1, 0, 2, 2.5f}, 5);
     case OP_STEP:
         return graph_step(g, x, random_below(random, graph_shape(g, x).sizes[0]));
     case OP_SLICE:
@@ -44,7 +69,7 @@ static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
     case OP_DROPOUT:
         return graph_dropout(g, x, 0.5f);
     case OP_CROSS_ENTROPY:
-        return graph_cross_entropy(g, graph_last_step(g, x), graph_softmax(g, graph_last_step(g, y)));
+        return graph_cross_entropy(g, x, graph_softmax(g, y));
     case OP_SMOOTH_L1:
         return graph_smooth_l1(g, x, y);
     case OP_COUNT:
@@ -85,7 +110,7 @@ static void check_agreement(const Trial *trial, Value output, Random *random) {
     size_t count = trial->samples * shape_count(graph_shape(trial->graph, output));
     g_autofree float *expected = g_new(float, count);
     g_autoptr(TorchSession) session =
-        torch_session_new(&(TorchPlan){trial->graph, weights, output, .stock_lstm = true}, NULL);
+        torch_session_new(&(TorchPlan){trial->graph, weights, output, .stock_layers = true}, NULL);
     assert_succeeds(torch_run(session, inputs, trial->samples, expected, &error));
     for (size_t set = 0; kernels_available(set); set++) {
         Network network = {trial->graph, weights, kernels_available(set), output};
@@ -115,29 +140,30 @@ static void both_executors_agree_on_every_classifier(G_GNUC_UNUSED void **state)
     }
 }
 
-static Tensors *gradients_of(const Trial *trial, const Tensors *weights, Value loss, bool stock_lstm) {
+static Tensors *gradients_of(const Trial *trial, const Tensors *weights, Value loss, bool stock_layers) {
     Tensors *gradients = tensors_copy(weights);
     float value = 0;
     g_autoptr(TorchSession) session =
-        torch_session_new(&(TorchPlan){trial->graph, weights, loss, .stock_lstm = stock_lstm}, NULL);
+        torch_session_new(&(TorchPlan){trial->graph, weights, loss, .stock_layers = stock_layers}, NULL);
     /* Twice, to show that gradients do not pile up. */
-    for (int pass = 0; pass < (stock_lstm ? 1 : 2); pass++)
+    for (int pass = 0; pass < (stock_layers ? 1 : 2); pass++)
         assert_succeeds(torch_differentiate(session, (const float *const *)trial->inputs, trial->samples,
                                             &value, &error));
     assert_succeeds(torch_read_gradients(session, gradients, &error));
     return gradients;
 }
 
-static void our_lstm_has_the_gradients_of_libtorchs_own(G_GNUC_UNUSED void **state) {
+static void our_lstm_and_convolution_have_the_gradients_of_libtorchs_own(G_GNUC_UNUSED void **state) {
     Random random = random_seeded(3);
-    for (size_t i = 0; i < TRIALS; i++) {
+    for (size_t i = 0; i < 2 * (size_t)TRIALS; i++) {
         g_setenv("WELDLOOP_KERNELS",
                  (kernels_available(i % 3) ? kernels_available(i % 3) : kernels_available(0))->name, TRUE);
         Trial trial = trial_new(&random);
         Graph *g = trial.graph;
-        Value hidden = build(g, OP_LSTM, trial.x, trial.y, &random);
+        Value hidden = build(g, i < TRIALS ? OP_LSTM : OP_CONV, trial.x, trial.y, &random);
         Value guess = graph_linear(g, "out", hidden, shape_width(graph_shape(g, trial.y)));
-        Value loss = graph_affine(g, graph_smooth_l1(g, guess, trial.y), 1000, 0);
+        Value target = i < TRIALS ? trial.y : graph_affine(g, guess, 0, 0.25f);
+        Value loss = graph_affine(g, graph_smooth_l1(g, guess, target), i < TRIALS ? 1000 : 100, 0);
         g_autoptr(Tensors) weights = graph_initial_weights(g, &random);
         g_autoptr(Tensors) expected = gradients_of(&trial, weights, loss, true);
         g_autoptr(Tensors) found = gradients_of(&trial, weights, loss, false);
@@ -147,6 +173,24 @@ static void our_lstm_has_the_gradients_of_libtorchs_own(G_GNUC_UNUSED void **sta
         trial_clear(&trial);
     }
     g_unsetenv("WELDLOOP_KERNELS");
+}
+
+static void check_pixels(Graph *g, Value output, const float *image, const float *expected, size_t count) {
+    g_autoptr(Tensors) none = tensors_new();
+    g_autoptr(Runtime) runtime = runtime_new(&(Network){g, none, kernels_chosen(), output}, NO_VALUE, 1);
+    assert_int_equal(shape_count(graph_shape(g, output)), count);
+    assert_all_near(runtime_run(runtime, &image, 1), expected, count, 0);
+}
+
+static void pixels_move_where_they_should(G_GNUC_UNUSED void **state) {
+    static const float image[] = {1, 2, 3, 4, 5, 6};
+    g_autoptr(Graph) g = graph_new();
+    Value x = graph_input(g, "x", SHAPE(2, 3, 1));
+    check_pixels(g, graph_neighbours(g, x, 0, 1), image, (const float[]){2, 3, 3, 5, 6, 6}, 6);
+    check_pixels(g, graph_neighbours(g, x, -1, 0), image, (const float[]){1, 2, 3, 1, 2, 3}, 6);
+    check_pixels(g, graph_patches(g, x, 2), image, (const float[]){1, 2, 4, 5, 3, 3, 6, 6}, 8);
+    check_pixels(g, graph_unpatch(g, graph_patches(g, x, 2), 2, SHAPE(2, 3, 1)), image, image, 6);
+    check_pixels(g, graph_max_pool(g, graph_upsample(g, x)), image, image, 6);
 }
 
 static void the_first_mistake_in_a_graph_sticks(G_GNUC_UNUSED void **state) {
@@ -165,7 +209,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_executors_agree_on_every_op),
         cmocka_unit_test(both_executors_agree_on_every_classifier),
-        cmocka_unit_test(our_lstm_has_the_gradients_of_libtorchs_own),
+        cmocka_unit_test(our_lstm_and_convolution_have_the_gradients_of_libtorchs_own),
+        cmocka_unit_test(pixels_move_where_they_should),
         cmocka_unit_test(the_first_mistake_in_a_graph_sticks),
         cmocka_unit_test(an_unknown_device_is_an_error_and_not_an_exception),
     };
