@@ -1,4 +1,5 @@
-pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET glib-2.0>=2.74 jansson libcrypto libssl libcurl)
+pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET glib-2.0>=2.74 jansson libcrypto libssl libcurl
+                  libpng libjpeg libtiff-4>=4.5)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 folder_sources(sources base bundle client crypto formats graph models runtime sim tasks tasks/* wire)

@@ -43,7 +43,7 @@ static void each_header_is_included_only_where_it_belongs(G_GNUC_UNUSED void **s
         {"^cloud/api/", "^microhttpd"},
         {"^common/(crypto/|client/)", "^openssl/"},
         {"^common/client/", "^curl/"},
-        {"^common/formats/", "^csv"},
+        {"^common/formats/", "^(csv|png|jpeglib|tiffio)"},
         {"^common/(wire|bundle)/", "protobuf-c|pb-c"},
         {"^(common/(tasks|sim)|edge/melt_pool|cloud/(learn|study|report|trainer|cli|demo))/", "melt_pool/"},
     };
