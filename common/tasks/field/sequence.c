@@ -1,0 +1,34 @@
+#include "common/tasks/field/sequence.h"
+
+#define MOST_BYTES 0x1p32
+
+const FieldGrid field_default_grid = {.rows = 51, .columns = 51, .row_spacing_mm = 1, .column_spacing_mm = 2};
+
+FieldSequence *field_sequence_new(const FieldSequence *shape, GError **error) {
+    size_t nodes = field_grid_nodes(&shape->grid);
+    if ((double)shape->frames * (double)nodes * 3 * sizeof(float) > MOST_BYTES)
+        return FAIL_NULL(error, ERROR_TOO_LARGE,
+                         "%zu frames of %zu by %zu nodes take more than 4 GiB; choose a longer interval or a "
+                         "coarser grid",
+                         shape->frames, shape->grid.rows, shape->grid.columns);
+    size_t count = shape->frames * nodes;
+    FieldSequence *sequence = g_memdup2(shape, sizeof *shape);
+    sequence->temperature_k = g_new0(float, count);
+    sequence->deposit = g_new0(float, count);
+    sequence->source_w_m3 = g_new0(float, count);
+    return sequence;
+}
+
+void field_sequence_free(FieldSequence *sequence) {
+    if (!sequence)
+        return;
+    g_free(sequence->temperature_k);
+    g_free(sequence->deposit);
+    g_free(sequence->source_w_m3);
+    g_free(sequence);
+}
+
+void field_blank_air(float *temperature_k, const float *deposit, size_t count, double ambient_k) {
+    for (size_t i = 0; i < count; i++)
+        temperature_k[i] = deposit[i] > 0 ? temperature_k[i] : (float)ambient_k;
+}

@@ -1,0 +1,58 @@
+/* Where the torch is when, and what follows from that: the deposit G and the heat source S. */
+#pragma once
+
+#include "common/tasks/field/heat_source.h"
+#include "common/tasks/field/sequence.h"
+
+/* The torch moves evenly from each point to the next, at the earlier one's power. */
+typedef struct {
+    double time_s;
+    double x_mm;
+    double z_mm;    /* the top of the bead being laid, above the base plate */
+    double power_w; /* what enters the metal; 0 with the arc off */
+} TorchPoint;
+
+typedef struct {
+    double width_mm;
+    double height_mm;
+} Bead;
+
+/* A stretch with the arc on, in one direction and at one height. */
+typedef struct {
+    double start_s;
+    double end_s;
+    double from_mm;
+    double to_mm;
+    double top_mm;
+} TorchPass;
+
+/* Never changes once made, so threads may share it. */
+typedef struct {
+    Bead bead;
+    size_t point_count;
+    TorchPoint *points;
+    size_t pass_count;
+    TorchPass *passes;
+} TorchPath;
+
+/* Copies the points. Their times must not decrease, and the arc must be on somewhere. */
+TorchPath *torch_path_new(const TorchPoint *points, size_t count, Bead bead, GError **error);
+void torch_path_free(TorchPath *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchPath, torch_path_free)
+
+/* Draws one frame of G and of S for any time, before, during or after the path. Either may be NULL. Never
+ * allocates. */
+void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit,
+                     float *source_w_m3);
+
+/* The same for every frame of a sequence. */
+void torch_path_draw_sequence(const TorchPath *path, FieldSequence *sequence);
+
+/* The pass under way, or NULL while the arc is off. */
+const TorchPass *torch_path_pass_at(const TorchPath *path, double time_s);
+
+/* Its power is 0 while the arc is off. */
+HeatSource torch_path_source(const TorchPath *path, double time_s);
+
+/* The x that the bead of a pass has reached: half its width ahead of the torch, up to the pass's end. */
+double torch_path_front_mm(const TorchPath *path, const TorchPass *pass, double time_s);
