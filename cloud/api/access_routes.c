@@ -15,13 +15,13 @@ static Credentials new_credentials(const Request *request, const char *cell, con
 
 json_t *post_invitation(Request *request, GError **error) {
     const char *group = NULL;
-    const char *task_name = task_default()->name;
+    const char *task_name = NULL;
     Invitation invitation = {.valid_s = default_valid_s};
     if (!json_read(request->json, error, "{ss ss s?s s?s s?F !}", "cell", &invitation.cell, "role",
                    &invitation.role, "group", &group, "task", &task_name, "valid_s", &invitation.valid_s) ||
         !text_check_name("the cell", invitation.cell, error))
         return NULL;
-    const Task *task = task_find(task_name, error);
+    const Task *task = task_name ? task_find(task_name, error) : task_default(invitation.role);
     if (!task)
         return NULL;
     invitation.runs_model = g_strcmp0(invitation.role, task->model_role) == 0;

@@ -18,7 +18,7 @@ static Line *read_line_and_settings(Request *request, json_t **settings, GError 
         if (!json_is_string(json_array_get(*settings, i)))
             return FAIL_NULL(error, ERROR_INVALID, "each setting is a text, SECTION.KEY=VALUE");
     create = create || !group;
-    return line_find(request->db, group, create && !task ? task_default()->name : task, create, error);
+    return line_find(request->db, group, create && !task ? task_default(NULL)->name : task, create, error);
 }
 
 json_t *post_line_settings(Request *request, GError **error) {

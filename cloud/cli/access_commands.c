@@ -13,7 +13,7 @@ static bool invite_agent(int argc, char **argv, GError **error) {
         {{"CELL"},
          {"ROLE"},
          GROUP_PARAMETER,
-         {"task", "The agent's task (melt-pool)"},
+         {"task", "The agent's task, where its role serves several"},
          {"valid-s", "How long it is valid (3600)", AS_NUMBER}}};
     g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
     g_autoptr(json_t) reply = call ? call_send_json(&remote, call, error) : NULL;

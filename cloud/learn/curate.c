@@ -9,7 +9,7 @@ typedef struct {
 
 static const Load shelf_room = {32, 100000};
 static const Load gate_room = {6, 20000};
-enum { MOST_REJECTIONS = 3, LEAST_WELDS_TO_SPLIT = 6, HELD_OUT_ONE_IN = 3 };
+enum { MOST_REJECTIONS = 3, HELD_OUT_ONE_IN = 3 };
 
 static GHashTable *loads_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

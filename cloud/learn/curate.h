@@ -4,6 +4,8 @@
 
 #include "cloud/store/lines.h"
 
+enum { LEAST_WELDS_TO_SPLIT = 6 };
+
 /* The ids of the welds to let go: the oldest of each full shelf, and new ones that the gate has turned down
  * again and again. Reserved ones stay for good. So the store is bounded, and still covers every condition. */
 json_t *curate_overflow(const json_t *welds);

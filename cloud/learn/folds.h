@@ -1,12 +1,9 @@
-/* Blocked cross-validation, for when there are too few welds to hold some out whole. */
+/* The folds of melt-pool welds. */
 #pragma once
 
+#include "cloud/learn/method.h"
 #include "common/tasks/melt_pool/config.h"
 #include "common/tasks/melt_pool/weld.h"
-
-enum { FOLDS = 8 };
-
-typedef enum { FOLD_TRAINING, FOLD_TEST } FoldSide;
 
 /* Adds a copy of each weld to `copies`, with only the labels of one side. Each weld is cut into FOLDS
  * stretches, and neighbouring welds are tested on different ones. No window or target of a training sample

@@ -1,35 +1,49 @@
 #include "cloud/learn/round.h"
 
-#include "cloud/learn/folds.h"
-#include "cloud/learn/gate.h"
-#include "cloud/learn/train.h"
-#include "common/tasks/melt_pool/model_file.h"
-#include "common/tasks/melt_pool/score.h"
+#include "cloud/learn/curate.h"
 
 #include <math.h>
 
-static void material_free(void *pointer) {
-    Material *material = pointer;
-    GPtrArray *arrays[] = {material->fresh, material->held_out, material->prior, material->reserved};
+Contender *contender_load(const Method *method, GBytes *file, const json_t *settings, GError **error) {
+    g_autoptr(Bundle) bundle = bundle_decode(file, NULL, error);
+    void *model = bundle ? method->load(bundle, settings, error) : NULL;
+    return model ? g_memdup2(&(Contender){method, model, g_steal_pointer(&bundle)}, sizeof(Contender)) : NULL;
+}
+
+void contender_free(Contender *contender) {
+    if (!contender)
+        return;
+    contender->method->free_model(contender->model);
+    bundle_free(contender->bundle);
+    g_free(contender);
+}
+
+static void stock_free(void *pointer) {
+    Stock *stock = pointer;
+    GPtrArray *arrays[] = {stock->fresh, stock->held_out, stock->prior, stock->reserved};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
-    model_free(material->champion);
-    g_free(material->condition);
-    g_free(material);
+    contender_free(stock->champion);
+    g_free(stock->condition);
+    g_free(stock);
 }
 
-GPtrArray *materials_new(void) {
-    return g_ptr_array_new_with_free_func(material_free);
+GPtrArray *stocks_new(void) {
+    return g_ptr_array_new_with_free_func(stock_free);
 }
 
-Material *materials_get(GPtrArray *materials, const char *condition) {
-    for (size_t i = 0; i < materials->len; i++)
-        if (g_str_equal(((Material *)materials->pdata[i])->condition, condition))
-            return materials->pdata[i];
-    Material material = {g_strdup(condition), weld_array_new(), weld_array_new(), weld_array_new(),
-                         weld_array_new()};
-    g_ptr_array_add(materials, g_memdup2(&material, sizeof material));
-    return materials->pdata[materials->len - 1];
+static GPtrArray *welds_new(const Method *method) {
+    return g_ptr_array_new_with_free_func(method->free_weld);
+}
+
+Stock *stocks_get(GPtrArray *stocks, const Method *method, const char *condition) {
+    for (size_t i = 0; i < stocks->len; i++)
+        if (g_str_equal(((Stock *)stocks->pdata[i])->condition, condition))
+            return stocks->pdata[i];
+    Stock stock = {g_strdup(condition), welds_new(method), welds_new(method), welds_new(method),
+                   welds_new(method)};
+    g_ptr_array_add(stocks, g_memdup2(&stock, sizeof stock));
+    return stocks->pdata[stocks->len - 1];
 }
 
 void round_result_clear(RoundResult *result) {
@@ -41,223 +55,221 @@ void round_result_clear(RoundResult *result) {
 
 typedef struct {
     const RoundPlan *plan;
+    const Method *method;
     const Progress *progress;
-    Model *start;     /* the parent, with the frozen layers that this round uses */
+    size_t frozen_layers;
     GPtrArray *prior; /* all that is replayed */
-    Score *validated; /* by material, from cross-validation */
+    char *validated;  /* a score for each stock, from cross-validation */
     GArray *trials;
     RoundResult *result;
 } Round;
 
-static const Material *material_at(const Round *round, size_t index) {
-    return round->plan->materials->pdata[index];
+static const Stock *stock_at(const Round *round, size_t index) {
+    return round->plan->stocks->pdata[index];
 }
 
-static bool needs_folds(const Material *material) {
-    return material->fresh->len > 0 && material->held_out->len == 0;
+static void *validated_at(const Round *round, size_t index) {
+    return round->validated + index * round->method->score_bytes;
+}
+
+static bool needs_folds(const Stock *stock) {
+    return stock->fresh->len > 0 && stock->held_out->len == 0;
+}
+
+static Figures measure(const Contender *contender, const GPtrArray *welds) {
+    g_autofree void *score = g_malloc0(contender->method->score_bytes);
+    contender->method->score(contender->model, welds, score);
+    return contender->method->figures(score);
 }
 
 /* Scores are of the bundle as an agent would load it, and not of the weights in memory. */
-static Model *fit_and_export(const Round *round, const GPtrArray *fresh, GBytes **file, GError **error) {
-    g_autoptr(Model) fitted = train_fine_tune(round->start, fresh, round->prior, round->progress, error);
-    if (!fitted)
-        return NULL;
-    json_object_update(fitted->lineage, (json_t *)round->plan->lineage);
-    g_autoptr(GBytes) encoded = model_encode(fitted, error);
+static Contender *fit_and_export(const Round *round, const GPtrArray *fresh, GBytes **file, GError **error) {
+    Course course = {fresh, round->prior, round->frozen_layers, round->plan->lineage, round->progress};
+    g_autoptr(GBytes) encoded = round->method->fine_tune(round->plan->parent->model, &course, error);
     if (file && encoded)
         *file = g_bytes_ref(encoded);
-    return encoded ? model_decode(encoded, error) : NULL;
+    return encoded ? contender_load(round->method, encoded, NULL, error) : NULL;
 }
 
-/* Fits without one fold of the new welds, and adds that fold's scores by material. With `all`, every
- * condition gives up a fold; else only those that need it. */
-static Model *fit_fold(const Round *round, size_t fold, bool all, Score *scores, GError **error) {
-    const Config *config = round->start->config;
-    g_autoptr(GPtrArray) masked = weld_array_new();
+/* Fits without one fold of the new welds. With `all`, every condition gives up a fold; else only those that
+ * need it. */
+static Contender *fit_fold(const Round *round, size_t fold, bool all, GError **error) {
+    g_autoptr(GPtrArray) masked = welds_new(round->method);
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
-    for (size_t i = 0; i < round->plan->materials->len; i++)
-        if (all || needs_folds(material_at(round, i)))
-            folds_add_side(masked, material_at(round, i)->fresh, config, fold, FOLD_TRAINING);
+    for (size_t i = 0; i < round->plan->stocks->len; i++)
+        if (all || needs_folds(stock_at(round, i)))
+            round->method->add_fold_side(masked, stock_at(round, i)->fresh, round->plan->parent->model, fold,
+                                         FOLD_TRAINING);
         else
-            g_ptr_array_extend(fresh, material_at(round, i)->fresh, NULL, NULL);
+            g_ptr_array_extend(fresh, stock_at(round, i)->fresh, NULL, NULL);
     g_ptr_array_extend(fresh, masked, NULL, NULL);
-    Model *model = fit_and_export(round, fresh, NULL, error);
-    for (size_t i = 0; model && i < round->plan->materials->len; i++) {
-        g_autoptr(GPtrArray) tested = weld_array_new();
-        if (all || needs_folds(material_at(round, i)))
-            folds_add_side(tested, material_at(round, i)->fresh, config, fold, FOLD_TEST);
-        Score score = score_model(model, tested);
-        score_add(&scores[i], &score);
-    }
-    return model;
+    return fit_and_export(round, fresh, NULL, error);
+}
+
+static void score_fold(const Contender *fitted, const Stock *stock, size_t fold, void *score) {
+    g_autoptr(GPtrArray) tested = welds_new(fitted->method);
+    fitted->method->add_fold_side(tested, stock->fresh, fitted->model, fold, FOLD_TEST);
+    fitted->method->score(fitted->model, tested, score);
 }
 
 typedef struct {
     size_t fold;
-    Score *scores;
+    Contender *fitted;
     GError *error;
 } FoldWork;
 
 static void work_on_fold(void *item, void *round) {
     FoldWork *work = item;
-    model_free(fit_fold(round, work->fold, false, work->scores, &work->error));
+    work->fitted = fit_fold(round, work->fold, false, &work->error);
 }
 
 /* The folds are independent, and each fit uses one core. */
 static bool cross_validate(Round *round, GError **error) {
-    const size_t count = round->plan->materials->len;
-    bool needed = false;
-    for (size_t i = 0; i < count; i++)
-        needed |= needs_folds(material_at(round, i));
-    if (!needed)
-        return true;
     FoldWork works[FOLDS];
-    g_autofree Score *scores = g_new0(Score, FOLDS * count);
     GThreadPool *pool =
         g_thread_pool_new(work_on_fold, round, (int)MIN(g_get_num_processors(), FOLDS), TRUE, NULL);
     for (size_t fold = 0; fold < FOLDS; fold++) {
-        works[fold] = (FoldWork){fold, scores + fold * count};
+        works[fold] = (FoldWork){fold};
         g_thread_pool_push(pool, &works[fold], NULL);
     }
     g_thread_pool_free(pool, FALSE, TRUE);
     bool validated = true;
     for (size_t fold = 0; fold < FOLDS; fold++) {
-        for (size_t i = 0; i < count; i++)
-            score_add(&round->validated[i], &works[fold].scores[i]);
+        for (size_t i = 0; works[fold].fitted && i < round->plan->stocks->len; i++)
+            if (needs_folds(stock_at(round, i)))
+                score_fold(works[fold].fitted, stock_at(round, i), fold, validated_at(round, i));
         if (works[fold].error && validated)
             validated =
                 FAIL(error, works[fold].error->code, "cross-validation: %s", works[fold].error->message);
         g_clear_error(&works[fold].error);
+        contender_free(works[fold].fitted);
     }
     return validated;
 }
 
 /* By a fold of the training welds and by the replayed ones, so that the gate's welds stay unseen. */
-static bool search_frozen_layers(Round *round, GError **error) {
-    Config *config = round->start->config;
+static bool search_frozen_layers(Round *round, size_t most_layers, GError **error) {
     json_t *tried = json_array();
     json_object_set_new(round->result->report, "frozen_search", tried);
-    size_t best_layers = config->frozen_layers;
-    double best = -1;
-    for (config->frozen_layers = 0; config->frozen_layers <= config->layers; config->frozen_layers++) {
-        g_autofree Score *scores = g_new0(Score, round->plan->materials->len);
-        g_autoptr(Model) model = fit_fold(round, FOLDS / 2, true, scores, error);
-        if (!model)
+    size_t best_layers = round->frozen_layers;
+    double best = -INFINITY;
+    for (round->frozen_layers = 0; round->frozen_layers <= most_layers; round->frozen_layers++) {
+        g_autoptr(Contender) fitted = fit_fold(round, FOLDS / 2, true, error);
+        if (!fitted)
             return false;
-        Score fresh = {0};
-        for (size_t i = 0; i < round->plan->materials->len; i++)
-            score_add(&fresh, &scores[i]);
-        Score prior = score_model(model, round->prior);
-        double merit =
-            score_balanced_accuracy(&fresh) + (round->prior->len ? score_balanced_accuracy(&prior) : 0);
+        g_autofree void *score = g_malloc0(round->method->score_bytes);
+        for (size_t i = 0; i < round->plan->stocks->len; i++)
+            score_fold(fitted, stock_at(round, i), FOLDS / 2, score);
+        double fresh = figures_merit(round->method->figures(score));
+        double prior = figures_merit(measure(fitted, round->prior));
+        double merit = fresh + (round->prior->len ? prior : 0);
         json_array_append_new(tried,
-                              json_pack("{sI so so}", "frozen_layers", (json_int_t)config->frozen_layers,
-                                        "new", json_number(score_balanced_accuracy(&fresh)), "prior",
-                                        json_number(score_balanced_accuracy(&prior))));
-        best_layers = merit >= best ? config->frozen_layers : best_layers;
+                              json_pack("{sI so so}", "frozen_layers", (json_int_t)round->frozen_layers,
+                                        "new", json_number(fresh), "prior", json_number(prior)));
+        best_layers = merit >= best ? round->frozen_layers : best_layers;
         best = fmax(merit, best);
     }
-    config->frozen_layers = best_layers;
+    round->frozen_layers = best_layers;
     return true;
 }
 
-static Figures figures_of(const Score *score) {
-    return (Figures){(double)score_frame_count(score),
-                     (double)score_label_count(score, STATE_STABLE),
-                     score_accuracy(score),
-                     score_balanced_accuracy(score),
-                     score_collapse_recall(score),
-                     score_false_alarm_rate(score)};
-}
-
-static json_t *figures_to_json(const Figures *figures) {
-    return json_pack("{so so so so}", "accuracy", json_number(figures->accuracy), "balanced_accuracy",
-                     json_number(figures->balanced_accuracy), "collapse_recall",
-                     json_number(figures->collapse_recall), "false_alarm_rate",
-                     json_number(figures->false_alarm_rate));
-}
-
 typedef struct {
-    const Model *model;
-    Score score;
+    const Hex *hash;
+    Figures figures;
 } Entrant;
 
-static void add_trial(Round *round, const Material *material, bool is_new, const char *evidence,
-                      const Entrant *candidate, const Entrant *rival) {
-    Trial trial = {material->condition, is_new, figures_of(&candidate->score), figures_of(&rival->score)};
-    g_array_append_val(round->trials, trial);
-    json_object_set_new(json_object_get(round->result->report, is_new ? "new" : "prior"), material->condition,
-                        json_pack("{ss sI sI so so so ss}", "evidence", evidence, "welds",
-                                  (json_int_t)rival->score.welds, "frames", (json_int_t)trial.rival.frames,
-                                  "majority_accuracy", json_number(score_majority_accuracy(&rival->score)),
-                                  "candidate", figures_to_json(&trial.candidate), "rival",
-                                  figures_to_json(&trial.rival), "rival_bundle", rival->model->hash.text));
-    const Entrant *best =
-        trial.candidate.balanced_accuracy >= trial.rival.balanced_accuracy ? candidate : rival;
-    if (!json_object_get(round->result->champions, material->condition))
-        json_object_set_new(round->result->champions, material->condition,
-                            json_string(best->model->hash.text));
+static Entrant enter(const Contender *contender, const GPtrArray *welds) {
+    return (Entrant){&contender->bundle->hash, measure(contender, welds)};
 }
 
-static Entrant enter(const Model *model, const GPtrArray *welds) {
-    return (Entrant){model, score_model(model, welds)};
+static const Entrant *better_of(const Entrant *favourite, const Entrant *other) {
+    return figures_merit(other->figures) > figures_merit(favourite->figures) ? other : favourite;
+}
+
+static void add_trial(Round *round, const Stock *stock, bool is_new, const char *evidence,
+                      const Entrant *candidate, const Entrant *rival) {
+    Trial trial = {stock->condition, is_new, candidate->figures, rival->figures};
+    g_array_append_val(round->trials, trial);
+    json_t *entry = trial_to_json(&trial);
+    json_object_update_new(entry,
+                           json_pack("{ss ss}", "evidence", evidence, "rival_bundle", rival->hash->text));
+    json_object_set_new(json_object_get(round->result->report, is_new ? "new" : "prior"), stock->condition,
+                        entry);
+    if (!json_object_get(round->result->champions, stock->condition))
+        json_object_set_new(round->result->champions, stock->condition,
+                            json_string(better_of(candidate, rival)->hash->text));
 }
 
 /* Against the best release so far, so that small losses cannot add up. */
-static void try_prior(Round *round, const Material *material, const Model *candidate) {
-    const GPtrArray *welds = material->reserved->len ? material->reserved : material->prior;
+static void try_prior(Round *round, const Stock *stock, const Contender *candidate) {
+    const GPtrArray *welds = stock->reserved->len ? stock->reserved : stock->prior;
     if (welds->len == 0)
         return;
     Entrant entrant = enter(candidate, welds);
     Entrant parent = enter(round->plan->parent, welds);
-    Entrant champion = material->champion ? enter(material->champion, welds) : parent;
-    add_trial(round, material, false,
-              material->reserved->len ? "reserved welds" : "replayed welds, which both models have seen",
-              &entrant,
-              score_balanced_accuracy(&champion.score) > score_balanced_accuracy(&parent.score) ? &champion
-                                                                                                : &parent);
+    Entrant champion = stock->champion ? enter(stock->champion, welds) : parent;
+    add_trial(round, stock, false,
+              stock->reserved->len ? "reserved welds" : "replayed welds, which both models have seen",
+              &entrant, better_of(&parent, &champion));
 }
 
-static void try_new(Round *round, size_t index, const Model *candidate) {
-    const Material *material = material_at(round, index);
-    if (material->fresh->len == 0)
+static void try_new(Round *round, size_t index, const Contender *candidate) {
+    const Stock *stock = stock_at(round, index);
+    if (stock->fresh->len == 0)
         return;
-    bool folded = needs_folds(material);
+    bool folded = needs_folds(stock);
     Entrant entrant =
-        folded ? (Entrant){candidate, round->validated[index]} : enter(candidate, material->held_out);
-    Entrant parent = enter(round->plan->parent, folded ? material->fresh : material->held_out);
-    add_trial(round, material, true,
+        folded ? (Entrant){&candidate->bundle->hash, round->method->figures(validated_at(round, index))}
+               : enter(candidate, stock->held_out);
+    Entrant parent = enter(round->plan->parent, folded ? stock->fresh : stock->held_out);
+    add_trial(round, stock, true,
               folded ? "blocked cross-validation, then refitted on all" : "held-out welds", &entrant,
               &parent);
 }
 
+static bool prepare(Round *round, GPtrArray *fresh, GError **error) {
+    const Tuning tuning = round->method->tuning(round->plan->parent->model);
+    const Stock *scarce = NULL;
+    for (size_t i = 0; i < round->plan->stocks->len; i++) {
+        const Stock *stock = stock_at(round, i);
+        g_ptr_array_extend(fresh, stock->fresh, NULL, NULL);
+        g_ptr_array_extend(round->prior, stock->prior, NULL, NULL);
+        scarce = needs_folds(stock) ? stock : scarce;
+    }
+    g_ptr_array_extend(round->prior, (GPtrArray *)round->plan->borrowed, NULL, NULL);
+    if (round->prior->len == 0 && tuning.replay_ratio > 0)
+        return FAIL(error, ERROR_NOT_FOUND,
+                    "there is nothing to replay, so the model would forget; load its training welds with "
+                    "weldloop data import");
+    if (scarce && !round->method->add_fold_side)
+        return FAIL(error, ERROR_NOT_FOUND,
+                    "%s has %u new welds, and needs %d so that some can be held out for the gate",
+                    scarce->condition, scarce->fresh->len, LEAST_WELDS_TO_SPLIT);
+    round->frozen_layers = tuning.frozen_layers;
+    return (!tuning.searched_layers || search_frozen_layers(round, tuning.searched_layers, error)) &&
+           (!scarce || cross_validate(round, error));
+}
+
 bool round_run(const RoundPlan *plan, const Progress *progress, RoundResult *result, GError **error) {
-    g_autoptr(Model) start = model_copy(plan->parent);
+    const Method *method = plan->parent->method;
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
     g_autoptr(GPtrArray) prior = g_ptr_array_new();
     g_autoptr(GArray) trials = g_array_new(FALSE, FALSE, sizeof(Trial));
-    g_autofree Score *validated = g_new0(Score, plan->materials->len);
+    g_autofree char *validated = g_malloc0_n(plan->stocks->len, method->score_bytes);
     *result = (RoundResult){.report = json_pack("{s{} s{}}", "new", "prior"), .champions = json_object()};
-    Round round = {plan, progress, start, prior, validated, trials, result};
-    for (size_t i = 0; i < plan->materials->len; i++) {
-        g_ptr_array_extend(fresh, material_at(&round, i)->fresh, NULL, NULL);
-        g_ptr_array_extend(prior, material_at(&round, i)->prior, NULL, NULL);
-    }
-    g_ptr_array_extend(prior, (GPtrArray *)plan->borrowed, NULL, NULL);
-    if ((start->config->frozen_search == FROZEN_BY_SEARCH && !search_frozen_layers(&round, error)) ||
-        !cross_validate(&round, error))
-        return false;
-    g_autoptr(Model) candidate = fit_and_export(&round, fresh, &result->candidate, error);
+    Round round = {plan, method, progress, 0, prior, validated, trials, result};
+    g_autoptr(Contender) candidate =
+        prepare(&round, fresh, error) ? fit_and_export(&round, fresh, &result->candidate, error) : NULL;
     if (!candidate)
         return false;
-    for (size_t i = 0; i < plan->materials->len; i++) {
-        if (!progress_report(progress, "gating", (double)i / plan->materials->len, error))
+    for (size_t i = 0; i < plan->stocks->len; i++) {
+        if (!progress_report(progress, "gating", (double)i / plan->stocks->len, error))
             return false;
-        try_prior(&round, material_at(&round, i), candidate);
+        try_prior(&round, stock_at(&round, i), candidate);
         try_new(&round, i, candidate);
     }
     result->objections = gate_objections((const Trial *)trials->data, trials->len);
     json_object_set(result->report, "objections", result->objections);
-    json_object_set(result->report, "lineage", candidate->lineage);
+    json_object_set(result->report, "lineage", json_object_get(candidate->bundle->manifest, "lineage"));
     return true;
 }

@@ -1,8 +1,17 @@
-/* One round on welds in memory: fit, export, score on the edge runtime, and gate. */
+/* One round on welds in memory, for any task: fit, export, score on the edge runtime, and gate. */
 #pragma once
 
-#include "cloud/learn/fit.h"
-#include "common/tasks/melt_pool/model.h"
+#include "cloud/learn/method.h"
+
+typedef struct {
+    const Method *method;
+    void *model;
+    Bundle *bundle;
+} Contender;
+
+Contender *contender_load(const Method *method, GBytes *file, const json_t *settings, GError **error);
+void contender_free(Contender *contender);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contender, contender_free)
 
 /* One condition's welds. The arrays own them. */
 typedef struct {
@@ -11,16 +20,16 @@ typedef struct {
     GPtrArray *held_out; /* new, for the gate; if there are none, `fresh` is cross-validated */
     GPtrArray *prior;    /* to replay */
     GPtrArray *reserved; /* never trained on */
-    Model *champion;     /* the best release so far on it, if that is not the parent; or NULL */
-} Material;
+    Contender *champion; /* the best release so far on it, if that is not the parent; or NULL */
+} Stock;
 
-/* An empty array that owns its Materials, and the one for a condition, added if need be. */
-GPtrArray *materials_new(void);
-Material *materials_get(GPtrArray *materials, const char *condition);
+/* An empty array that owns its Stocks, and the one for a condition, added if need be. */
+GPtrArray *stocks_new(void);
+Stock *stocks_get(GPtrArray *stocks, const Method *method, const char *condition);
 
 typedef struct {
-    const Model *parent; /* with the settings for this round */
-    const GPtrArray *materials;
+    const Contender *parent; /* with the settings for this round */
+    const GPtrArray *stocks;
     const GPtrArray *borrowed; /* other groups' welds, replayed but not gated */
     const json_t *lineage;     /* added to the candidate's */
 } RoundPlan;
@@ -32,6 +41,7 @@ typedef struct {
     json_t *champions; /* by condition, the hash of the model that did best */
 } RoundResult;
 
+/* Fails as not found if the round must wait for data. */
 bool round_run(const RoundPlan *plan, const Progress *progress, RoundResult *result, GError **error) MUST_USE;
 void round_result_clear(RoundResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RoundResult, round_result_clear)

@@ -1,34 +1,39 @@
 #include "cloud/trainer/intake.h"
 
 #include "cloud/learn/curate.h"
+#include "cloud/learn/learner.h"
 #include "cloud/store/access.h"
 #include "cloud/store/jobs.h"
 #include "cloud/store/welds.h"
-#include "cloud/trainer/learner.h"
 #include "common/base/stop.h"
 
 enum { STEPS_BETWEEN_CHECKS = 100 };
 
-static bool join_run(Db *db, const json_t *run, GError **error) {
-    int64_t id = json_get_integer(run, "id");
-    g_autoptr(Run) frames = run_load(db, id, error);
+/* Fails only if the database does. */
+static bool join_labels_of(Db *db, const json_t *run, const Learner *learner, json_t **labels,
+                           GError **problem, GError **error) {
+    g_autoptr(Run) frames = run_load(db, json_get_integer(run, "id"), error);
     g_autoptr(GPtrArray) label_runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     const json_t *label_ids = json_object_get(run, "label_runs");
     for (size_t i = 0; frames && i < json_array_size(label_ids); i++) {
-        Run *labels = run_load(db, json_integer_value(json_array_get(label_ids, i)), error);
-        if (!labels)
+        Run *label_run = run_load(db, json_integer_value(json_array_get(label_ids, i)), error);
+        if (!label_run)
             return false;
-        g_ptr_array_add(label_runs, labels);
+        g_ptr_array_add(label_runs, label_run);
     }
-    if (!frames)
-        return false;
+    *labels = frames ? learner->join(frames, label_runs, problem) : NULL;
+    return frames != NULL;
+}
+
+static bool join_run(Db *db, const json_t *run, GError **error) {
     g_autoptr(GError) problem = NULL;
     if (json_get_flag(run, "cloned"))
         g_set_error(&problem, WELDLOOP_ERROR, ERROR_CONFLICT,
                     "two devices use one of this cell's credentials");
     const Learner *learner = problem ? NULL : learner_find(json_get_text(run, "task"), &problem);
-    g_autoptr(json_t) labels = learner ? learner->join(frames, label_runs, &problem) : NULL;
-    return weld_save_join(db, id, labels, problem ? problem->message : NULL, error);
+    g_autoptr(json_t) labels = NULL;
+    return (!learner || !learner->join || join_labels_of(db, run, learner, &labels, &problem, error)) &&
+           weld_save_join(db, json_get_integer(run, "id"), labels, problem ? problem->message : NULL, error);
 }
 
 /* Whatever is wrong with one weld sets that weld aside. Only a failing database stops the intake. */

@@ -2,11 +2,12 @@
 
 #include "cloud/keys/keys.h"
 #include "cloud/learn/curate.h"
+#include "cloud/learn/learner.h"
 #include "cloud/rollout/driver.h"
 #include "cloud/store/access.h"
 #include "cloud/store/jobs.h"
 #include "cloud/store/welds.h"
-#include "cloud/trainer/learner.h"
+#include "cloud/trainer/gather.h"
 #include "common/base/clock.h"
 #include "common/base/stop.h"
 #include "common/base/threads.h"
@@ -86,9 +87,9 @@ static bool learn(Attempt *attempt, const Progress *progress, GError **error) {
     if (json_array_size(json_object_get(lineage, "trained_on")) == 0)
         return FAIL(error, ERROR_INVALID, "there are no newly corrected welds to learn from");
     RoundJob round = {
-        db,      attempt->line, release, json_object_get(attempt->job, "settings"), attempt->welds,
+        db,      &learner->method, release, json_object_get(attempt->job, "settings"), attempt->welds,
         lineage, progress};
-    return learner->round(&round, &attempt->result, error);
+    return gather_and_run(&round, &attempt->result, error);
 }
 
 static bool publish(const Attempt *attempt, const Line *line, GError **error) {

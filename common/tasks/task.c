@@ -1,24 +1,17 @@
 #include "common/tasks/task.h"
 
-#include "common/tasks/melt_pool/corrections.h"
-#include "common/tasks/melt_pool/model_file.h"
-#include "common/tasks/melt_pool/records.h"
-#include "common/tasks/saddle/saddle_file.h"
-
-static const Task tasks[] = {
-    {MELT_POOL_TASK, model_check_bundle, PREDICTOR_ROLE, LABELER_ROLE, corrections_check, config_check_job},
-    {SADDLE_TASK, saddle_check_bundle},
-};
-
 const Task *task_find(const char *name, GError **error) {
-    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++)
-        if (g_str_equal(tasks[i].name, name))
-            return &tasks[i];
+    for (const Task *task = tasks; task->name; task++)
+        if (g_str_equal(task->name, name))
+            return task;
     return FAIL_NULL(error, ERROR_INVALID, "this release has no task \"%s\"", name);
 }
 
-const Task *task_default(void) {
-    return &tasks[0];
+const Task *task_default(const char *role) {
+    for (const Task *task = tasks; role && task->name; task++)
+        if (g_strcmp0(task->model_role, role) == 0 || g_strcmp0(task->label_role, role) == 0)
+            return task;
+    return tasks;
 }
 
 bool task_check_bundle(const Bundle *bundle, GError **error) {

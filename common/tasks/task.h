@@ -17,10 +17,13 @@ typedef struct {
     bool (*check_job)(const json_t *settings, GError **error);
 } Task;
 
+/* Ended by an empty entry. It has a file to itself, so that a program can be linked with another. */
+extern const Task tasks[];
+
 const Task *task_find(const char *name, GError **error);
 
-/* The task of commands that name none. */
-const Task *task_default(void);
+/* For commands that name no task: the first that has this role, else the first of all. `role` may be NULL. */
+const Task *task_default(const char *role);
 
 /* What must hold before a bundle is signed. */
 bool task_check_bundle(const Bundle *bundle, GError **error) MUST_USE;

@@ -1,7 +1,9 @@
 /* Learning rounds, from labels to the running hash. Each test has a group of its own. */
+#include "cloud/learn/learner_table.h"
 #include "cloud/learn/round.h"
 #include "cloud/store/cluster.h"
 #include "cloud/store/query.h"
+#include "common/tasks/melt_pool/model_file.h"
 #include "tests/support/easy_process.h"
 
 #include <signal.h>
@@ -89,13 +91,15 @@ static void the_gate_rejects_a_model_that_forgets_or_diverges(G_GNUC_UNUSED void
                     "there is no group forgot");
 
     /* A rate that no setting allows, so that training really does overflow. */
-    g_autoptr(GPtrArray) materials = materials_new();
-    g_ptr_array_extend_and_steal(materials_get(materials, "c1")->fresh, easy_welds(1, 1));
-    g_autoptr(Model) parent = model_copy(easy_model());
-    g_autoptr(GPtrArray) none = weld_array_new();
+    g_autoptr(GPtrArray) stocks = stocks_new();
+    const Method *method = &melt_pool_learner.method;
+    g_ptr_array_extend_and_steal(stocks_get(stocks, method, "c1")->fresh, easy_welds(1, 1));
+    g_autoptr(GBytes) file = model_encode(easy_model(), NULL);
+    g_autoptr(Contender) parent = contender_load(method, file, NULL, NULL);
+    g_autoptr(GPtrArray) replayed = easy_welds(0, 1);
     g_auto(RoundResult) result = {0};
-    parent->config->round.learning_rate = 1e37;
-    assert_fails(round_run(&(RoundPlan){parent, materials, none}, NULL, &result, &error),
+    ((Model *)parent->model)->config->round.learning_rate = 1e37;
+    assert_fails(round_run(&(RoundPlan){parent, stocks, replayed}, NULL, &result, &error),
                  "training diverged");
     assert_null(result.candidate);
     assert_int_equal(sql_number("SELECT count(*) FROM release_list WHERE \"group\" = 'forget'"), 1);

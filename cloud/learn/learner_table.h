@@ -1,0 +1,6 @@
+/* The learners of this release. */
+#pragma once
+
+#include "cloud/learn/learner.h"
+
+extern const Learner melt_pool_learner;
