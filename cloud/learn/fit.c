@@ -38,6 +38,8 @@ bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
         if (!progress_report(fit->progress, "training", (double)step / (double)fit->steps, error) ||
             !torch_differentiate(session, (const float *const *)inputs->pdata, fit->batch_size, &loss, error))
             return false;
+        if (fit->losses)
+            fit->losses[step] = loss;
         if (!isfinite(loss))
             return FAIL(error, ERROR_INVALID, "training diverged at step %zu; lower the learning rate", step);
         if (!torch_step(session, rate_at(fit, step), most_gradient_norm, error))

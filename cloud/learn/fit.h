@@ -25,6 +25,7 @@ typedef struct {
     void (*fill_batch)(void *context, float *const *inputs);
     void *context;
     const Progress *progress;
+    float *losses; /* takes each step's loss; may be NULL */
 } Fit;
 
 /* Trains the weights in place with Adam, with the gradients' norm cut to 1. Frozen ones keep their bits.

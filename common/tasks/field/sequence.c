@@ -28,6 +28,17 @@ void field_sequence_free(FieldSequence *sequence) {
     g_free(sequence);
 }
 
+FieldSequence field_sequence_view(const FieldSequence *sequence, size_t first, size_t frames) {
+    FieldSequence view = *sequence;
+    size_t skipped = first * field_grid_nodes(&sequence->grid);
+    view.start_s = field_sequence_time_s(sequence, first);
+    view.frames = frames;
+    view.temperature_k += skipped;
+    view.deposit += skipped;
+    view.source_w_m3 += skipped;
+    return view;
+}
+
 void field_blank_air(float *temperature_k, const float *deposit, size_t count, double ambient_k) {
     for (size_t i = 0; i < count; i++)
         temperature_k[i] = deposit[i] > 0 ? temperature_k[i] : (float)ambient_k;

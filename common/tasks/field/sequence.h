@@ -1,7 +1,7 @@
 /* A wall's temperature field over time, seen from the side. */
 #pragma once
 
-#include "common/base/error.h"
+#include "common/base/text.h"
 
 #define ZERO_CELSIUS_K 273.15
 
@@ -44,15 +44,19 @@ typedef struct {
     double ambient_k;
     double wall_width_mm;
     size_t frames;
-    float *temperature_k; /* T; air holds ambient_k */
-    float *deposit;       /* G: 1 in metal, 0 in air */
-    float *source_w_m3;   /* S, averaged across the wall's width; 0 in air */
+    float *temperature_k;      /* T; air holds ambient_k */
+    float *deposit;            /* G: 1 in metal, 0 in air */
+    float *source_w_m3;        /* S, averaged across the wall's width; 0 in air */
+    char condition[NAME_SIZE]; /* for replay to balance; may be empty */
 } FieldSequence;
 
 /* Takes all but the arrays from `shape`, and gives it arrays of zeros. Refuses more than 4 GiB of them. */
 FieldSequence *field_sequence_new(const FieldSequence *shape, GError **error);
 void field_sequence_free(FieldSequence *sequence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldSequence, field_sequence_free)
+
+/* Some of its frames, in its own arrays. */
+FieldSequence field_sequence_view(const FieldSequence *sequence, size_t first, size_t frames);
 
 static inline double field_sequence_time_s(const FieldSequence *sequence, size_t frame) {
     return sequence->start_s + (double)frame * sequence->interval_s;

@@ -1,0 +1,123 @@
+#include "cloud/learn/field_train.h"
+
+#include "cloud/learn/field_crops.h"
+#include "cloud/learn/replay.h"
+#include "common/tasks/field/physics.h"
+
+enum { CURVE_POINTS = 100 };
+
+typedef struct {
+    FieldCrops crops;
+    GArray *windows;
+    Replay *replay;
+    Random random;
+    size_t batch_size;
+} Batches;
+
+static void fill_batch(void *context, float *const *inputs) {
+    Batches *batches = context;
+    g_autofree size_t *drawn = g_new(size_t, batches->batch_size);
+    replay_draw(batches->replay, drawn, batches->batch_size);
+    for (size_t i = 0; i < batches->batch_size; i++)
+        field_crops_draw(&batches->crops, g_array_index(batches->windows, FieldWindow, drawn[i]),
+                         &batches->random, inputs, i);
+}
+
+static bool add_windows(Batches *batches, const GPtrArray *sequences, SampleAge age, GError **error) {
+    const FieldConfig *config = batches->crops.model->config;
+    for (size_t i = 0; i < sequences->len; i++) {
+        FieldWindow window = {sequences->pdata[i], config->known_frames - 1};
+        if (!field_config_check_fit(config, window.sequence, error))
+            return FAIL_WITHIN(error, "recording %zu: ", i + 1);
+        for (; window.now + config->horizon_frames < window.sequence->frames; window.now++) {
+            replay_add(batches->replay, age, window.sequence->condition, field_window_phase(config, window),
+                       batches->windows->len);
+            g_array_append_val(batches->windows, window);
+        }
+    }
+    return true;
+}
+
+static json_t *loss_curve(const float *losses, size_t steps) {
+    const size_t points = MIN(CURVE_POINTS, steps);
+    json_t *curve = json_array();
+    for (size_t point = 0, step = 0; point < points; point++) {
+        double sum = 0;
+        size_t first = step;
+        for (; step < (point + 1) * steps / points; step++)
+            sum += losses[step];
+        json_array_append_new(curve, json_number(sum / (double)(step - first)));
+    }
+    return curve;
+}
+
+static bool teach(FieldModel *model, const FieldRecipe *recipe, const Course *course, GError **error) {
+    const FieldConfig *config = model->config;
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_ptr_array_extend(all, (GPtrArray *)course->fresh, NULL, NULL);
+    g_ptr_array_extend(all, (GPtrArray *)course->prior, NULL, NULL);
+    g_auto(FieldCrops) crops = field_crops_new(model, all);
+    g_autoptr(GArray) windows = g_array_new(FALSE, FALSE, sizeof(FieldWindow));
+    g_autoptr(Replay) replay = replay_new(PHASE_COUNT, config->replay_ratio, config->seed);
+    Batches batches = {crops, windows, replay, random_seeded(config->seed), recipe->batch_size};
+    if (!add_windows(&batches, course->fresh, SAMPLE_NEW, error) ||
+        !add_windows(&batches, course->prior, SAMPLE_PRIOR, error))
+        return false;
+    if (replay_count(replay, SAMPLE_NEW) == 0)
+        return FAIL(error, ERROR_INVALID,
+                    "nothing to learn from: a recording needs at least %zu frames in a row",
+                    config->known_frames + config->horizon_frames);
+
+    g_auto(GStrv) frozen = field_lowest_parameters(model, course->frozen_layers);
+    g_autofree float *losses = g_new(float, recipe->steps);
+    Fit fit = {crops.graph,
+               crops.loss,
+               (const char *const *)frozen,
+               recipe->steps,
+               recipe->batch_size,
+               recipe->learning_rate,
+               config->seed,
+               fill_batch,
+               &batches,
+               course->progress,
+               losses};
+    if (!fit_run(&fit, model->weights, error))
+        return false;
+    json_object_update_new(model->lineage,
+                           json_pack("{sI sI sI sI sI sI so}", "new_welds", (json_int_t)course->fresh->len,
+                                     "prior_welds", (json_int_t)course->prior->len, "new_samples",
+                                     (json_int_t)replay_count(replay, SAMPLE_NEW), "prior_samples",
+                                     (json_int_t)replay_count(replay, SAMPLE_PRIOR), "frozen_layers",
+                                     (json_int_t)course->frozen_layers, "steps", (json_int_t)recipe->steps,
+                                     "losses", loss_curve(losses, recipe->steps)));
+    json_object_update(model->lineage, (json_t *)course->lineage);
+    return true;
+}
+
+FieldModel *field_train(const FieldConfig *config, const GPtrArray *sequences, const Progress *progress,
+                        GError **error) {
+    const FieldSequence *first = sequences->pdata[0];
+    FieldConfig fitted = *config;
+    fitted.interval_s = first->interval_s;
+    fitted.row_spacing_mm = first->grid.row_spacing_mm;
+    fitted.column_spacing_mm = first->grid.column_spacing_mm;
+    g_autoptr(FieldModel) model = field_model_new(&fitted, NULL, error);
+    if (!model)
+        return NULL;
+    if (config->plate_transfer_w_m2k == 0)
+        model->config->plate_transfer_w_m2k = field_physics_fit(model, sequences).plate_transfer_w_m2k;
+    json_object_set_new(model->lineage, "true_residual",
+                        json_number(field_physics_fit(model, sequences).residual));
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    return teach(model, &config->training, &(Course){sequences, none, .progress = progress}, error)
+               ? g_steal_pointer(&model)
+               : NULL;
+}
+
+FieldModel *field_fine_tune(const FieldModel *parent, const Course *course, GError **error) {
+    g_autoptr(FieldModel) model = field_model_new(parent->config, parent->weights, error);
+    if (!model)
+        return NULL;
+    model->config->frozen_layers = course->frozen_layers;
+    return teach(model, &model->config->round, course, error) ? g_steal_pointer(&model) : NULL;
+}

@@ -1,0 +1,96 @@
+#include "common/models/pigeornn.h"
+
+#include "common/graph/images.h"
+
+typedef struct {
+    Graph *g;
+    const PigeornnSizes *sizes;
+    Value hidden[PIGEORNN_CELLS];
+    Value temporal[PIGEORNN_CELLS]; /* a memory that stays in its cell */
+    Value spatial; /* one that climbs the cells, and returns to the first at the next frame */
+} Recurrence;
+
+static Value cell_conv(const Recurrence *r, size_t cell, const char *part, Value x, size_t gates,
+                       size_t kernel) {
+    g_autofree char *name = g_strdup_printf("cells.%zu.%s", cell, part);
+    return graph_conv(r->g, name, x, gates * r->sizes->channels, kernel);
+}
+
+static Value gate(const Recurrence *r, Value gates, size_t index) {
+    return graph_slice(r->g, gates, index * r->sizes->channels, r->sizes->channels);
+}
+
+static Value remember(const Recurrence *r, Value memory, Value gates) {
+    Graph *g = r->g;
+    Value forget = graph_sigmoid(g, graph_affine(g, gate(r, gates, 0), 1, 1));
+    Value admit = graph_sigmoid(g, gate(r, gates, 1));
+    Value news = graph_tanh(g, gate(r, gates, 2));
+    return graph_add(g, graph_multiply(g, forget, memory), graph_multiply(g, admit, news));
+}
+
+static Value step_cell(Recurrence *r, size_t cell, Value x) {
+    Graph *g = r->g;
+    const size_t kernel = r->sizes->kernel;
+    Value by_time = cell_conv(r, cell, "temporal", graph_concat(g, x, r->hidden[cell]), 4, kernel);
+    Value by_space = cell_conv(r, cell, "spatial", graph_concat(g, x, r->spatial), 3, kernel);
+    r->temporal[cell] = remember(r, r->temporal[cell], by_time);
+    r->spatial = remember(r, r->spatial, by_space);
+    Value mixed = cell_conv(r, cell, "memories", graph_concat(g, r->temporal[cell], r->spatial), 2, 1);
+    Value output = graph_sigmoid(g, graph_add(g, gate(r, by_time, 3), gate(r, mixed, 0)));
+    return r->hidden[cell] = graph_multiply(g, output, graph_tanh(g, gate(r, mixed, 1)));
+}
+
+/* Takes in one frame, and returns what the decoder reads. */
+static Value step(Recurrence *r, Value patches) {
+    Graph *g = r->g;
+    Value features = graph_silu(g, graph_conv(g, "encoder.0", patches, r->sizes->features, 3));
+    Value x = graph_conv(g, "encoder.1", features, r->sizes->channels, 1);
+    if (r->spatial == NO_VALUE) {
+        r->spatial = graph_affine(g, x, 0, 0);
+        for (size_t cell = 0; cell < PIGEORNN_CELLS; cell++)
+            r->hidden[cell] = r->temporal[cell] = r->spatial;
+    }
+    for (size_t cell = 0; cell < PIGEORNN_CELLS; cell++)
+        x = step_cell(r, cell, x);
+    return graph_concat(g, features, x);
+}
+
+static Value decode(Graph *g, Value x, const PigeornnSizes *sizes) {
+    x = graph_silu(g, graph_conv(g, "decoder.0", x, sizes->features, 3));
+    return graph_conv(g, PIGEORNN_OUTPUT_LAYER, x, sizes->patch * sizes->patch, 1);
+}
+
+static Value *patch_all(Graph *g, const Value *frames, size_t count, size_t size) {
+    Value *patches = frames ? g_new(Value, count) : NULL;
+    for (size_t t = 0; frames && t < count; t++)
+        patches[t] = graph_patches(g, frames[t], size);
+    return patches;
+}
+
+/* The path is planned, so a step sees where it ends as well as where it starts. */
+static Value with_plan(Graph *g, Value x, const Value *planned, size_t t) {
+    return planned ? graph_concat(g, x, graph_concat(g, planned[t], planned[t + 1])) : x;
+}
+
+Value pigeornn(Graph *g, const PigeornnFrames *frames, const PigeornnSizes *sizes) {
+    const size_t count = frames->known + frames->ahead;
+    g_autofree Value *deposit = patch_all(g, frames->deposit, count, sizes->patch);
+    g_autofree Value *source = patch_all(g, frames->source, count, sizes->patch);
+    Recurrence recurrence = {g, sizes, .spatial = NO_VALUE};
+    Value u = NO_VALUE;
+    Value forecasts = NO_VALUE;
+    for (size_t t = 0; t + 1 < count; t++) {
+        if (t < frames->known)
+            u = graph_patches(g, frames->temperature[t], sizes->patch);
+        Value state = step(&recurrence, with_plan(g, with_plan(g, u, deposit, t), source, t));
+        if (t + 1 < frames->known)
+            continue;
+        /* Hard conditions: the forecast starts from the last frame, and air stays at the ambient temperature.
+         */
+        u = graph_add(g, u, decode(g, state, sizes));
+        u = deposit ? graph_multiply(g, u, deposit[t + 1]) : u;
+        Value frame = graph_unpatch(g, u, sizes->patch, graph_shape(g, frames->temperature[0]));
+        forecasts = t + 1 == frames->known ? frame : graph_concat(g, forecasts, frame);
+    }
+    return forecasts;
+}
