@@ -6,6 +6,13 @@ folder_sources(sources base bundle client crypto formats graph models runtime si
 add_library(common STATIC ${sources} kernels/dispatch.c kernels/packing.c)
 target_link_libraries(common PUBLIC proto PkgConfig::COMMON ${CSV_LIBRARY} m)
 
+# Only the conduction simulator uses OpenMP. Its inner loop is vectorised only if NaN and traps are ruled out.
+find_package(OpenMP REQUIRED COMPONENTS C)
+set_source_files_properties(sim/body.c PROPERTIES COMPILE_OPTIONS ${OpenMP_C_FLAGS})
+set_source_files_properties(sim/heat_sweep.c PROPERTIES COMPILE_OPTIONS
+                            "-fopenmp-simd;-ffinite-math-only;-fno-signed-zeros;-fno-trapping-math")
+target_link_libraries(common PUBLIC ${OpenMP_C_LIBRARIES})
+
 # The kernels are one source, compiled once for each instruction set.
 function(add_kernel_set name)
     add_library(kernels_${name} OBJECT kernels/kernel_set.c)

@@ -11,6 +11,9 @@ typedef struct {
     double depth_mm;
 } HeatSource;
 
+/* The depth of a source that heats only the surface. */
+#define HEAT_SOURCE_SURFACE_MM 1e-4
+
 /* Beyond this many reaches there is less than a millionth of the heat. */
 #define HEAT_SOURCE_REACHES 2.0
 

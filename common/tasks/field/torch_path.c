@@ -8,6 +8,8 @@
 /* A node this share of a spacing outside the metal is in it, since logged positions are never exact. */
 #define NODE_SLACK 0.25
 
+const char *const source_shapes[] = {"goldak", "gaussian", NULL};
+
 static bool check_points(const TorchPoint *points, size_t count, GError **error) {
     for (size_t i = 0; i < count; i++) {
         const TorchPoint *point = &points[i];
@@ -91,15 +93,17 @@ HeatSource torch_path_source(const TorchPath *path, double time_s) {
         bsearch(&time_s, path->points, path->point_count - 1, sizeof *path->points, compare_with_move);
     double done = (time_s - move->time_s) / (move[1].time_s - move->time_s);
     double front_mm = path->bead.width_mm / 2;
+    bool goldak = path->bead.source == SOURCE_GOLDAK;
+    double rear_mm = goldak ? REAR_TO_FRONT * front_mm : front_mm;
     bool leftwards = pass->to_mm < pass->from_mm;
     return (HeatSource){
         .power_w = move->power_w,
         .x_mm = move->x_mm + done * (move[1].x_mm - move->x_mm),
         .z_mm = pass->top_mm,
-        .left_mm = leftwards ? front_mm : REAR_TO_FRONT * front_mm,
-        .right_mm = leftwards ? REAR_TO_FRONT * front_mm : front_mm,
+        .left_mm = leftwards ? front_mm : rear_mm,
+        .right_mm = leftwards ? rear_mm : front_mm,
         .half_width_mm = front_mm,
-        .depth_mm = path->bead.height_mm + PENETRATION_MM,
+        .depth_mm = goldak ? path->bead.height_mm + PENETRATION_MM : HEAT_SOURCE_SURFACE_MM,
     };
 }
 
@@ -111,8 +115,7 @@ double torch_path_front_mm(const TorchPath *path, const TorchPass *pass, double 
                                        : MIN(source.x_mm + source.right_mm, pass->to_mm);
 }
 
-/* The height of the metal in each column. */
-static void find_tops(const TorchPath *path, const FieldGrid *grid, double time_s, double *top_mm) {
+void torch_path_tops(const TorchPath *path, const FieldGrid *grid, double time_s, double *top_mm) {
     memset(top_mm, 0, grid->columns * sizeof *top_mm);
     double slack_mm = NODE_SLACK * grid->column_spacing_mm;
     for (size_t i = 0; i < path->pass_count && path->passes[i].start_s <= time_s; i++) {
@@ -167,7 +170,7 @@ void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s
                      float *source_w_m3) {
     double top_mm[FIELD_MOST_SIDE];
     g_assert(grid->rows <= FIELD_MOST_SIDE && grid->columns <= FIELD_MOST_SIDE);
-    find_tops(path, grid, time_s, top_mm);
+    torch_path_tops(path, grid, time_s, top_mm);
     for (size_t column = 0; column < grid->columns; column++)
         top_mm[column] += NODE_SLACK * grid->row_spacing_mm;
     for (size_t row = 0; deposit && row < grid->rows; row++)

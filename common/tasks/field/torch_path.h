@@ -12,9 +12,14 @@ typedef struct {
     double power_w; /* what enters the metal; 0 with the arc off */
 } TorchPoint;
 
+/* An arc's double ellipsoid, or a beam's round spot on the surface. Both are as wide as the bead. */
+typedef enum { SOURCE_GOLDAK, SOURCE_GAUSSIAN } SourceShape;
+extern const char *const source_shapes[];
+
 typedef struct {
     double width_mm;
     double height_mm;
+    SourceShape source;
 } Bead;
 
 /* A stretch with the arc on, in one direction and at one height. */
@@ -47,6 +52,9 @@ void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s
 
 /* The same for every frame of a sequence. */
 void torch_path_draw_sequence(const TorchPath *path, FieldSequence *sequence);
+
+/* The height of the metal in each of the grid's columns. */
+void torch_path_tops(const TorchPath *path, const FieldGrid *grid, double time_s, double *top_mm);
 
 /* The pass under way, or NULL while the arc is off. */
 const TorchPass *torch_path_pass_at(const TorchPath *path, double time_s);
