@@ -4,3 +4,4 @@
 #include "cloud/learn/learner.h"
 
 extern const Learner melt_pool_learner;
+extern const Learner field_learner;

@@ -82,6 +82,14 @@ void field_score_add(FieldScore *score, FieldForecasterNew *method, const FieldM
     }
 }
 
+void field_score_horizon(FieldStepScore *last, FieldForecasterNew *method, const FieldModel *model,
+                         const GPtrArray *sequences, FieldTrial trial) {
+    FieldScore score = {0};
+    score.steps[trial.steps - 1] = *last;
+    field_score_add(&score, method, model, sequences, trial);
+    *last = score.steps[trial.steps - 1];
+}
+
 double field_mean_max_error(const FieldStepScore *step) {
     return step->max_errors / step->windows;
 }

@@ -40,6 +40,10 @@ double field_max_error(const FieldConfig *config, const float *forecast_k, const
 void field_score_add(FieldScore *score, FieldForecasterNew *method, const FieldModel *model,
                      const GPtrArray *sequences, FieldTrial trial);
 
+/* The same, for the trial's last step alone. */
+void field_score_horizon(FieldStepScore *last, FieldForecasterNew *method, const FieldModel *model,
+                         const GPtrArray *sequences, FieldTrial trial);
+
 /* Means over the windows; NaN without any. */
 double field_mean_max_error(const FieldStepScore *step);
 double field_rmse_k(const FieldStepScore *step);
