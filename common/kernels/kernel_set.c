@@ -1,10 +1,9 @@
 /* Compiled once for each instruction set, with KERNEL_SET as its name. */
 #include "common/kernels/kernels.h"
 #include "common/kernels/vector.h"
+#include "common/kernels/winograd.h"
 
 enum { PANEL_VECTORS = PANEL / LANES, MOST_VECTORS = ROW_PANELS * PANEL_VECTORS };
-
-#define UNROLLED _Pragma("GCC unroll 16")
 
 static const float zeros[MOST_VECTORS * LANES];
 
@@ -115,6 +114,10 @@ static void map_silu(const float *x, float *out, size_t count) {
     map(silu, x, out, count);
 }
 
+static void map_exp(const float *x, float *out, size_t count) {
+    map(exp_of, x, out, count);
+}
+
 /* Short passes rather than one long formula: each pass's lanes are independent, so they overlap. */
 static void lstm_step(const LstmStep *step) {
     const size_t hidden = step->hidden;
@@ -167,8 +170,9 @@ static void lstm_step_back(const LstmStep *step, const float *output_gradient, f
 }
 
 #define DEFINE_SET(name)                                                                                     \
-    const Kernels kernels_##name = {#name,    multiply,    lstm_step, lstm_step_back,                        \
-                                    map_relu, map_sigmoid, map_tanh,  map_silu}
+    const Kernels kernels_##name = {                                                                         \
+        #name,    multiply,    lstm_step, lstm_step_back, winograd, winograd_back,                           \
+        map_relu, map_sigmoid, map_tanh,  map_silu,       map_exp}
 #define DEFINE_SET_EXPANDED(name) DEFINE_SET(name)
 
 DEFINE_SET_EXPANDED(KERNEL_SET);

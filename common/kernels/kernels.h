@@ -1,11 +1,16 @@
 /* SIMD kernels on floats. They never allocate, and need no alignment. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The right-hand side of a product, laid out in panels of PANEL columns: [panel][depth][PANEL], with the
  * last panel filled up with zeros. A panel's row is one cache line, for every instruction set. */
 enum { PANEL = 16 };
+
+static inline size_t panel_columns(size_t columns) {
+    return (columns + PANEL - 1) / PANEL * PANEL;
+}
 
 typedef struct {
     size_t depth;
@@ -54,6 +59,33 @@ typedef struct {
     float *output;
 } LstmStep;
 
+typedef struct {
+    size_t count;
+    size_t rows;
+    size_t columns;
+} Images;
+
+/* Tiles go through a Winograd convolution in groups, and at most a block of them at a time. */
+enum { WINOGRAD_POINTS = 36, WINOGRAD_GROUP = 12, WINOGRAD_BLOCK = 4 * WINOGRAD_GROUP };
+
+/* A 3x3 convolution of images [count][rows][columns][channels] that have zeros around them. */
+typedef struct {
+    Images images;
+    size_t inputs;
+    size_t outputs;
+    const float *x;
+    float *points;     /* the transformed weights: [point][panel of outputs][input][PANEL] */
+    const float *bias; /* or NULL */
+    bool rectify;      /* a ReLU follows */
+    float *out;
+    float *scratch;
+} Winograd;
+
+/* In floats. */
+static inline size_t winograd_scratch_size(size_t inputs, size_t outputs) {
+    return (panel_columns(inputs) + panel_columns(outputs)) * WINOGRAD_POINTS * WINOGRAD_BLOCK;
+}
+
 typedef void MapKernel(const float *x, float *out, size_t count);
 
 typedef struct {
@@ -63,10 +95,14 @@ typedef struct {
     /* Undoes a step: turns its gates into their gradients. `cell_gradient` comes in for `cell` and goes
      * out for `cell_before`. */
     void (*lstm_step_back)(const LstmStep *step, const float *output_gradient, float *cell_gradient);
+    void (*winograd)(const Winograd *convolution);
+    /* Reads `out` as the result's gradient, and adds the points' gradient to `points`. */
+    void (*winograd_back)(const Winograd *convolution);
     MapKernel *relu;
     MapKernel *sigmoid;
     MapKernel *tanh;
     MapKernel *silu;
+    MapKernel *exp; /* held to 2^±30 */
 } Kernels;
 
 /* The sets that this processor runs, fastest first; NULL past the last. */

@@ -20,6 +20,7 @@ typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t Bits __attribute__((vector_size(LANES * sizeof(float))));
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef Vector Unaligned __attribute__((aligned(sizeof(float))));
 
@@ -43,9 +44,9 @@ INLINE Vector choose(Bits mask, Vector yes, Vector no) {
     return (Vector)((mask & (Bits)yes) | (~mask & (Bits)no));
 }
 
-/* 1 + 2^x, within 2e-7 of its size. NaN stays NaN. x is held to ±30, beyond which a sigmoid is 0 or 1 to
+/* 2^x, within 2e-7 of its size. NaN stays NaN. x is held to ±30, beyond which a sigmoid is 0 or 1 to
  * float precision, so that a product of three results cannot overflow. */
-INLINE Vector one_plus_exp2(Vector x) {
+INLINE Vector exp2_of(Vector x) {
     const Vector limit = (Vector){0} + 30.0f;
     const float rounder = 0x1.8p23f; /* adding it leaves the nearest integer in the low bits */
     Bits sign = (Bits)x & INT32_MIN;
@@ -59,17 +60,21 @@ INLINE Vector one_plus_exp2(Vector x) {
     series = series * rest + 2.4022122e-1f;
     series = series * rest + 6.9314695e-1f;
     series = series * rest + 1.0000001f;
-    return series * power + 1.0f;
+    return series * power;
 }
 
 #define LOG2_E 1.44269504f
 
+INLINE Vector exp_of(Vector x) {
+    return exp2_of(x * LOG2_E);
+}
+
 INLINE Vector sigmoid(Vector x) {
-    return 1.0f / one_plus_exp2(x * -LOG2_E);
+    return 1.0f / (exp2_of(x * -LOG2_E) + 1.0f);
 }
 
 INLINE Vector tanh_of(Vector x) {
-    return 2.0f / one_plus_exp2(x * (-2 * LOG2_E)) - 1.0f;
+    return 2.0f / (exp2_of(x * (-2 * LOG2_E)) + 1.0f) - 1.0f;
 }
 
 INLINE Vector relu(Vector x) {

@@ -1,9 +1,13 @@
-/* With channels last, the pixels under one row of a kernel lie side by side in memory. So a row of the
- * result is one matrix product for each row of the kernel, straight from the padded image. */
+/* 3x3 kernels go by Winograd's method. For the others: with channels last, the pixels under one row of a
+ * kernel lie side by side in memory. So a row of the result is one matrix product for each row of the kernel,
+ * straight from the padded image. */
 #include "common/runtime/conv.h"
 
+#include "common/runtime/conv_winograd.h"
+
 #include <glib.h>
-#include <stdbool.h>
+
+enum { CACHE_LINE_BYTES = 64 };
 
 /* `tap` counts through the kernel row by row. */
 static size_t weight_index(const ConvWeights *weights, size_t output, size_t input, size_t tap) {
@@ -15,8 +19,13 @@ static size_t weight_index(const ConvWeights *weights, size_t output, size_t inp
 static ConvLayer layer_new(const ConvWeights *weights, bool reversed) {
     const size_t size = weights->size;
     ConvLayer layer = {reversed ? weights->outputs : weights->inputs,
-                       reversed ? weights->inputs : weights->outputs, size, g_new(Packed, size),
-                       reversed ? NULL : weights->bias};
+                       reversed ? weights->inputs : weights->outputs, size,
+                       .bias = reversed ? NULL : weights->bias};
+    if (size == 3) {
+        layer.points = winograd_points_from(weights, reversed);
+        return layer;
+    }
+    layer.lines = g_new(Packed, size);
     g_autofree float *line = g_new(float, size *layer.inputs *layer.outputs);
     for (size_t row = 0; row < size; row++) {
         float *to = line;
@@ -35,13 +44,16 @@ ConvLayer conv_layer_new(const ConvWeights *weights) {
 }
 
 void conv_layer_clear(ConvLayer *layer) {
-    for (size_t row = 0; row < layer->size; row++)
+    for (size_t row = 0; layer->lines && row < layer->size; row++)
         packed_clear(&layer->lines[row]);
     g_free(layer->lines);
+    g_aligned_free(layer->points);
     *layer = (ConvLayer){0};
 }
 
 size_t conv_scratch_size(const ConvLayer *layer, Images images) {
+    if (layer->points)
+        return winograd_scratch_size(layer->inputs, layer->outputs);
     return images.rows * (images.columns + layer->size - 1) * layer->inputs;
 }
 
@@ -73,8 +85,8 @@ static void convolve_image(const Kernels *kernels, const ConvLayer *layer, Image
     }
 }
 
-void conv_forward(const Kernels *kernels, const ConvLayer *layer, Images images, const float *x, float *out,
-                  float *scratch) {
+static void convolve_directly(const Kernels *kernels, const ConvLayer *layer, Images images, const float *x,
+                              float *out, float *scratch) {
     const size_t pixels = images.rows * images.columns;
     if (layer->size == 1) {
         kernels->multiply(&(Product){images.count * pixels, strided_rows(x, layer->inputs), layer->lines,
@@ -88,10 +100,27 @@ void conv_forward(const Kernels *kernels, const ConvLayer *layer, Images images,
     }
 }
 
+void conv_forward(const Kernels *kernels, const ConvLayer *layer, Images images, const float *x, float *out,
+                  bool rectify, float *scratch) {
+    if (layer->points) {
+        kernels->winograd(&(Winograd){images, layer->inputs, layer->outputs, x, layer->points, layer->bias,
+                                      rectify, out, scratch});
+        return;
+    }
+    convolve_directly(kernels, layer, images, x, out, scratch);
+    if (rectify)
+        kernels->relu(out, out, images.count * images.rows * images.columns * layer->outputs);
+}
+
+static float *scratch_new(size_t count) {
+    return g_aligned_alloc(count, sizeof(float), CACHE_LINE_BYTES);
+}
+
 static void run_and_clear(const Kernels *kernels, ConvLayer layer, Images images, const float *x,
                           float *out) {
-    g_autofree float *scratch = g_new(float, conv_scratch_size(&layer, images));
-    conv_forward(kernels, &layer, images, x, out, scratch);
+    float *scratch = scratch_new(conv_scratch_size(&layer, images));
+    conv_forward(kernels, &layer, images, x, out, false, scratch);
+    g_aligned_free(scratch);
     conv_layer_clear(&layer);
 }
 
@@ -146,12 +175,24 @@ static void find_weight_gradient(const Kernels *kernels, const ConvWeights *weig
                     sums[(tap * inputs + in) * outputs + out];
 }
 
+static void find_3x3_weight_gradient(const Kernels *kernels, const ConvWeights *weights, Images images,
+                                     const float *x, const ConvGradients *gradients) {
+    float *points = winograd_points_new(weights->inputs, weights->outputs);
+    float *scratch = scratch_new(winograd_scratch_size(weights->inputs, weights->outputs));
+    kernels->winograd_back(&(Winograd){images, weights->inputs, weights->outputs, x, points,
+                                       .out = (float *)gradients->out, .scratch = scratch});
+    winograd_weight_gradient(points, weights->inputs, weights->outputs, gradients->weight);
+    g_aligned_free(scratch);
+    g_aligned_free(points);
+}
+
 void conv_backward(const Kernels *kernels, const ConvWeights *weights, Images images, const float *x,
                    const ConvGradients *gradients) {
     if (gradients->x)
         run_and_clear(kernels, layer_new(weights, true), images, gradients->out, gradients->x);
     if (gradients->weight)
-        find_weight_gradient(kernels, weights, images, x, gradients);
+        (weights->size == 3 ? find_3x3_weight_gradient : find_weight_gradient)(kernels, weights, images, x,
+                                                                               gradients);
     if (gradients->bias) {
         memset(gradients->bias, 0, weights->outputs * sizeof(float));
         for (size_t pixel = 0; pixel < images.count * images.rows * images.columns; pixel++)

@@ -4,12 +4,6 @@
 
 #include "common/kernels/kernels.h"
 
-typedef struct {
-    size_t count;
-    size_t rows;
-    size_t columns;
-} Images;
-
 /* In PyTorch's layout. */
 typedef struct {
     size_t inputs;
@@ -23,7 +17,8 @@ typedef struct {
     size_t inputs;
     size_t outputs;
     size_t size;
-    Packed *lines;     /* one [size * inputs, outputs] for each row of the kernel */
+    float *points;     /* of a 3x3 kernel, for Winograd's method */
+    Packed *lines;     /* of any other: one [size * inputs, outputs] for each of its rows */
     const float *bias; /* borrowed */
 } ConvLayer;
 
@@ -33,9 +28,9 @@ void conv_layer_clear(ConvLayer *layer);
 /* In floats. */
 size_t conv_scratch_size(const ConvLayer *layer, Images images);
 
-/* Never allocates. */
+/* Never allocates. `rectify` adds a ReLU. */
 void conv_forward(const Kernels *kernels, const ConvLayer *layer, Images images, const float *x, float *out,
-                  float *scratch);
+                  bool rectify, float *scratch);
 
 /* The rest is for training, and allocates. */
 

@@ -6,13 +6,22 @@ static size_t row_count(const Call *call) {
     return call->count / shape_width(call->node->shape);
 }
 
+/* A pixel's few channels are copied sooner than memcpy() is called. */
+static inline void copy_run(float *to, const float *from, size_t count) {
+    if (count == 1)
+        *to = *from;
+    else if (count == 8)
+        memcpy(to, from, 8 * sizeof(float));
+    else if (count == 16)
+        memcpy(to, from, 16 * sizeof(float));
+    else
+        memcpy(to, from, count * sizeof(float));
+}
+
 static void copy_rows(float *to, size_t to_stride, const float *from, size_t from_stride, size_t rows,
                       size_t width) {
     for (size_t row = 0; row < rows; row++)
-        if (width == 1)
-            to[row * to_stride] = from[row * from_stride];
-        else
-            memcpy(to + row * to_stride, from + row * from_stride, width * sizeof(float));
+        copy_run(to + row * to_stride, from + row * from_stride, width);
 }
 
 static void run_linear(const Call *call) {
@@ -44,7 +53,7 @@ static Images images_of(Shape shape, size_t count) {
 
 static void run_conv(const Call *call) {
     conv_forward(call->kernels, &call->layer->conv, images_of(call->first, call->samples), call->in[0],
-                 call->out, call->scratch);
+                 call->out, call->rectify, call->scratch);
 }
 
 static void run_max_pool(const Call *call) {
@@ -69,10 +78,7 @@ static void run_gather(const Call *call) {
         const float *x = call->in[0] + sample * shape_count(call->first);
         float *out = call->out + sample * runs * run;
         for (size_t i = 0; i < runs; i++)
-            if (run == 1)
-                out[i] = x[sources[i]];
-            else
-                memcpy(out + i * run, x + (size_t)sources[i] * run, run * sizeof(float));
+            copy_run(out + i * run, x + (size_t)sources[i] * run, run);
     }
 }
 
@@ -143,10 +149,15 @@ static void run_dropout(const Call *call) {
     memcpy(call->out, call->in[0], call->count * sizeof(float));
 }
 
-static float log_sum_exp(const float *x, size_t count) {
+static float largest_of(const float *x, size_t count) {
     float largest = x[0];
     for (size_t i = 1; i < count; i++)
         largest = MAX(largest, x[i]);
+    return largest;
+}
+
+static float log_sum_exp(const float *x, size_t count) {
+    float largest = largest_of(x, count);
     float sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += expf(x[i] - largest);
@@ -154,11 +165,20 @@ static float log_sum_exp(const float *x, size_t count) {
 }
 
 static void run_softmax(const Call *call) {
-    size_t width = shape_width(call->first);
+    const size_t width = shape_width(call->first);
+    float *out = call->out;
     for (size_t row = 0; row < call->count; row += width) {
-        float total = log_sum_exp(call->in[0] + row, width);
+        float largest = largest_of(call->in[0] + row, width);
         for (size_t i = row; i < row + width; i++)
-            call->out[i] = expf(call->in[0][i] - total);
+            out[i] = call->in[0][i] - largest;
+    }
+    call->kernels->exp(out, out, call->count);
+    for (size_t row = 0; row < call->count; row += width) {
+        float sum = 0;
+        for (size_t i = row; i < row + width; i++)
+            sum += out[i];
+        for (size_t i = row; i < row + width; i++)
+            out[i] /= sum;
     }
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     const float *in[MAX_OPERANDS];
     float *out; /* overlaps no operand */
     float *scratch;
+    bool rectify; /* a convolution does the work of the ReLU that follows it */
 } Call;
 
 /* In floats. Needs the call's node, layer, samples and first. */

@@ -106,6 +106,12 @@ static Value *find_last_readers(const Network *network, const bool *needed) {
     return last_readers;
 }
 
+/* Whether the node is a convolution that only the next node reads, and that one a ReLU. */
+static bool feeds_relu(const Network *network, const Value *last_readers, Value value) {
+    return graph_node(network->graph, value)->op == OP_CONV && last_readers[value] == value + 1 &&
+           graph_node(network->graph, value + 1)->op == OP_RELU;
+}
+
 static void plan(Runtime *runtime, size_t most_samples) {
     const Network *network = &runtime->network;
     g_autofree bool *needed = graph_needed(network->graph, network->output, runtime->given);
@@ -119,7 +125,10 @@ static void plan(Runtime *runtime, size_t most_samples) {
             runtime->values[value] = parameter(network, value);
             continue;
         }
-        Call call = {network->kernels, node, value, layer_for(runtime, node), most_samples};
+        bool rectify = feeds_relu(network, last_readers, value);
+        value += rectify;
+        Call call = {network->kernels,         node,         value,
+                     layer_for(runtime, node), most_samples, .rectify = rectify};
         if (node->op != OP_INPUT) {
             call.first = graph_shape(network->graph, node->operands[0]);
             call.out =

@@ -37,7 +37,8 @@ static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
     case OP_LSTM:
         return graph_lstm(g, "lstm", x, 1 + random_below(random, 70), 1 + random_below(random, 3));
     case OP_CONV:
-        return random_conv(g, "second", random_conv(g, "first", image_from(g, x, random), random), random);
+        x = random_conv(g, "first", image_from(g, x, random), random);
+        return random_conv(g, "second", random_chance(random, 0.5) ? graph_relu(g, x) : x, random);
     case OP_MAX_POOL:
         return graph_max_pool(g, image_from(g, x, random));
     case OP_GATHER:
