@@ -247,24 +247,6 @@ static void set_state(PhysicsForecaster *self, size_t node, double u) {
     self->sheet.state[node * STATE_CHANNELS + STATE_TEMPERATURE] = (float)u;
 }
 
-/* New metal arrives molten, and its heat is taken from the source's. */
-static void lay_metal(PhysicsForecaster *self, const float *deposit_before, size_t nodes) {
-    const double molten =
-        (self->model->material.liquidus_k - FIELD_ROOM_K) / field_range_k(self->model->config);
-    float *terms = self->sheet.terms;
-    double brought = 0;
-    double supplied = 0;
-    for (size_t node = 0; node < nodes; node++) {
-        supplied += terms[node * TERM_COUNT + TERM_SOURCE];
-        if (terms[node * TERM_COUNT + TERM_DEPOSIT] > deposit_before[node]) {
-            set_state(self, node, molten);
-            brought += enthalpy_at(self->model, molten) - enthalpy_at(self->model, 0);
-        }
-    }
-    for (size_t node = 0; supplied > 0 && node < nodes; node++)
-        terms[node * TERM_COUNT + TERM_SOURCE] *= (float)fmax(1 - brought / supplied, 0);
-}
-
 static void forecast_by_physics(FieldForecaster *interface, const FieldSequence *sequence, size_t now,
                                 size_t frames, float *temperature_k) {
     PhysicsForecaster *self = (PhysicsForecaster *)interface;
@@ -272,10 +254,8 @@ static void forecast_by_physics(FieldForecaster *interface, const FieldSequence 
     for (size_t node = 0; node < nodes; node++)
         set_state(self, node, scaled(self->model, sequence, now * nodes + node));
     for (size_t step = 0; step < frames; step++) {
-        if (step == 0 || now + step + 1 < sequence->frames) {
+        if (step == 0 || now + step + 1 < sequence->frames)
             sheet_set_terms(&self->sheet, self->model, sequence, MIN(now + step + 1, sequence->frames - 1));
-            lay_metal(self, sequence->deposit + (now + step) * nodes, nodes);
-        }
         for (size_t i = 0; i < self->substeps; i++)
             memcpy(self->sheet.state, sheet_run(&self->sheet), STATE_CHANNELS * nodes * sizeof(float));
         for (size_t node = 0; node < nodes; node++)

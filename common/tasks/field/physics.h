@@ -28,5 +28,5 @@ typedef struct {
 /* How the true frames of these FieldSequences obey the equation. */
 PhysicsFit field_physics_fit(const FieldModel *model, const GPtrArray *sequences);
 
-/* Explicit steps of the equation from frame `now`. It uses none of the model's weights. */
+/* Explicit steps of the equation from frame `now`. New metal arrives cold. It uses none of the model's weights. */
 FieldForecaster *field_physics_forecaster(const FieldModel *model, const FieldSequence *shape);
