@@ -16,6 +16,12 @@ CommandRun audit_command;
 /* Offline. */
 CommandRun predict_command;
 CommandRun eval_command;
+CommandRun predict_melt_pool_command;
+CommandRun eval_melt_pool_command;
+
+/* Of `eval --report`, before the work. NULL passes. */
+bool check_report_path(const char *path, GError **error) MUST_USE;
+
 CommandRun import_melt_pool_command;
 CommandRun import_saddle_command;
 CommandRun export_command;

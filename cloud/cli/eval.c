@@ -93,7 +93,7 @@ static bool eval_melt_pool(const Offline *offline, bool as_json, const char *pag
     return !page_path || write_page(page_path, scores, offline, error);
 }
 
-bool eval_command(int argc, char **argv, GError **error) {
+bool eval_melt_pool_command(int argc, char **argv, GError **error) {
     gboolean as_json = FALSE;
     g_autofree char *page_path = NULL;
     const GOptionEntry options[] = {
@@ -110,12 +110,7 @@ bool eval_command(int argc, char **argv, GError **error) {
         1,
         -1};
     char **paths = command_parse(&usage, argc, argv, error);
-    if (!paths)
-        return false;
-    /* With its name forgotten, --report would take the first recording's, and overwrite it. */
-    if (page_path && !g_regex_match_simple("\\.html?$", page_path, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return FAIL_USAGE(error, "--report %s: expected a name that ends in .html", page_path);
-    if (page_path && !file_check_writable(page_path, error))
+    if (!paths || !check_report_path(page_path, error))
         return false;
     g_autoptr(Offline) offline = offline_open(paths, NEED_FEATURES | NEED_LABELS, error);
     if (!offline)

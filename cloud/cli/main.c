@@ -31,7 +31,7 @@ static const Command commands[] = {
     {"train", "Train a model from files.", hand_to_trainer, NULL},
     {"eval", "Score a model on labelled recordings.", eval_command, NULL},
     {"study", "Compare variants of a model on held-out welds.", hand_to_trainer, NULL},
-    {"predict", "Write a model's verdicts on a recording, as CSV.", predict_command, NULL},
+    {"predict", "Write a model's forecasts on a recording, as CSV.", predict_command, NULL},
     {"import", "Make a model from PyTorch weights in a safetensors file.", NULL, import_commands},
     {"export", "Write a model's weights as safetensors, under PyTorch's names.", export_command, NULL},
     {"agent", "Invite, list and revoke the cells' agents.", NULL, agent_commands},

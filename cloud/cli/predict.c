@@ -2,7 +2,7 @@
 #include "cloud/cli/offline.h"
 #include "cloud/cli/saddle.h"
 
-bool predict_command(int argc, char **argv, GError **error) {
+bool predict_melt_pool_command(int argc, char **argv, GError **error) {
     gboolean alarms = FALSE;
     const GOptionEntry options[] = {
         {"alarms", 0, 0, G_OPTION_ARG_NONE, &alarms,
