@@ -103,12 +103,7 @@ typedef struct {
 } GateScore;
 
 static void score(const void *model, const GPtrArray *layers, void *total) {
-    size_t arc_on_frames = 0;
-    for (size_t i = 0; i < layers->len; i++)
-        for (size_t frame = 0; frame < ((const FieldSequence *)layers->pdata[i])->frames; frame++)
-            arc_on_frames += field_arc_is_on(layers->pdata[i], frame);
-    const FieldTrial trial = {WINDOWS_ARC_ON, config_of(model)->horizon_frames,
-                              1 + arc_on_frames / MOST_GATE_WINDOWS};
+    const FieldTrial trial = {WINDOWS_ARC_ON, config_of(model)->horizon_frames, MOST_GATE_WINDOWS};
     GateScore *sums = total;
     field_score_horizon(&sums->model, field_network_forecaster, model, layers, trial);
     field_score_horizon(&sums->still, field_still_forecaster, model, layers, trial);

@@ -60,24 +60,40 @@ static void add_frame(FieldStepScore *step, const FieldConfig *config, const Fie
     }
 }
 
+/* The last known frame of each window that the trial wants. */
+static GArray *find_windows(const FieldConfig *config, const FieldSequence *sequence, FieldWindows wanted) {
+    GArray *nows = g_array_new(FALSE, FALSE, sizeof(size_t));
+    for (size_t now = config->known_frames - 1; now + config->horizon_frames < sequence->frames; now++)
+        if (field_is_cooling(config, sequence, now) == (wanted == WINDOWS_ARC_OFF))
+            g_array_append_val(nows, now);
+    return nows;
+}
+
 void field_score_add(FieldScore *score, FieldForecasterNew *method, const FieldModel *model,
                      const GPtrArray *sequences, FieldTrial trial) {
-    const FieldConfig *config = model->config;
-    size_t passed = 0;
+    g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    size_t total = 0;
+    for (size_t i = 0; i < sequences->len; i++) {
+        g_ptr_array_add(windows, find_windows(model->config, sequences->pdata[i], trial.windows));
+        total += ((const GArray *)windows->pdata[i])->len;
+    }
+    size_t due = total / 2;
     for (size_t i = 0; i < sequences->len; i++) {
         const FieldSequence *sequence = sequences->pdata[i];
+        const GArray *nows = windows->pdata[i];
         const size_t nodes = field_grid_nodes(&sequence->grid);
         g_autoptr(FieldForecaster) forecaster = method(model, sequence);
         g_autofree float *forecast_k = g_new(float, trial.steps *nodes);
-        for (size_t now = config->known_frames - 1; now + config->horizon_frames < sequence->frames; now++) {
-            bool wanted = trial.windows == WINDOWS_ALL ||
-                          field_is_cooling(config, sequence, now) == (trial.windows == WINDOWS_ARC_OFF);
-            if (!wanted || passed++ % trial.stride)
+        for (size_t w = 0; w < nows->len; w++) {
+            if ((due += MIN(trial.most_windows, total)) < total)
                 continue;
+            due -= total;
+            size_t now = g_array_index(nows, size_t, w);
             size_t steps = MIN(trial.steps, sequence->frames - 1 - now);
             forecaster->forecast(forecaster, sequence, now, steps, forecast_k);
             for (size_t step = 0; step < steps; step++)
-                add_frame(&score->steps[step], config, sequence, now + 1 + step, forecast_k + step * nodes);
+                add_frame(&score->steps[step], model->config, sequence, now + 1 + step,
+                          forecast_k + step * nodes);
         }
     }
 }

@@ -19,12 +19,12 @@ typedef struct {
     FieldStepScore steps[FIELD_MOST_STEPS]; /* 0 is the first frame ahead */
 } FieldScore;
 
-typedef enum { WINDOWS_ARC_ON, WINDOWS_ARC_OFF, WINDOWS_ALL } FieldWindows;
+typedef enum { WINDOWS_ARC_ON, WINDOWS_ARC_OFF } FieldWindows;
 
 typedef struct {
     FieldWindows windows; /* arc-on ones are those with the arc on anywhere from now to the model's horizon */
     size_t steps;         /* how far each forecast goes, unless its sequence ends first */
-    size_t stride;        /* takes one window in this many */
+    size_t most_windows;  /* if there are more, an even spread of them is taken */
 } FieldTrial;
 
 bool field_arc_is_on(const FieldSequence *sequence, size_t frame);
