@@ -9,21 +9,20 @@
 
 #include <unistd.h>
 
-static char *folder;
-static double quota_mb = 4096;
-static double drain_s = 10;
+static AgentOptions given = AGENT_DEFAULTS;
 
 const GOptionEntry agent_options[] = {
-    {"data", 'd', 0, G_OPTION_ARG_FILENAME, &folder, "The agent's own folder: enrolment, spool and models",
+    {"data", 'd', 0, G_OPTION_ARG_FILENAME, &given.folder, "The agent's own folder: enrolment, spool and models",
      "DIR"},
-    {"quota-mb", 0, 0, G_OPTION_ARG_DOUBLE, &quota_mb,
+    {"quota-mb", 0, 0, G_OPTION_ARG_DOUBLE, &given.quota_mb,
      "Past this size the spool drops its oldest records (4096)", "MB"},
-    {"drain-s", 0, 0, G_OPTION_ARG_DOUBLE, &drain_s,
+    {"drain-s", 0, 0, G_OPTION_ARG_DOUBLE, &given.drain_s,
      "When input ends, how long to wait for a silent server (10)", "SECONDS"},
     {0},
 };
 
 struct Agent {
+    double drain_s;
     int folder_lock;
     Bell changed;
     Credentials *credentials;
@@ -38,13 +37,14 @@ char *agent_credentials_path(const char *agent_folder) {
     return g_build_filename(agent_folder, "credentials.json", NULL);
 }
 
-static bool open_folder(Agent *agent, const char *role, GError **error) {
-    if (!(quota_mb > 0 && quota_mb < 1e9 && drain_s >= 0 && drain_s < 1e9))
+static bool open_folder(Agent *agent, const AgentOptions *options, const char *role, GError **error) {
+    const char *folder = options->folder;
+    if (!(options->quota_mb > 0 && options->quota_mb < 1e9 && options->drain_s >= 0 && options->drain_s < 1e9))
         return FAIL_USAGE(error, "--quota-mb must be above 0, and --drain-s not below");
     agent->folder_lock = folder_lock(folder, false, error);
     if (agent->folder_lock < 0)
         return false;
-    agent->uplink.spool = spool_open(folder, (uint64_t)(quota_mb * 1e6), error);
+    agent->uplink.spool = spool_open(folder, (uint64_t)(options->quota_mb * 1e6), error);
     if (!agent->uplink.spool)
         return false;
     g_autofree char *path = agent_credentials_path(folder);
@@ -61,13 +61,15 @@ static bool open_folder(Agent *agent, const char *role, GError **error) {
 }
 
 Agent *agent_start(const AgentPlan *plan, GError **error) {
-    stop_on_signals();
+    const AgentOptions *options = plan->embedded ? plan->embedded : &given;
+    if (!plan->embedded)
+        stop_on_signals();
     g_autoptr(Agent) agent = g_new(Agent, 1);
-    *agent = (Agent){.folder_lock = -1, .changed = bell_new(), .uplink.boot = secret_number() >> 1};
+    *agent = (Agent){options->drain_s, .folder_lock = -1, .changed = bell_new(), .uplink.boot = secret_number() >> 1};
     Uplink *parts = &agent->uplink;
-    if (folder && !open_folder(agent, plan->role, error))
+    if (options->folder && !open_folder(agent, options, plan->role, error))
         return NULL;
-    if (plan->loader ? !plan->own_model && !parts->shelf : !folder) {
+    if (plan->loader ? !plan->own_model && !parts->shelf : !options->folder) {
         (void)FAIL_USAGE(error, plan->loader ? "give a model with --model, or an enrolled folder with --data"
                                              : "name the agent's folder with --data");
         return NULL;
@@ -99,7 +101,7 @@ static void drain(Agent *agent) {
     do {
         int64_t waiting = spool_counts(agent->uplink.spool).waiting_chunks;
         if (waiting < least)
-            deadline_us = clock_steady_us() + us_from_seconds(drain_s);
+            deadline_us = clock_steady_us() + us_from_seconds(agent->drain_s);
         least = MIN(least, waiting);
     } while (least > 0 && clock_steady_us() < deadline_us && !stop_wait(5 * US_PER_MS));
 }
@@ -132,6 +134,14 @@ void agent_stop(Agent *agent) {
 
 Keeper *agent_keeper(const Agent *agent) {
     return agent->uplink.keeper;
+}
+
+Health *agent_health(const Agent *agent) {
+    return agent->uplink.health;
+}
+
+const char *agent_cell(const Agent *agent) {
+    return agent->credentials ? agent->credentials->cell : NULL;
 }
 
 Recorder *agent_recorder(const Agent *agent) {

@@ -7,6 +7,15 @@
 /* --data, --quota-mb and --drain-s. */
 extern const GOptionEntry agent_options[];
 
+typedef struct {
+    const char *folder; /* may be NULL */
+    double quota_mb;
+    double drain_s;
+} AgentOptions;
+
+#define AGENT_DEFAULTS                                                                                       \
+    { .quota_mb = 4096, .drain_s = 10 }
+
 typedef struct Agent Agent;
 
 typedef struct {
@@ -14,6 +23,8 @@ typedef struct {
     const Loader *loader;  /* NULL for an agent that runs no model */
     const char *own_model; /* a file, or NULL */
     bool lossless;         /* its input can wait for a stalled disk */
+    /* For an agent inside another's program, which keeps its command line and its signals to itself. */
+    const AgentOptions *embedded;
 } AgentPlan;
 
 /* After those options have been parsed. Without a data folder the agent records nothing, and without an
@@ -25,6 +36,10 @@ void agent_stop(Agent *agent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agent, agent_stop)
 
 Keeper *agent_keeper(const Agent *agent);
+Health *agent_health(const Agent *agent);
+
+/* NULL without an enrolment. */
+const char *agent_cell(const Agent *agent);
 
 /* NULL without a data folder. */
 Recorder *agent_recorder(const Agent *agent);

@@ -142,6 +142,8 @@ static void handle(Outbox *outbox, const Event *event) {
             recorder_start_weld(recorder, &event->head, outbox->style.fields);
         break;
     case SHOW:
+        if (outbox->output < 0)
+            break;
         outbox->style.format(outbox->style.context, &outbox->head, event->bytes, outbox->text);
         g_string_append_c(outbox->text, '\n');
         break;

@@ -23,6 +23,7 @@ struct Source {
     char *socket_path;
     int listener;
     int input;
+    int output; /* of a stream */
     bool announced;
     bool input_ended;
     bool skipping; /* the rest of a line that was too long */
@@ -36,6 +37,7 @@ struct Source {
 static Source *source_new(void) {
     Source *source = g_new0(Source, 1);
     source->listener = source->input = -1;
+    source->output = STDOUT_FILENO;
     return source;
 }
 
@@ -45,10 +47,11 @@ Source *source_from_files(GPtrArray *paths) {
     return source;
 }
 
-Source *source_from_stdin(void) {
+Source *source_from_stream(const char *name, int input, int output) {
     Source *source = source_new();
-    source->table = table_new_live("standard input");
-    source->input = STDIN_FILENO;
+    source->table = table_new_live(name);
+    source->input = input;
+    source->output = output;
     return source;
 }
 
@@ -118,6 +121,8 @@ static SourceEvent take_buffered_line(Source *source, GError **error) {
         source->start += length;
         bool skipped = source->skipping;
         source->skipping = !newline && !source->input_ended;
+        if (!skipped && length == strlen(SOURCE_NEW_TABLE) && memcmp(line, SOURCE_NEW_TABLE, length) == 0)
+            return SOURCE_OPENED;
         TableResult result = skipped ? TABLE_NO_ROW : table_take_line(source->table, line, length, error);
         if (result == TABLE_FAILED)
             return SOURCE_BAD_LINE;
@@ -206,5 +211,5 @@ bool source_row_is_fresh(const Source *source) {
 }
 
 int source_output(const Source *source) {
-    return source->listener >= 0 ? source->input : STDOUT_FILENO;
+    return source->listener >= 0 ? source->input : source->output;
 }

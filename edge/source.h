@@ -8,7 +8,12 @@
 typedef struct Source Source;
 
 Source *source_from_files(GPtrArray *paths);
-Source *source_from_stdin(void);
+
+/* Standard input, or a pipe that the source then owns. `name` is for messages, and `output` may be -1. */
+Source *source_from_stream(const char *name, int input, int output);
+
+/* On a line of its own in live input, this says that other columns follow. */
+#define SOURCE_NEW_TABLE "\f\n"
 
 /* One client at a time: a new one takes the place of the last. */
 Source *source_from_socket(const char *path, GError **error);

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/files.h"
+#include "common/base/options.h"
 #include "common/base/stop.h"
 
 #include <errno.h>
@@ -21,8 +22,8 @@ Process *process_new(const char *log_path, const char *program, ...) {
     Process *process = g_new(Process, 1);
     *process =
         (Process){g_ptr_array_new_null_terminated(0, g_free, TRUE), g_get_environ(), g_strdup(log_path)};
-    /* A private plant must never touch the user's own database. */
-    process->environment = g_environ_unsetenv(process->environment, "WELDLOOP_DATABASE");
+    /* A private plant must never touch the user's own database, broker or controller. */
+    process->environment = options_remove_from(process->environment);
     g_ptr_array_add(process->arguments, g_strdup(program));
     va_list arguments;
     va_start(arguments, program);

@@ -224,7 +224,7 @@ bool serve_command(int argc, char **argv, GError **error) {
          "How much room they may take (200)", "GB"},
         {0},
     };
-    if (!command_parse(&(Usage){"", "Serves agents and operators over HTTPS.", options, site_options}, argc,
+    if (!command_parse(&(Usage){"", "Serves agents and operators over HTTPS.", options, site_options, .service = "server"}, argc,
                        argv, error))
         return false;
     if (!(server.retention.days >= 1 && server.retention.budget_gb > 0))

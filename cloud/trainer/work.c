@@ -58,7 +58,7 @@ bool work_command(int argc, char **argv, GError **error) {
         {0},
     };
     if (!command_parse(
-            &(Usage){"", "Corrects welds as they end, and runs the queue's rounds.", options, site_options},
+            &(Usage){"", "Corrects welds as they end, and runs the queue's rounds.", options, site_options, .service = "trainer"},
             argc, argv, error))
         return false;
     if (!(lease_s >= 1 && lease_s <= 3600))

@@ -1,6 +1,7 @@
 #include "common/base/command.h"
 
 #include "common/base/log.h"
+#include "common/base/options.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -63,14 +64,31 @@ int command_main(const Command *program, int argc, char **argv) {
     return run(command, argc, argv);
 }
 
+/* Parses what a service's file and environment say, so that the command line can then override it. */
+static bool parse_configured(const Usage *usage, const GOptionEntry **tables, GOptionContext *context,
+                             char **argv, GError **error) {
+    g_auto(GStrv) gathered = options_gather(&(OptionSet){usage->service, tables, usage->assists}, argv, error);
+    if (!gathered)
+        return false;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, argv[0]);
+    g_strv_builder_addv(builder, (const char **)gathered);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    g_option_context_add_main_entries(context, options_file_option, NULL);
+    return g_option_context_parse_strv(context, &arguments, error);
+}
+
 char **command_parse(const Usage *usage, int argc, char **argv, GError **error) {
     g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
     g_option_context_set_summary(context, usage->description);
-    const GOptionEntry *tables[] = {usage->options, usage->shared_options, usage->more_options};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        if (tables[i])
-            g_option_context_add_main_entries(context, tables[i], NULL);
-    if (!g_option_context_parse(context, &argc, &argv, error))
+    const GOptionEntry *given[] = {usage->options, usage->shared_options, usage->more_options,
+                                   usage->yet_more_options};
+    const GOptionEntry *tables[G_N_ELEMENTS(given) + 1] = {0};
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(given); i++)
+        if (given[i])
+            g_option_context_add_main_entries(context, tables[count++] = given[i], NULL);
+    if ((usage->service && !parse_configured(usage, tables, context, argv, error)) ||
+        !g_option_context_parse(context, &argc, &argv, error))
         return NULL;
     argv[argc] = NULL;
     char **operands = argv + 1;

@@ -24,6 +24,9 @@ typedef struct {
     int least_operands;
     int most_operands;                /* -1 for any number */
     const GOptionEntry *more_options; /* may be NULL */
+    const GOptionEntry *yet_more_options;
+    const char *service; /* its name, if it also takes options from a file and the environment */
+    bool assists;        /* it is not the service itself, and takes only some of those */
 } Usage;
 
 /* Takes the options out of argv and returns the operands, NULL-terminated and owned by argv. */

@@ -91,16 +91,21 @@ static json_t *value_from_text(const Setting *setting, char *text) {
     return end > text && !*end ? json_number(number) : NULL;
 }
 
-static bool store_text(const Setting *table, const char *section, const char *key, char *text, void *target,
-                       GError **error) {
-    const Setting *setting = find(table, section, key, error);
+typedef struct {
+    const Setting *table;
+    void *target;
+} Destination;
+
+static bool store_text(void *context, const char *section, const char *key, char *text, GError **error) {
+    const Destination *destination = context;
+    const Setting *setting = find(destination->table, section, key, error);
     if (!setting)
         return false;
     g_autoptr(json_t) value = value_from_text(setting, text);
-    return store(setting, value, target, error);
+    return store(setting, value, destination->target, error);
 }
 
-static bool read_section(const Setting *table, GKeyFile *file, const char *section, void *target,
+static bool visit_section(GKeyFile *file, const char *section, SettingVisitor *visit, void *context,
                          GError **error) {
     g_auto(GStrv) keys = g_key_file_get_keys(file, section, NULL, NULL);
     for (char **key = keys; *key; key++) {
@@ -109,14 +114,14 @@ static bool read_section(const Setting *table, GKeyFile *file, const char *secti
             if (g_ascii_strtod(text, NULL) != FILE_VERSION)
                 return FAIL(error, ERROR_INVALID, "version %s, and this release reads version %d", text,
                             FILE_VERSION);
-        } else if (!store_text(table, section, *key, text, target, error)) {
+        } else if (!visit(context, section, *key, text, error)) {
             return false;
         }
     }
     return true;
 }
 
-bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) {
+bool settings_visit_file(const char *path, SettingVisitor *visit, void *context, GError **error) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     g_autofree char *content = file_read_text(path, error);
     if (!content)
@@ -129,9 +134,13 @@ bool settings_read_file(const Setting *table, const char *path, void *target, GE
         return FAIL_WITHIN(error, "%s: ", path);
     g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
     for (char **section = sections; *section; section++)
-        if (!read_section(table, file, *section, target, error))
+        if (!visit_section(file, *section, visit, context, error))
             return FAIL_WITHIN(error, "%s: ", path);
     return true;
+}
+
+bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) {
+    return settings_visit_file(path, store_text, &(Destination){table, target}, error);
 }
 
 bool settings_assign(const Setting *table, const char *assignment, void *target, GError **error) {
@@ -139,7 +148,7 @@ bool settings_assign(const Setting *table, const char *assignment, void *target,
     g_auto(GStrv) name = g_strsplit(sides[0] ? sides[0] : "", ".", 2);
     if (g_strv_length(sides) != 2 || g_strv_length(name) != 2)
         return FAIL(error, ERROR_INVALID, "\"%s\": expected SECTION.KEY=VALUE", assignment);
-    return store_text(table, name[0], name[1], sides[1], target, error);
+    return store_text(&(Destination){table, target}, name[0], name[1], sides[1], error);
 }
 
 bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) {

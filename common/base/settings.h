@@ -25,6 +25,10 @@ typedef struct {
 
 bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) MUST_USE;
 
+/* Hands each key of an INI file but its version to `visit`, which may change the text. */
+typedef bool SettingVisitor(void *context, const char *section, const char *key, char *text, GError **error);
+bool settings_visit_file(const char *path, SettingVisitor *visit, void *context, GError **error) MUST_USE;
+
 /* One "section.key=value", as given on a command line. */
 bool settings_assign(const Setting *table, const char *assignment, void *target, GError **error) MUST_USE;
 

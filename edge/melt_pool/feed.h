@@ -1,30 +1,63 @@
-/* An agent's input as welds of timed rows. The predictor and the labeler both run on it. */
+/* Cuts rows into welds, gives each row a time, and fills in what the controller has said. The predictor, the
+ * labeler and libweldloop all run on it, wherever their rows come from. One thread owns a Feed. */
 #pragma once
 
 #include "common/tasks/melt_pool/row_reader.h"
-#include "common/tasks/melt_pool/verdict.h"
+#include "edge/melt_pool/panel.h"
 #include "edge/outbox.h"
 
-/* Where input comes from, and what it leaves unsaid. */
-extern const GOptionEntry feed_options[];
-
-/* After those options have been parsed. `recordings` are the command's operands, if any. */
-bool feed_check_options(char **recordings, GError **error) MUST_USE;
-
-/* Whether the input can be made to wait, as a file or a pipe can. */
-bool feed_can_wait(void);
+#include <math.h>
 
 typedef struct {
-    void (*start_weld)(void *context,
-                       const ChunkHead *head); /* all but the stream and the models filled in */
+    void (*start_weld)(void *context, const ChunkHead *head); /* all but the stream and the models */
     bool (*take_row)(void *context, const Row *row, GError **error); /* its time is always set */
     void (*end_weld)(void *context);
-    void (*miss_row)(void *context, Reason reason); /* input is stale or unreadable; may be NULL */
+    void (*miss_row)(void *context, Reason reason); /* no row can be given; may be NULL */
     void (*idle)(void *context);                    /* every few milliseconds between welds; may be NULL */
     void *context;
+    bool trails_arc; /* its camera follows the torch, so a weld goes on after the arc is off */
 } FeedHandlers;
 
-/* Runs until the input ends or a stop is requested. A bad row ends a recording with an error; in live
- * input it is logged and missed. */
-bool feed_run(char **recordings, const Config *config, RowNeeds needs, Outbox *outbox,
-              const FeedHandlers *handlers, GError **error) MUST_USE;
+/* What input leaves unsaid. */
+typedef struct {
+    const char *condition; /* NULL for the default */
+    double speed_mm_s;     /* NaN if not known */
+    double weld_gap_s;
+    gboolean shared_clock;
+    gboolean paced;
+} FeedOptions;
+
+#define FEED_DEFAULTS                                                                                        \
+    { .speed_mm_s = NAN, .weld_gap_s = 5 }
+
+/* All must outlive the feed. */
+typedef struct {
+    const Config *config;
+    FeedHandlers handlers;
+    Outbox *outbox;
+    Panel *panel;
+} FeedPlan;
+
+typedef struct Feed Feed;
+
+Feed *feed_new(const FeedPlan *plan, const FeedOptions *options);
+
+/* Ends the weld. */
+void feed_free(Feed *feed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
+
+typedef struct {
+    const char *recording; /* its name, or NULL for live input */
+    bool fresh;            /* the row was waited for, so that it has only just been sent */
+} RowOrigin;
+
+bool feed_take_row(Feed *feed, Row *row, RowOrigin origin, GError **error) MUST_USE;
+
+/* For live input that could not be read. It is logged, counted, and answered as invalid. */
+void feed_miss_row(Feed *feed, const char *message);
+
+void feed_end_weld(Feed *feed);
+
+/* While no row comes, at least every FEED_IDLE_US: notices stale input and the end of a weld. */
+enum { FEED_IDLE_US = 10000 };
+void feed_pass_time(Feed *feed);

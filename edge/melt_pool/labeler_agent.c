@@ -3,7 +3,8 @@
 #include "common/tasks/melt_pool/records.h"
 #include "edge/agent.h"
 #include "edge/commands.h"
-#include "edge/melt_pool/feed.h"
+#include "edge/melt_pool/input.h"
+#include "edge/melt_pool/ports.h"
 #include "edge/melt_pool/trail.h"
 
 /* For replaying a recording of the pool that gives no travel speed; any value gives the same labels. */
@@ -65,25 +66,27 @@ bool labeler_command(int argc, char **argv, GError **error) {
         agent_options,
         0,
         -1,
-        feed_options};
+        input_options, port_options, LABELER_ROLE};
     char **recordings = command_parse(&usage, argc, argv, error);
-    if (!recordings || !feed_check_options(recordings, error))
+    if (!recordings || !input_check_options(recordings, error))
         return false;
     if (!(labeler.offset_mm >= 0 && labeler.offset_mm <= 10000))
         return FAIL_USAGE(error,
                           "say how far the seam camera trails the torch, with --offset-mm from 0 to 10000");
     g_autoptr(Config) config = config_from_options(NULL, error);
     g_autoptr(Agent) agent =
-        config ? agent_start(&(AgentPlan){LABELER_ROLE, .lossless = feed_can_wait()}, error) : NULL;
-    if (!agent)
+        config ? agent_start(&(AgentPlan){LABELER_ROLE, .lossless = input_can_wait()}, error) : NULL;
+    g_autoptr(Ports) ports = agent ? ports_open(agent, LABELER_ROLE, error) : NULL;
+    if (!ports)
         return false;
 
     g_autoptr(Trail) trail = trail_new(labeler.offset_mm);
     g_autoptr(json_t) fields = label_record_fields(&config->schema);
     labeler.classes = schema_class_count(&config->schema);
     labeler.trail = trail;
-    labeler.outbox = outbox_new(&(OutboxStyle){.fields = fields}, agent_recorder(agent), feed_can_wait());
-    FeedHandlers handlers = {start_weld, take_row, end_weld, .context = &labeler};
-    bool fed = feed_run(recordings, config, NEED_LABELS, labeler.outbox, &handlers, error);
+    labeler.outbox = outbox_new(&(OutboxStyle){.fields = fields}, agent_recorder(agent), input_can_wait());
+    FeedHandlers handlers = {start_weld, take_row, end_weld, .context = &labeler, .trails_arc = true};
+    FeedPlan plan = {config, handlers, labeler.outbox, ports_panel(ports)};
+    bool fed = input_run(recordings, &plan, NEED_LABELS, ports, error);
     return outbox_close(labeler.outbox, fed ? error : NULL) && fed;
 }

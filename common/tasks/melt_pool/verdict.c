@@ -12,6 +12,8 @@ const char *const reason_names[REASON_COUNT] = {
     [REASON_STALE] = "stale",
     [REASON_BAD_LINE] = "bad_line",
     [REASON_MODEL_FAILED] = "model_failed",
+    [REASON_ARC_OFF] = "arc_off",
+    [REASON_NO_MODEL] = "no_model",
 };
 
 void verdict_invalidate(Verdict *verdict, Reason reason) {

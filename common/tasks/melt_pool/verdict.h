@@ -4,7 +4,7 @@
 #include "common/tasks/melt_pool/config.h"
 #include "common/tasks/melt_pool/weld.h"
 
-/* Why there is no forecast. */
+/* Why there is no forecast. The numbers are Modbus's fault codes, so new ones go at the end. */
 typedef enum {
     REASON_NONE,
     REASON_WARMING_UP,   /* the weld's first window is not full yet */
@@ -13,6 +13,8 @@ typedef enum {
     REASON_STALE,        /* no frame has come for too long */
     REASON_BAD_LINE,     /* the input could not be read */
     REASON_MODEL_FAILED, /* the network's output is not finite */
+    REASON_ARC_OFF,      /* no weld is under way */
+    REASON_NO_MODEL,     /* the agent waits for its first model */
     REASON_COUNT,
 } Reason;
 
@@ -26,6 +28,11 @@ typedef struct {
     float position_mm;                /* of the torch along the seam; NaN if the travel speed is not known */
     float probabilities[MAX_CLASSES]; /* NaN without a state */
 } Verdict;
+
+/* The probability of any state but the stable one. NaN without a state. */
+static inline float verdict_trouble(const Verdict *verdict) {
+    return 1 - verdict->probabilities[STATE_STABLE];
+}
 
 /* Takes the forecast out of a verdict, and leaves the rest. */
 void verdict_invalidate(Verdict *verdict, Reason reason);
