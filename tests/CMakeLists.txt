@@ -20,3 +20,5 @@ foreach(source ${programs})
         set_tests_properties(${CMAKE_MATCH_1} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
     endif()
 endforeach()
+
+target_link_libraries(test_library libweldloop)
