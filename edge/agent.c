@@ -12,8 +12,8 @@
 static AgentOptions given = AGENT_DEFAULTS;
 
 const GOptionEntry agent_options[] = {
-    {"data", 'd', 0, G_OPTION_ARG_FILENAME, &given.folder, "The agent's own folder: enrolment, spool and models",
-     "DIR"},
+    {"data", 'd', 0, G_OPTION_ARG_FILENAME, &given.folder,
+     "The agent's own folder: enrolment, spool and models", "DIR"},
     {"quota-mb", 0, 0, G_OPTION_ARG_DOUBLE, &given.quota_mb,
      "Past this size the spool drops its oldest records (4096)", "MB"},
     {"drain-s", 0, 0, G_OPTION_ARG_DOUBLE, &given.drain_s,
@@ -39,7 +39,8 @@ char *agent_credentials_path(const char *agent_folder) {
 
 static bool open_folder(Agent *agent, const AgentOptions *options, const char *role, GError **error) {
     const char *folder = options->folder;
-    if (!(options->quota_mb > 0 && options->quota_mb < 1e9 && options->drain_s >= 0 && options->drain_s < 1e9))
+    if (!(options->quota_mb > 0 && options->quota_mb < 1e9 && options->drain_s >= 0 &&
+          options->drain_s < 1e9))
         return FAIL_USAGE(error, "--quota-mb must be above 0, and --drain-s not below");
     agent->folder_lock = folder_lock(folder, false, error);
     if (agent->folder_lock < 0)
@@ -65,7 +66,8 @@ Agent *agent_start(const AgentPlan *plan, GError **error) {
     if (!plan->embedded)
         stop_on_signals();
     g_autoptr(Agent) agent = g_new(Agent, 1);
-    *agent = (Agent){options->drain_s, .folder_lock = -1, .changed = bell_new(), .uplink.boot = secret_number() >> 1};
+    *agent = (Agent){options->drain_s, .folder_lock = -1, .changed = bell_new(),
+                     .uplink.boot = secret_number() >> 1};
     Uplink *parts = &agent->uplink;
     if (options->folder && !open_folder(agent, options, plan->role, error))
         return NULL;

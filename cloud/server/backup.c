@@ -114,12 +114,20 @@ bool backup_command(int argc, char **argv, GError **error) {
                    site_options,
                    NULL,
                    1,
-1, .service = "server", .assists = true};
+                   1,
+                   .service = "server",
+                   .assists = true};
     return with_database(&usage, argc, argv, back_up, error);
 }
 
 bool restore_command(int argc, char **argv, GError **error) {
-    Usage usage = {
-        "FOLDER", "Fills an empty database, or a new data folder, from a backup.", site_options, NULL, 1, 1, .service = "server", .assists = true};
+    Usage usage = {"FOLDER",
+                   "Fills an empty database, or a new data folder, from a backup.",
+                   site_options,
+                   NULL,
+                   1,
+                   1,
+                   .service = "server",
+                   .assists = true};
     return with_database(&usage, argc, argv, restore, error);
 }

@@ -14,7 +14,8 @@ static void note_rotation(const Site *site, const char *action) {
 }
 
 bool rotate_signing_key_command(int argc, char **argv, GError **error) {
-    Usage usage = {"", "The old key signs a handover to the new one, and is destroyed.", site_options, .service = "server", .assists = true};
+    Usage usage = {"", "The old key signs a handover to the new one, and is destroyed.", site_options,
+                   .service = "server", .assists = true};
     g_autoptr(Site) site = command_parse(&usage, argc, argv, error) ? site_from_options(error) : NULL;
     if (!site || !keys_rotate_signing_key(site->keys_folder, error))
         return false;
@@ -30,7 +31,9 @@ bool rotate_certificate_command(int argc, char **argv, GError **error) {
         site_options,
         NULL,
         0,
-        -1, .service = "server", .assists = true};
+        -1,
+        .service = "server",
+        .assists = true};
     char **paths = command_parse(&usage, argc, argv, error);
     g_autoptr(Site) site = paths ? site_from_options(error) : NULL;
     g_autoptr(GString) identity = g_string_new(NULL);

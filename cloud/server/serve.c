@@ -224,8 +224,9 @@ bool serve_command(int argc, char **argv, GError **error) {
          "How much room they may take (200)", "GB"},
         {0},
     };
-    if (!command_parse(&(Usage){"", "Serves agents and operators over HTTPS.", options, site_options, .service = "server"}, argc,
-                       argv, error))
+    if (!command_parse(&(Usage){"", "Serves agents and operators over HTTPS.", options, site_options,
+                                .service = "server"},
+                       argc, argv, error))
         return false;
     if (!(server.retention.days >= 1 && server.retention.budget_gb > 0))
         return FAIL_USAGE(error, "--keep-days is at least 1, and --budget-gb above 0");

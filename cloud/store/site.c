@@ -22,7 +22,8 @@ Site *site_from_options(GError **error) {
     if (as_argument && db_names_password(database))
         return FAIL_NULL(error, ERROR_INVALID,
                          "other users can see arguments: give a URL with a password in WELDLOOP_DATABASE");
-    const char *url = as_argument || !g_getenv("WELDLOOP_DATABASE") ? database : g_getenv("WELDLOOP_DATABASE");
+    const char *url =
+        as_argument || !g_getenv("WELDLOOP_DATABASE") ? database : g_getenv("WELDLOOP_DATABASE");
     g_autoptr(Site) site = g_new0(Site, 1);
     site->data_folder = data_folder ? data_folder : DEFAULT_DATA_FOLDER;
     site->keys_folder =

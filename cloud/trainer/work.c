@@ -57,9 +57,9 @@ bool work_command(int argc, char **argv, GError **error) {
          "How soon a dead trainer's job moves to another (30)", "SECONDS"},
         {0},
     };
-    if (!command_parse(
-            &(Usage){"", "Corrects welds as they end, and runs the queue's rounds.", options, site_options, .service = "trainer"},
-            argc, argv, error))
+    if (!command_parse(&(Usage){"", "Corrects welds as they end, and runs the queue's rounds.", options,
+                                site_options, .service = "trainer"},
+                       argc, argv, error))
         return false;
     if (!(lease_s >= 1 && lease_s <= 3600))
         return FAIL_USAGE(error, "--lease-s is from 1 to 3600");

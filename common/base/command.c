@@ -67,7 +67,8 @@ int command_main(const Command *program, int argc, char **argv) {
 /* Parses what a service's file and environment say, so that the command line can then override it. */
 static bool parse_configured(const Usage *usage, const GOptionEntry **tables, GOptionContext *context,
                              char **argv, GError **error) {
-    g_auto(GStrv) gathered = options_gather(&(OptionSet){usage->service, tables, usage->assists}, argv, error);
+    g_auto(GStrv) gathered =
+        options_gather(&(OptionSet){usage->service, tables, usage->assists}, argv, error);
     if (!gathered)
         return false;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

@@ -59,8 +59,7 @@ static bool take(const Gathering *gathering, const char *key, const char *value,
     return true;
 }
 
-static bool take_from_file(void *context, const char *section, const char *key, char *value,
-                           GError **error) {
+static bool take_from_file(void *context, const char *section, const char *key, char *value, GError **error) {
     const Gathering *gathering = context;
     if (!text_matches(section, gathering->set->service))
         return FAIL(error, ERROR_INVALID, "the section is [%s], expected [%s]", section,

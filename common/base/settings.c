@@ -106,7 +106,7 @@ static bool store_text(void *context, const char *section, const char *key, char
 }
 
 static bool visit_section(GKeyFile *file, const char *section, SettingVisitor *visit, void *context,
-                         GError **error) {
+                          GError **error) {
     g_auto(GStrv) keys = g_key_file_get_keys(file, section, NULL, NULL);
     for (char **key = keys; *key; key++) {
         g_autofree char *text = g_key_file_get_value(file, section, *key, NULL);

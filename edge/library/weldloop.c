@@ -163,17 +163,20 @@ static const WeldloopVerdict *latest_verdict(Weldloop *weldloop) {
     return &weldloop->verdict;
 }
 
-const WeldloopVerdict *weldloop_push(Weldloop *weldloop, int64_t time_us, const float *features, size_t count) {
+const WeldloopVerdict *weldloop_push(Weldloop *weldloop, int64_t time_us, const float *features,
+                                     size_t count) {
     size_t expected = schema_feature_count(weldloop->schema);
     bool timed = time_us != WELDLOOP_NOW;
-    if ((count != expected && !REFUSE("%zu features, expected %zu; see weldloop_features()", count, expected)) ||
+    if ((count != expected &&
+         !REFUSE("%zu features, expected %zu; see weldloop_features()", count, expected)) ||
         (timed && !chunk_time_is_possible(time_us) && !REFUSE("the time must be in microseconds since 1970")))
         return NULL;
     Row row = {timed, time_us, "", "", "", weldloop->work_order, .has_features = true, .label = STATE_NONE};
     memcpy(row.features, features, count * sizeof *features);
     memcpy(row.signals, weldloop->controls.signals, sizeof row.signals);
     feed_pass_time(weldloop->feed);
-    return feed_take_row(weldloop->feed, &row, (RowOrigin){.fresh = true}, NULL) ? latest_verdict(weldloop) : NULL;
+    return feed_take_row(weldloop->feed, &row, (RowOrigin){.fresh = true}, NULL) ? latest_verdict(weldloop)
+                                                                                 : NULL;
 }
 
 const WeldloopVerdict *weldloop_verdict(Weldloop *weldloop) {

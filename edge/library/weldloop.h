@@ -1,5 +1,5 @@
-/* libweldloop: the predictor agent inside your own program. It runs the code that weldloop-edge runs, and with
- * an enrolled folder it records, uploads and takes up new models in the same way.
+/* libweldloop: the predictor agent inside your own program. It runs the code that weldloop-edge runs, and
+ * with an enrolled folder it records, uploads and takes up new models in the same way.
  *
  * One thread uses a Weldloop at a time. The library installs no signal handlers, and its own threads take no
  * signals. It logs through GLib, to standard error by default. Verdicts are advice, not a safety function.
@@ -71,7 +71,8 @@ typedef struct {
 /* Gives one frame, captured at `time_us` since 1970 by this device's clock, or WELDLOOP_NOW. NaN is a missing
  * feature. It never allocates, or waits for disk or network. The verdict lasts until the next call on this
  * Weldloop. NULL if the count or the time cannot be right. */
-const WeldloopVerdict *weldloop_push(Weldloop *weldloop, int64_t time_us, const float *features, size_t count);
+const WeldloopVerdict *weldloop_push(Weldloop *weldloop, int64_t time_us, const float *features,
+                                     size_t count);
 
 /* The latest verdict, which turns invalid when frames stop. Call it now and then between welds too: that is
  * when a new model takes over. */

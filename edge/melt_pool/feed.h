@@ -9,7 +9,7 @@
 #include <math.h>
 
 typedef struct {
-    void (*start_weld)(void *context, const ChunkHead *head); /* all but the stream and the models */
+    void (*start_weld)(void *context, const ChunkHead *head);        /* all but the stream and the models */
     bool (*take_row)(void *context, const Row *row, GError **error); /* its time is always set */
     void (*end_weld)(void *context);
     void (*miss_row)(void *context, Reason reason); /* no row can be given; may be NULL */

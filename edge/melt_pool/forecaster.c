@@ -160,7 +160,8 @@ static void miss_row(void *context, Reason reason) {
     show(forecaster);
 }
 
-static void format_reading(void *context, G_GNUC_UNUSED const ChunkHead *head, const void *data, GString *line) {
+static void format_reading(void *context, G_GNUC_UNUSED const ChunkHead *head, const void *data,
+                           GString *line) {
     const Schema *schema = context;
     const Reading *reading = data;
     g_string_append_printf(line, "%.6f,", seconds_from_us(reading->time_us));

@@ -79,8 +79,8 @@ static bool read_row(Input *input, GError **error) {
     if (result != TABLE_ROW)
         return result == TABLE_NO_ROW;
     input->had_row = true;
-    return feed_take_row(input->feed, &row,
-                         (RowOrigin){input->recording, source_row_is_fresh(input->source)}, error);
+    return feed_take_row(input->feed, &row, (RowOrigin){input->recording, source_row_is_fresh(input->source)},
+                         error);
 }
 
 static bool follow(Input *input, GError **error) {

@@ -17,4 +17,5 @@ bool input_can_wait(void);
 
 /* Runs until the input ends or a stop is requested. A bad row ends a recording with an error; in live
  * input it is logged and missed. */
-bool input_run(char **recordings, const FeedPlan *plan, RowNeeds needs, Ports *ports, GError **error) MUST_USE;
+bool input_run(char **recordings, const FeedPlan *plan, RowNeeds needs, Ports *ports,
+               GError **error) MUST_USE;

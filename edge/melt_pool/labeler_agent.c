@@ -66,7 +66,9 @@ bool labeler_command(int argc, char **argv, GError **error) {
         agent_options,
         0,
         -1,
-        input_options, port_options, LABELER_ROLE};
+        input_options,
+        port_options,
+        LABELER_ROLE};
     char **recordings = command_parse(&usage, argc, argv, error);
     if (!recordings || !input_check_options(recordings, error))
         return false;

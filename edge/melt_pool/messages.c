@@ -24,9 +24,9 @@ json_t *message_verdict(const Reading *reading, const Schema *schema) {
 json_t *message_status(const PanelView *view, json_t *faults) {
     json_t *status = message_verdict(&view->reading, view->schema);
     json_object_update_new(
-        status, json_pack("{sb sI so? so}", "online", true, "heartbeat", (json_int_t)view->heartbeat, "age_ms",
-                          view->age_us < INT64_MAX ? json_integer(view->age_us / US_PER_MS) : NULL, "faults",
-                          faults));
+        status, json_pack("{sb sI so? so}", "online", true, "heartbeat", (json_int_t)view->heartbeat,
+                          "age_ms", view->age_us < INT64_MAX ? json_integer(view->age_us / US_PER_MS) : NULL,
+                          "faults", faults));
     return status;
 }
 

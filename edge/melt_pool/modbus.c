@@ -46,7 +46,8 @@ static int answer_read(Modbus *modbus, modbus_t *context, const uint8_t *request
     return modbus_reply(context, request, length, &all);
 }
 
-/* The values are taken here, not by the library, so that the panel has them before the client has its answer. */
+/* The values are taken here, not by the library, so that the panel has them before the client has its answer.
+ */
 static int answer_write(Modbus *modbus, modbus_t *context, const uint8_t *request, int length) {
     const uint8_t *body = request + modbus_get_header_length(context);
     bool single = body[0] == MODBUS_FC_WRITE_SINGLE_REGISTER;
@@ -61,8 +62,9 @@ static int answer_write(Modbus *modbus, modbus_t *context, const uint8_t *reques
         modbus->registers[first + i] = MODBUS_GET_INT16_FROM_INT8(body, (single ? 3 : 6) + 2 * i);
     registers_take(modbus->registers, first, &modbus->controls);
     panel_set_controls(modbus->panel, &modbus->controls);
-    return modbus_reply(context, request, length,
-                        &(modbus_mapping_t){.nb_registers = REGISTER_COUNT, .tab_registers = modbus->registers});
+    return modbus_reply(
+        context, request, length,
+        &(modbus_mapping_t){.nb_registers = REGISTER_COUNT, .tab_registers = modbus->registers});
 }
 
 static int answer(Modbus *modbus, modbus_t *context, const uint8_t *request, int length) {

@@ -112,8 +112,8 @@ static void on_message(G_GNUC_UNUSED struct mosquitto *client, void *context,
     if (message->retain || message->payloadlen == 0 || mqtt->input < 0)
         return;
     bool fits = message->payloadlen <= MOST_INPUT_BYTES;
-    message_to_lines(fits ? message->payload : too_large, fits ? (size_t)message->payloadlen : strlen(too_large),
-                     mqtt->header, mqtt->lines);
+    message_to_lines(fits ? message->payload : too_large,
+                     fits ? (size_t)message->payloadlen : strlen(too_large), mqtt->header, mqtt->lines);
     G_GNUC_UNUSED ssize_t written = write(mqtt->input, mqtt->lines->str, mqtt->lines->len);
 }
 
@@ -122,7 +122,8 @@ static int converse(Mqtt *mqtt) {
     int64_t deadline_us = clock_steady_us() + greeting_timeout_us;
     int code = MOSQ_ERR_SUCCESS;
     while (!code && !mqtt->greeted && mqtt->phase != ENDING)
-        code = clock_steady_us() < deadline_us ? mosquitto_loop(mqtt->client, TURN_MS, 1) : MOSQ_ERR_KEEPALIVE;
+        code =
+            clock_steady_us() < deadline_us ? mosquitto_loop(mqtt->client, TURN_MS, 1) : MOSQ_ERR_KEEPALIVE;
     const Bell *posted = panel_follow(mqtt->panel);
     while (!code && mqtt->phase != ENDING) {
         publish_news(mqtt);
@@ -186,7 +187,8 @@ static bool take_address(Mqtt *mqtt, const MqttOptions *options, bool *secure, G
 
 static bool take_identity(Mqtt *mqtt, const MqttOptions *options, bool secure, GError **error) {
     if (!options->certificate != !options->key || (options->password_file && !options->user))
-        return FAIL_USAGE(error, "--mqtt-cert goes with --mqtt-key, and --mqtt-password-file with --mqtt-user");
+        return FAIL_USAGE(error,
+                          "--mqtt-cert goes with --mqtt-key, and --mqtt-password-file with --mqtt-user");
     const char *files[] = {options->authority, options->certificate, options->key};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (files[i] && access(files[i], R_OK) != 0)
@@ -198,8 +200,9 @@ static bool take_identity(Mqtt *mqtt, const MqttOptions *options, bool secure, G
         password[strcspn(password, "\r\n")] = '\0';
     int code = mosquitto_username_pw_set(mqtt->client, options->user, password);
     if (!code && secure)
-        code = mosquitto_tls_set(mqtt->client, options->authority, options->authority ? NULL : "/etc/ssl/certs",
-                                 options->certificate, options->key, NULL);
+        code =
+            mosquitto_tls_set(mqtt->client, options->authority, options->authority ? NULL : "/etc/ssl/certs",
+                              options->certificate, options->key, NULL);
     return !code || FAIL(error, ERROR_INVALID, "MQTT: %s", mosquitto_strerror(code));
 }
 

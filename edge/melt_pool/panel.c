@@ -82,10 +82,10 @@ void panel_post(Panel *panel, const Reading *reading) {
 
 PanelView panel_view(Panel *panel) {
     LOCKED(&panel->lock);
-    PanelView view = {
-        panel->posted ? panel->readings[(panel->posted - 1) % KEPT_READINGS] : reading_blank(REASON_NONE),
-        panel->row_us ? clock_steady_us() - panel->row_us : INT64_MAX,
-        (panel->beat_us - panel->started_us) / (100 * US_PER_MS), panel->schema};
+    PanelView view = {panel->posted ? panel->readings[(panel->posted - 1) % KEPT_READINGS]
+                                    : reading_blank(REASON_NONE),
+                      panel->row_us ? clock_steady_us() - panel->row_us : INT64_MAX,
+                      (panel->beat_us - panel->started_us) / (100 * US_PER_MS), panel->schema};
     Reason reason = !panel->schema                        ? REASON_NO_MODEL
                     : panel->controls.arc == ARC_OFF      ? REASON_ARC_OFF
                     : view.age_us > panel->stale_after_us ? REASON_STALE

@@ -109,6 +109,7 @@ void registers_take(const uint16_t *registers, size_t first, Controls *controls)
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         int value = (int16_t)registers[signals[i].address];
         if (value || !isnan(controls->signals[i]))
-            controls->signals[i] = i == SIGNAL_INTERVENED ? (float)(value != 0) : (float)value * signals[i].unit;
+            controls->signals[i] =
+                i == SIGNAL_INTERVENED ? (float)(value != 0) : (float)value * signals[i].unit;
     }
 }

@@ -1,4 +1,5 @@
-/* The Modbus register map, which docs/plant.md describes. A value of two registers has its high word first. */
+/* The Modbus register map, which docs/plant.md describes. A value of two registers has its high word first.
+ */
 #pragma once
 
 #include "common/base/json.h"

@@ -32,7 +32,8 @@ static void its_verdicts_are_the_predictors(G_GNUC_UNUSED void **state) {
             assert_true(weldloop_set_signal(library, "speed_mm_s", frame.signals[SIGNAL_SPEED_MM_S]));
             const WeldloopVerdict *verdict = weldloop_push(library, frame.time_us, frame.features, count);
             assert_true(verdict->frame == (int64_t)i && verdict->state == expected[i].state &&
-                        verdict->alarm == expected[i].alarm && verdict->position_mm == expected[i].position_mm);
+                        verdict->alarm == expected[i].alarm &&
+                        verdict->position_mm == expected[i].position_mm);
             assert_memory_equal(verdict->probabilities, expected[i].probabilities, 3 * sizeof(float));
         }
     }

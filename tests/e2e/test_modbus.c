@@ -14,7 +14,8 @@ enum { FRAME = 12, POSITION = 14, PROBABILITIES = 16, OUTPUTS = 24, UNKNOWN = 65
 enum { WARMING_UP = 1, STALE = 4, ARC_OFF = 7, NO_MODEL };
 
 #define mbpoll(port, ...) run_program("mbpoll", "-0", "-1", "-o", "10", "-p", port, __VA_ARGS__)
-#define plc_write(port, first, ...) check_success(mbpoll(port, "-r", first, "127.0.0.1", __VA_ARGS__), __FILE__, __LINE__)
+#define plc_write(port, first, ...)                                                                          \
+    check_success(mbpoll(port, "-r", first, "127.0.0.1", __VA_ARGS__), __FILE__, __LINE__)
 
 static const int *plc_read_table(const char *port, const char *table) {
     static int registers[OUTPUTS];
@@ -125,8 +126,9 @@ static void wrong_requests_and_idle_clients_harm_nobody(G_GNUC_UNUSED void **sta
     assert_contains(
         run_program("weldloop-edge", "predictor", "--model", patient_model(), "--modbus", address).err,
         "already in use");
-    assert_contains(run_program("weldloop-edge", "predictor", "--model", patient_model(), "--modbus", "502").err,
-                    "expected HOST:PORT");
+    assert_contains(
+        run_program("weldloop-edge", "predictor", "--model", patient_model(), "--modbus", "502").err,
+        "expected HOST:PORT");
     assert_int_equal(process_stop(agent, SIGTERM), 0);
     for (size_t i = 0; i < G_N_ELEMENTS(idle); i++)
         close(idle[i]);
@@ -147,7 +149,8 @@ static void what_the_controller_says_reaches_the_server(G_GNUC_UNUSED void **sta
 
     /* Weld 17 of part 4711 in job 5, at 30 mm/s and -60 degrees, with 150 A, 200 A and 2.5 l/min. */
     for (size_t i = 0; i < 2; i++)
-        plc_write(ports[i], "100", "1", "0", "0", "17", "0", "4711", "5", "3000", "64936", "1500", "2000", "250");
+        plc_write(ports[i], "100", "1", "0", "0", "17", "0", "4711", "5", "3000", "64936", "1500", "2000",
+                  "250");
     int64_t start_us = clock_wall_us();
     send_frames(pool, start_us, 0, 60);
     plc_write(ports[0], "101", "1");
@@ -161,13 +164,10 @@ static void what_the_controller_says_reaches_the_server(G_GNUC_UNUSED void **sta
         dprintf(fileno(seam), "%.6f,intact\n", seconds_from_us(start_us) + i / 100.0);
     dprintf(fileno(seam), "end\n");
 
-    await_words("/v1/welds?part=4711", "name", "17");
-    json_t *weld = first_item(api_get("/v1/welds?part=4711"));
+    json_t *weld = await_value("/v1/welds?part=4711&name=17", "worst_state", "\"quasistable\"");
     assert_string_equal(json_get_text(weld, "condition"), "job-5@-60deg");
     const char *id = format("%" PRId64, json_get_integer(weld, "id"));
-    const char *csv = NULL;
-    await_that(strstr(csv = run_successfully("weldloop", "data", "export", id), "quasistable"));
-    assert_contains(csv, ",30,-60,1,150,200,2.5,");
+    assert_contains(run_successfully("weldloop", "data", "export", id), ",30,-60,1,150,200,2.5,");
     fclose(pool);
     fclose(seam);
 

@@ -63,7 +63,8 @@ static void send_weld(const char *weld) {
 }
 
 static json_t *retained_status(void) {
-    return last_line_json(run_successfully("mosquitto_sub", CLIENT, "-t", "c1/status", "-C", "1", "-W", "30"));
+    return last_line_json(
+        run_successfully("mosquitto_sub", CLIENT, "-t", "c1/status", "-C", "1", "-W", "30"));
 }
 
 /* Waits for the first message on the topic that holds the words. */
@@ -88,7 +89,8 @@ static void features_go_in_and_verdicts_come_out_through_a_restart(G_GNUC_UNUSED
     assert_between(json_get_number(verdict, "trouble") +
                        json_get_number(json_object_get(verdict, "probabilities"), "quasistable"),
                    0.9999, 1.0001);
-    assert_int_equal(json_get_integer(heard(listener, "alarm", "\"alarm\":true"), "frame"), WINDOW_FRAMES - 1);
+    assert_int_equal(json_get_integer(heard(listener, "alarm", "\"alarm\":true"), "frame"),
+                     WINDOW_FRAMES - 1);
     heard(listener, "status", "\"valid\":true");
     assert_false(json_get_flag(heard(listener, "verdict", "\"stale\""), "valid"));
     await_that(g_strcmp0(json_get_text(retained_status(), "reason"), "stale") == 0);
@@ -152,10 +154,10 @@ static void a_wrong_broker_or_password_is_named(G_GNUC_UNUSED void **state) {
                               {"--mqtt-topic", "a/#", "leave out + and #"},
                               {"--mqtt-ca", scratch("absent"), "cannot read"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_contains(
-            run_program("weldloop-edge", "predictor", "--model", patient_model(), AGENT, cases[i][0], cases[i][1])
-                .err,
-            cases[i][2]);
+        assert_contains(run_program("weldloop-edge", "predictor", "--model", patient_model(), AGENT,
+                                    cases[i][0], cases[i][1])
+                            .err,
+                        cases[i][2]);
 }
 
 int main(void) {

@@ -18,13 +18,16 @@ static Db *db;
 static GPtrArray *cells;
 static GPtrArray *processes;
 
+__attribute__((constructor)) static void make_lists(void) {
+    cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
+    processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+}
+
 int plant_prepared(G_GNUC_UNUSED void **state) {
     signal(SIGPIPE, SIG_IGN);
     assert_succeeds(plant = plant_new(BIN_DIR, &error));
     g_setenv("WELDLOOP_CREDENTIALS", format("%s/" OPERATOR_FILE, plant->data), TRUE);
     process_add(plant->trainer, "--lease-s", "3", NULL);
-    cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
-    processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
     return 0;
 }
 
@@ -47,8 +50,6 @@ int plant_down(void **state) {
         if (g_str_has_suffix(paths->pdata[i], ".log"))
             fprintf(stderr, "--- %s\n%s", (char *)paths->pdata[i],
                     log_text(&(Process){.log_path = paths->pdata[i]}));
-    g_clear_pointer(&cells, g_ptr_array_unref);
-    g_clear_pointer(&processes, g_ptr_array_unref);
     g_clear_pointer(&db, db_free);
     g_clear_pointer(&plant, plant_free);
     return 0;

@@ -20,5 +20,5 @@ Process *predictor_with(const char *const *arguments);
 /* Tries again until the condition holds. */
 #define await_that(condition)                                                                                \
     for (int tries_ = 0; !(condition); g_usleep(20000))                                                      \
-    if (++tries_ == 1500)                                                                                    \
+        if (++tries_ == 1500)                                                                                \
     fail_msg("gave up waiting until %s", #condition)
