@@ -43,9 +43,12 @@ static void each_header_is_included_only_where_it_belongs(G_GNUC_UNUSED void **s
         {"^cloud/api/", "^microhttpd"},
         {"^common/(crypto/|client/)", "^openssl/"},
         {"^common/client/", "^curl/"},
+        {"^edge/melt_pool/modbus.c", "^modbus"},
+        {"^edge/melt_pool/mqtt.c", "^mosquitto"},
         {"^common/formats/", "^(csv|png|jpeglib|tiffio)"},
         {"^common/(wire|bundle)/", "protobuf-c|pb-c"},
-        {"^(common/(tasks|sim)|edge/melt_pool|cloud/(learn|study|report|trainer|cli|demo))/", "melt_pool/"},
+        {"^(common/(tasks|sim)|edge/(melt_pool|library)|cloud/(learn|study|report|trainer|cli|demo))/",
+         "melt_pool/"},
     };
     for (size_t i = 0; i < includes->len; i++)
         for (size_t h = 0; h < G_N_ELEMENTS(homes); h++) {
