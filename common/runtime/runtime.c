@@ -131,8 +131,8 @@ static void plan(Runtime *runtime, size_t most_samples) {
                      layer_for(runtime, node), most_samples, .rectify = rectify};
         if (node->op != OP_INPUT) {
             call.first = graph_shape(network->graph, node->operands[0]);
-            call.out =
-                buffer_for(runtime, value, last_readers[value], most_samples * shape_count(node->shape));
+            call.out = buffer_for(runtime, value - rectify, last_readers[value],
+                                  most_samples * shape_count(node->shape));
             scratch_size = MAX(scratch_size, call_scratch_size(&call));
         }
         runtime->values[value] = call.out;

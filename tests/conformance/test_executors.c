@@ -38,7 +38,9 @@ static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
         return graph_lstm(g, "lstm", x, 1 + random_below(random, 70), 1 + random_below(random, 3));
     case OP_CONV:
         x = random_conv(g, "first", image_from(g, x, random), random);
-        return random_conv(g, "second", random_chance(random, 0.5) ? graph_relu(g, x) : x, random);
+        /* Of the same size as its operand, whose memory it must not take. */
+        x = graph_relu(g, graph_conv(g, "rectified", x, shape_width(graph_shape(g, x)), 3));
+        return random_conv(g, "last", x, random);
     case OP_MAX_POOL:
         return graph_max_pool(g, image_from(g, x, random));
     case OP_GATHER:
