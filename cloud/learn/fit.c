@@ -1,7 +1,5 @@
 #include "cloud/learn/fit.h"
 
-#include "cloud/torch/session.h"
-
 #include <math.h>
 
 static const double warm_up_share = 0.05;
@@ -27,7 +25,7 @@ static GPtrArray *make_inputs(const Fit *fit) {
 }
 
 bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
-    TorchPlan plan = {fit->graph, weights, fit->loss, fit->frozen, fit->seed, .stock_layers = false};
+    TorchPlan plan = {fit->graph, weights, fit->loss, fit->frozen, fit->seed, .optimiser = fit->optimiser};
     g_autoptr(TorchSession) session = torch_session_new(&plan, error);
     if (!session)
         return false;

@@ -1,7 +1,7 @@
 /* The training loop, for any graph. */
 #pragma once
 
-#include "common/graph/graph.h"
+#include "cloud/torch/session.h"
 
 /* Told how far long work has come. Returning false cancels the work. A round may call it from several
  * threads. */
@@ -26,8 +26,9 @@ typedef struct {
     void *context;
     const Progress *progress;
     float *losses; /* takes each step's loss; may be NULL */
+    Optimiser optimiser;
 } Fit;
 
-/* Trains the weights in place with Adam, with the gradients' norm cut to 1. Frozen ones keep their bits.
+/* Trains the weights in place, with the gradients' norm cut to 1. Frozen ones keep their bits.
  * Fails if training diverges. */
 bool fit_run(const Fit *fit, Tensors *weights, GError **error) MUST_USE;

@@ -1,7 +1,6 @@
-#include <glib.h>
+#include "cloud/torch/optimiser.h"
 
 extern "C" {
-#include "cloud/torch/session.h"
 #include "common/runtime/conv.h"
 #include "common/runtime/lstm.h"
 }
@@ -13,6 +12,7 @@ extern "C" {
 #include <malloc.h>
 #include <map>
 #include <mutex>
+#include <optional>
 
 namespace {
 
@@ -253,15 +253,14 @@ at::Tensor view(const float *data, Shape shape, const std::vector<int64_t> &lead
 
 } // namespace
 
-/* Learned parameters are views of one flat tensor, so that an Adam step is a few ops however many there
- * are. Their gradients accumulate in views of another. */
+/* Learned parameters are views of one flat tensor, and their gradients accumulate in views of another. */
 struct TorchSession {
     TorchPlan plan;
     std::vector<Value> steps;
     variable_list parameters; /* by Value */
     std::map<std::string, at::Tensor> learned;
-    at::Tensor weights, gradients, momentum, variance;
-    int64_t updates = 0;
+    at::Tensor weights, gradients;
+    std::optional<Stepper> stepper;
 
     explicit TorchSession(const TorchPlan &given) : plan(given), parameters(graph_size(given.graph)) {
         g_autofree bool *needed = graph_needed(plan.graph, plan.output, NO_VALUE);
@@ -280,8 +279,9 @@ struct TorchSession {
                 count += parameters[value].numel();
             }
         }
-        for (at::Tensor *flat : {&weights, &gradients, &momentum, &variance})
-            *flat = at::zeros({count}, chosen_device());
+        weights = at::zeros({count}, chosen_device());
+        gradients = at::zeros_like(weights);
+        std::vector<Shape> shapes;
         int64_t offset = 0;
         for (Value value : learning) {
             at::Tensor &parameter = parameters[value];
@@ -290,8 +290,10 @@ struct TorchSession {
             parameter.set_requires_grad(true).mutable_grad() =
                 gradients.narrow(0, offset, size).view_as(parameter).detach();
             learned[graph_node(plan.graph, value)->name] = parameter;
+            shapes.push_back(graph_shape(plan.graph, value));
             offset += size;
         }
+        stepper.emplace(plan.optimiser, weights, shapes);
     }
 
     at::Tensor forward(const float *const *inputs, size_t samples, bool training) const {
@@ -363,19 +365,8 @@ bool torch_differentiate(TorchSession *session, const float *const *inputs, size
 
 bool torch_step(TorchSession *session, double rate, double most_norm, GError **error) {
     return guarded(error, [&] {
-        const double beta1 = 0.9;
-        const double beta2 = 0.999;
-        const double epsilon = 1e-8;
         at::NoGradGuard no_gradients;
-        const at::Tensor &gradients = session->gradients;
-        double norm = std::sqrt(gradients.square().sum().item<double>());
-        double cut = norm > most_norm ? most_norm / norm : 1;
-        auto count = double(++session->updates);
-        double unbias = std::sqrt(1 - std::pow(beta2, count));
-        session->momentum.mul_(beta1).add_(gradients, cut * (1 - beta1));
-        session->variance.mul_(beta2).addcmul_(gradients, gradients, cut * cut * (1 - beta2));
-        session->weights.addcdiv_(session->momentum, session->variance.sqrt().add_(epsilon * unbias),
-                                  -rate * unbias / (1 - std::pow(beta1, count)));
+        session->stepper->step(session->weights, session->gradients, rate, most_norm);
     });
 }
 

@@ -5,6 +5,13 @@
 
 typedef struct TorchSession TorchSession;
 
+typedef enum {
+    OPTIMISER_ADAM,
+    /* Adam in the eigenbasis of each weight's gradients (Vyas et al., arXiv:2409.11321). A step costs more,
+     * and a precise regression needs far fewer. */
+    OPTIMISER_SOAP,
+} Optimiser;
+
 typedef struct {
     const Graph *graph;     /* must outlive the session */
     const Tensors *weights; /* copied */
@@ -12,6 +19,7 @@ typedef struct {
     const char *const *frozen; /* names of parameters that never change; NULL-terminated, or NULL */
     uint64_t seed;             /* for dropout */
     bool stock_layers;         /* libtorch's own LSTM and convolution on the CPU too, in place of ours */
+    Optimiser optimiser;
 } TorchPlan;
 
 /* "cpu", the default, or a libtorch device such as "cuda". For all later sessions. */
@@ -29,7 +37,7 @@ bool torch_run(TorchSession *session, const float *const *inputs, size_t samples
 bool torch_differentiate(TorchSession *session, const float *const *inputs, size_t samples, float *loss,
                          GError **error) MUST_USE;
 
-/* One Adam step along those gradients, with their joint norm first cut to `most_norm`. */
+/* One step along those gradients, with their joint norm first cut to `most_norm`. */
 bool torch_step(TorchSession *session, double rate, double most_norm, GError **error) MUST_USE;
 
 /* Each overwrites the tensors of the parameters that are not frozen, and leaves the others untouched. */
