@@ -64,14 +64,14 @@ static Value term(Graph *g, Value terms, size_t which) {
     return graph_slice(g, terms, which * frames, frames);
 }
 
-/* The equation's right-hand side. */
-static Value heating(Graph *g, const FieldModel *model, const FieldGrid *grid, Value u, Value terms) {
+/* The equation's right-hand side, but for the source. */
+static Value heat_flow(Graph *g, const FieldModel *model, const FieldGrid *grid, Value u, Value terms) {
     Value deposit = term(g, terms, TERM_DEPOSIT);
     Value potential = tabulate(g, model, potential_at, u, coldest, hottest);
     Value to_air = graph_multiply(g, term(g, terms, TERM_EXPOSURE),
                                   tabulate(g, model, surface_loss_at, u, coldest, hottest));
     Value to_plate = graph_multiply(g, term(g, terms, TERM_PLATE), u);
-    Value sum = graph_subtract(g, term(g, terms, TERM_SOURCE), graph_add(g, to_air, to_plate));
+    Value sum = graph_affine(g, graph_add(g, to_air, to_plate), -1, 0);
     for (size_t side = 0; side < G_N_ELEMENTS(sides); side++) {
         Value drop = graph_subtract(g, graph_neighbours(g, potential, sides[side].rows, sides[side].columns),
                                     potential);
@@ -89,9 +89,11 @@ Value field_residual(Graph *g, const FieldModel *model, Value temperatures, Valu
     const size_t frames = shape_width(graph_shape(g, temperatures)) - 2;
     Value enthalpy = tabulate(g, model, enthalpy_at, temperatures, coldest, hottest);
     Value gain = graph_subtract(g, graph_slice(g, enthalpy, 2, frames), graph_slice(g, enthalpy, 0, frames));
-    Value given = heating(g, model, &spacings, graph_slice(g, temperatures, 1, frames), terms);
-    return graph_multiply(g, graph_subtract(g, graph_affine(g, gain, 0.5f, 0), given),
-                          term(g, terms, TERM_COUNTED));
+    Value supplied = graph_add(g, term(g, terms, TERM_SOURCE), term(g, terms, TERM_NEXT_SOURCE));
+    Value flowed = heat_flow(g, model, &spacings, graph_slice(g, temperatures, 1, frames), terms);
+    return graph_multiply(
+        g, graph_subtract(g, graph_affine(g, graph_subtract(g, gain, supplied), 0.5f, 0), flowed),
+        term(g, terms, TERM_COUNTED));
 }
 
 static double plate_term(const FieldModel *model, const FieldGrid *grid, double transfer_w_m2k) {
@@ -123,6 +125,8 @@ void field_physics_terms(const FieldModel *model, const FieldSequence *sequence,
     }
     terms[TERM_DEPOSIT * stride] = sequence->deposit[at];
     terms[TERM_SOURCE * stride] = (float)(sequence->source_w_m3[at] * field_source_scale(model->config));
+    terms[TERM_NEXT_SOURCE * stride] =
+        counted ? (float)(sequence->source_w_m3[at + nodes] * field_source_scale(model->config)) : 0;
     terms[TERM_EXPOSURE * stride] = (float)exposure;
     terms[TERM_PLATE * stride] =
         row == 0 ? (float)plate_term(model, grid, model->config->plate_transfer_w_m2k) : 0;
@@ -277,9 +281,10 @@ FieldForecaster *field_physics_forecaster(const FieldModel *model, const FieldSe
                                 stable_substeps(model, &shape->grid),
                                 sheet_new(&shape->grid, STATE_CHANNELS)};
     Graph *g = self->sheet.graph;
-    Value gain =
-        heating(g, model, &shape->grid, graph_slice(g, self->sheet.state_input, STATE_TEMPERATURE, 1),
-                self->sheet.terms_input);
+    Value flowed =
+        heat_flow(g, model, &shape->grid, graph_slice(g, self->sheet.state_input, STATE_TEMPERATURE, 1),
+                  self->sheet.terms_input);
+    Value gain = graph_add(g, flowed, term(g, self->sheet.terms_input, TERM_SOURCE));
     Value enthalpy = graph_add(g, graph_slice(g, self->sheet.state_input, STATE_ENTHALPY, 1),
                                graph_affine(g, gain, 1 / (float)self->substeps, 0));
     Value u = tabulate(g, model, temperature_at, enthalpy, enthalpy_at(model, coldest),

@@ -10,7 +10,7 @@
 #include "common/tasks/field/forecast.h"
 
 /* What the equation needs besides temperatures. For n frames it is [rows, columns, term * n + frame]. */
-enum { TERM_DEPOSIT, TERM_SOURCE, TERM_EXPOSURE, TERM_PLATE, TERM_COUNTED, TERM_COUNT };
+enum { TERM_DEPOSIT, TERM_SOURCE, TERM_NEXT_SOURCE, TERM_EXPOSURE, TERM_PLATE, TERM_COUNTED, TERM_COUNT };
 
 /* One node's terms, `stride` floats apart. It counts if it and its neighbours in space and time are solid. */
 void field_physics_terms(const FieldModel *model, const FieldSequence *sequence, size_t frame, size_t node,
@@ -28,5 +28,6 @@ typedef struct {
 /* How the true frames of these FieldSequences obey the equation. */
 PhysicsFit field_physics_fit(const FieldModel *model, const GPtrArray *sequences);
 
-/* Explicit steps of the equation from frame `now`. New metal arrives cold. It uses none of the model's weights. */
+/* Explicit steps of the equation from frame `now`. New metal arrives cold. It uses none of the model's
+ * weights. */
 FieldForecaster *field_physics_forecaster(const FieldModel *model, const FieldSequence *shape);

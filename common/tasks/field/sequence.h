@@ -62,7 +62,7 @@ typedef struct {
     size_t frames;
     float *temperature_k;      /* T; air holds ambient_k */
     float *deposit;            /* G: 1 in metal, 0 in air */
-    float *source_w_m3;        /* S, averaged across the wall's width; 0 in air */
+    float *source_w_m3;        /* S, averaged across the wall's width and since the frame before; 0 in air */
     char condition[NAME_SIZE]; /* for replay to balance; may be empty */
 } FieldSequence;
 

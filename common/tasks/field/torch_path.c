@@ -134,9 +134,8 @@ static double node_density(double below, double above, double offset, double spa
     return heat_source_share(below, above, offset - spacing / 2, offset + spacing / 2) / spacing;
 }
 
-static void draw_source(const TorchPath *path, const FieldGrid *grid, double time_s, const double *top_mm,
-                        float *source_w_m3) {
-    memset(source_w_m3, 0, field_grid_nodes(grid) * sizeof *source_w_m3);
+static void add_source(const TorchPath *path, const FieldGrid *grid, double time_s, const double *top_mm,
+                       double weight, float *source_w_m3) {
     const TorchPass *pass = torch_path_pass_at(path, time_s);
     if (!pass)
         return;
@@ -146,7 +145,7 @@ static void draw_source(const TorchPath *path, const FieldGrid *grid, double tim
     double half_mm = MAX(fabs(pass->to_mm - pass->from_mm), path->bead.width_mm) / 2;
     double in_metal =
         heat_source_share(source.left_mm, source.right_mm, middle_mm - half_mm, middle_mm + half_mm) / 2;
-    double scale = source.power_w / in_metal / path->bead.width_mm * MM3_PER_M3;
+    double scale = weight * source.power_w / in_metal / path->bead.width_mm * MM3_PER_M3;
 
     double down[FIELD_MOST_SIDE];
     for (size_t row = 0; row < grid->rows; row++) {
@@ -162,12 +161,26 @@ static void draw_source(const TorchPath *path, const FieldGrid *grid, double tim
             continue;
         double along = scale * node_density(source.left_mm, source.right_mm, offset, grid->column_spacing_mm);
         for (size_t row = 0; row < grid->rows && field_grid_z_mm(grid, row) <= top_mm[column]; row++)
-            source_w_m3[row * grid->columns + column] = (float)(along * down[row]);
+            source_w_m3[row * grid->columns + column] += (float)(along * down[row]);
     }
 }
 
-void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit,
-                     float *source_w_m3) {
+static void draw_mean_source(const TorchPath *path, const FieldGrid *grid, double time_s, double span_s,
+                             const double *top_mm, float *source_w_m3) {
+    enum { SAMPLES = 3 };
+    memset(source_w_m3, 0, field_grid_nodes(grid) * sizeof *source_w_m3);
+    if (span_s == 0)
+        add_source(path, grid, time_s, top_mm, 1, source_w_m3);
+    for (size_t i = 0; i < path->pass_count && path->passes[i].start_s < time_s; i++) {
+        double from_s = MAX(path->passes[i].start_s, time_s - span_s);
+        double part_s = (MIN(path->passes[i].end_s, time_s) - from_s) / SAMPLES;
+        for (int sample = 0; part_s > 1e-6 * span_s && sample < SAMPLES; sample++)
+            add_source(path, grid, from_s + (sample + 0.5) * part_s, top_mm, part_s / span_s, source_w_m3);
+    }
+}
+
+static void draw(const TorchPath *path, const FieldGrid *grid, double time_s, double span_s, float *deposit,
+                 float *source_w_m3) {
     double top_mm[FIELD_MOST_SIDE];
     g_assert(grid->rows <= FIELD_MOST_SIDE && grid->columns <= FIELD_MOST_SIDE);
     torch_path_tops(path, grid, time_s, top_mm);
@@ -177,12 +190,17 @@ void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s
         for (size_t column = 0; column < grid->columns; column++)
             deposit[row * grid->columns + column] = field_grid_z_mm(grid, row) <= top_mm[column] ? 1 : 0;
     if (source_w_m3)
-        draw_source(path, grid, time_s, top_mm, source_w_m3);
+        draw_mean_source(path, grid, time_s, span_s, top_mm, source_w_m3);
+}
+
+void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit,
+                     float *source_w_m3) {
+    draw(path, grid, time_s, 0, deposit, source_w_m3);
 }
 
 void torch_path_draw_sequence(const TorchPath *path, FieldSequence *sequence) {
     size_t nodes = field_grid_nodes(&sequence->grid);
     for (size_t frame = 0; frame < sequence->frames; frame++)
-        torch_path_draw(path, &sequence->grid, field_sequence_time_s(sequence, frame),
-                        sequence->deposit + frame * nodes, sequence->source_w_m3 + frame * nodes);
+        draw(path, &sequence->grid, field_sequence_time_s(sequence, frame), sequence->interval_s,
+             sequence->deposit + frame * nodes, sequence->source_w_m3 + frame * nodes);
 }

@@ -50,7 +50,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchPath, torch_path_free)
 void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit,
                      float *source_w_m3);
 
-/* The same for every frame of a sequence. */
+/* The same for every frame of a sequence, but S is its mean since the frame before: the arc starts and ends
+ * between frames, and a forecast needs to know how much heat came. */
 void torch_path_draw_sequence(const TorchPath *path, FieldSequence *sequence);
 
 /* The height of the metal in each of the grid's columns. */
