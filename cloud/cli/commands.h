@@ -26,3 +26,4 @@ CommandRun import_melt_pool_command;
 CommandRun import_saddle_command;
 CommandRun export_command;
 CommandRun simulate_melt_pool_command;
+CommandRun simulate_field_command;

@@ -4,7 +4,7 @@
 
 #include "common/base/error.h"
 
-enum { TABLE_MOST_COLUMNS = 1024, TABLE_MOST_ROW_BYTES = 64 * 1024 };
+enum { TABLE_MOST_COLUMNS = 4096, TABLE_MOST_ROW_BYTES = 64 * 1024 };
 
 typedef struct Table Table;
 

@@ -1,0 +1,9 @@
+/* --config and --set, for a command whose settings are one table. */
+#pragma once
+
+#include "common/base/settings.h"
+
+extern const GOptionEntry settings_options[];
+
+/* Applies the file, and then each assignment. */
+bool settings_from_options(const Setting *table, void *target, GError **error) MUST_USE;

@@ -1,0 +1,33 @@
+/* Tables whose header names quantities with units, such as "time_ms" or "Speed (m/s)". */
+#pragma once
+
+#include "common/formats/table.h"
+
+typedef struct {
+    const char *name;
+    double scale; /* a value times this, plus the offset, is in the reader's own unit */
+    double offset;
+} Unit;
+
+typedef struct {
+    const char *const *names; /* NULL-terminated; the first is for messages */
+    const Unit *units;        /* ended by an empty entry; "" lets the header give none */
+    bool required;
+} Quantity;
+
+typedef struct {
+    bool found;
+    size_t index;
+    Unit unit;
+} QuantityColumn;
+
+/* Whether a header cell is `name` followed by one of the units, but for letter case and punctuation. */
+bool quantity_matches(const char *cell, const char *name, const Unit *units, Unit *unit);
+
+/* Skips titles, and leaves the table at the first row that names two of the quantities. */
+bool quantities_find(Table *table, const Quantity *quantities, size_t count, QuantityColumn *columns,
+                     GError **error) MUST_USE;
+
+/* Finite, and in the reader's unit; `absent` if the table has no such column. */
+bool quantity_read(Table *table, const QuantityColumn *column, double absent, double *value,
+                   GError **error) MUST_USE;
