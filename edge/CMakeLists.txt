@@ -1,6 +1,6 @@
 pkg_check_modules(EDGE REQUIRED IMPORTED_TARGET sqlite3 libmodbus libmosquitto)
 
-folder_sources(sources . melt_pool)
+folder_sources(sources . melt_pool thermal)
 list(FILTER sources EXCLUDE REGEX "/main.c$")
 add_library(edge STATIC ${sources})
 target_link_libraries(edge PUBLIC common PkgConfig::EDGE)

@@ -6,3 +6,4 @@
 CommandRun enrol_command;
 CommandRun predictor_command;
 CommandRun labeler_command;
+CommandRun thermal_command;

@@ -3,6 +3,7 @@
 static const Command commands[] = {
     {"predictor", "Forecast the melt pool's state, frame by frame.", predictor_command, NULL},
     {"labeler", "Map what the seam camera sees back to the pool's time.", labeler_command, NULL},
+    {"thermal", "Forecast temperatures from an infrared camera's frames.", thermal_command, NULL},
     {"enrol", "Join a cell, with an invitation from the server.", enrol_command, NULL},
     {0},
 };

@@ -2,6 +2,7 @@
 #include "cloud/cli/commands.h"
 #include "common/base/files.h"
 #include "common/bundle/bundle.h"
+#include "common/tasks/field/config.h"
 
 typedef struct {
     const char *task;
@@ -12,6 +13,7 @@ typedef struct {
 /* The first also serves a command line without a readable model, and any task that is not listed. */
 static const TaskCommands table[] = {
     {"", eval_melt_pool_command, predict_melt_pool_command},
+    {FIELD_TASK, eval_field_command, predict_field_command},
 };
 
 static const TaskCommands *commands_for(char **argv) {

@@ -8,6 +8,7 @@ CommandRun demo_command;
 /* On a server. */
 extern const Command agent_commands[], token_commands[], group_commands[], release_commands[], job_commands[],
     rollout_commands[], data_commands[];
+CommandRun import_data_command;
 CommandRun rollback_command;
 CommandRun pin_command;
 CommandRun unpin_command;
@@ -18,6 +19,8 @@ CommandRun predict_command;
 CommandRun eval_command;
 CommandRun predict_melt_pool_command;
 CommandRun eval_melt_pool_command;
+CommandRun predict_field_command;
+CommandRun eval_field_command;
 
 /* Of `eval --report`, before the work. NULL passes. */
 bool check_report_path(const char *path, GError **error) MUST_USE;

@@ -3,78 +3,10 @@
 #include "cloud/cli/inspection.h"
 #include "cloud/cli/remote.h"
 #include "common/base/clock.h"
-#include "common/base/log.h"
-#include "common/tasks/melt_pool/recording.h"
-#include "common/tasks/melt_pool/records.h"
 
 #define WELD_COLUMNS                                                                                         \
     "id cell name part condition started_at frames release worst_state alarm_count accuracy status purpose " \
     "reason"
-
-static json_t *send_weld(const Remote *remote, Call *call, const Schema *schema, const Weld *weld,
-                         GError **error) {
-    g_autoptr(Chunk) chunk = weld_to_chunk(weld, schema);
-    g_autoptr(GBytes) encoded = chunk_encode(chunk);
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded));
-    json_object_set_new(call->arguments, "chunk", json_string(text));
-    json_object_set_new(call->arguments, "labels",
-                        spans_from_labels(weld->labels, weld->frame_count, schema->classes));
-    json_t *reply = call_send_json(remote, call, error);
-    return reply ? reply : FAIL_NULL_WITHIN(error, "weld %s: ", weld->name);
-}
-
-static GPtrArray *read_named_recordings(Call *call, const Config *config, GError **error) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    const json_t *named = json_object_get(call->arguments, "file|dir");
-    for (size_t i = 0; i < json_array_size(named); i++)
-        g_strv_builder_add(builder, json_string_value(json_array_get(named, i)));
-    json_object_del(call->arguments, "file|dir");
-    g_auto(GStrv) paths = g_strv_builder_end(builder);
-    return recording_read(paths, config, NEED_FEATURES | NEED_LABELS, error);
-}
-
-static bool import_welds(int argc, char **argv, GError **error) {
-    static const Remote remote = {
-        "Loads labelled recordings as prior data, for rounds to replay. Repeats are noticed, so it is safe "
-        "to run again.",
-        "/v1/welds",
-        true,
-        "id name condition frames purpose",
-        {{"FILE|DIR", NULL, AS_LIST},
-         GROUP_PARAMETER,
-         {"config", "The schema file, if the model has its own"},
-         {"condition", "Their working condition, where they name none"},
-         {"reserve", "For the gate alone; only for welds that no model has trained on", AS_FLAG}}};
-    g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
-    if (!call)
-        return false;
-    g_autofree char *condition = call_take_text(call, "condition");
-    g_autofree char *config_path = call_take_text(call, "config");
-    g_autoptr(Config) config = config_new();
-    if (!config_apply(config, config_path, NULL, error) ||
-        (condition && !text_check_name("--condition", condition, error)))
-        return false;
-    g_autoptr(GPtrArray) welds = read_named_recordings(call, config, error);
-    g_autoptr(json_t) imported = json_pack("{s[]}", "items");
-    ProgressLine progress = {0};
-    for (size_t i = 0; welds && i < welds->len; i++) {
-        Weld *weld = welds->pdata[i];
-        progress_show(&progress, "importing", (double)i / welds->len);
-        if (condition && (g_str_equal(weld->condition, DEFAULT_CONDITION) ||
-                          g_str_has_prefix(weld->condition, DEFAULT_CONDITION "@"))) {
-            g_autofree char *named =
-                g_strconcat(condition, weld->condition + strlen(DEFAULT_CONDITION), NULL);
-            weld_set_condition(weld, named);
-        }
-        if (json_array_append_new(json_object_get(imported, "items"),
-                                  send_weld(&remote, call, &config->schema, weld, error)) != 0)
-            return false;
-    }
-    progress_end(&progress);
-    if (welds)
-        call_print(&remote, call, imported);
-    return welds != NULL;
-}
 
 static bool export_weld(int argc, char **argv, GError **error) {
     static const Remote remote = {
@@ -141,7 +73,7 @@ static REMOTE_COMMAND(exclude_weld, "Keeps a weld out of learning, the gate and 
 static REMOTE_COMMAND(include_weld, "Undoes exclude.", "/v1/welds/%s/include", true, WELD_COLUMNS, {{"ID"}})
 
 const Command data_commands[] = {
-    {"import", "Load labelled recordings as prior data.", import_welds},
+    {"import", "Load labelled recordings as prior data.", import_data_command},
     {"list", "Find welds by cell, part or work order.", list_welds},
     {"show", "Show one weld.", show_weld},
     {"export", "Write one as CSV.", export_weld},

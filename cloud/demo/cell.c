@@ -21,19 +21,9 @@ static bool enrol(const Plant *plant, const Cell *cell, const char *group, const
     agent->socket_path = g_strconcat(agent->folder, ".sock", NULL);
     agent->process = plant_process(plant, "weldloop-edge", name);
     process_add(agent->process, role, "--data", agent->folder, "--socket", agent->socket_path, NULL);
-
-    g_autofree char *path = g_strconcat(agent->folder, ".invitation", NULL);
-    g_autoptr(Process) enrolling = plant_process(plant, "weldloop-edge", name);
-    process_add(enrolling, "enrol", "--data", agent->folder, path, NULL);
-    g_autoptr(json_t) invited =
-        plant_post(plant, "/v1/invitations",
-                   json_pack("{ss ss ss*}", "cell", cell->name, "role", role, "group", group), error);
-    if (!invited || !file_write_text(path, json_get_text(invited, "invitation"), FILE_PRIVATE, error) ||
-        !process_start(enrolling, error) || !process_finish(enrolling, error))
-        return false;
-    g_autoptr(json_t) page = plant_get(plant, error, "/v1/agents?limit=1");
-    agent->id = json_get_integer(first_item(page), "id");
-    return page != NULL;
+    agent->id = plant_enrol(plant, json_pack("{ss ss ss*}", "cell", cell->name, "role", role, "group", group),
+                            agent->folder, error);
+    return agent->id != 0;
 }
 
 Cell *cell_new(const Plant *plant, const char *name, const char *group, GError **error) {

@@ -103,6 +103,18 @@ json_t *plant_await(const Plant *plant, const char *path,
     }
 }
 
+int64_t plant_enrol(const Plant *plant, json_t *invitation, const char *folder, GError **error) {
+    g_autofree char *path = g_strconcat(folder, ".invitation", NULL);
+    g_autoptr(Process) enrolling = plant_process(plant, "weldloop-edge", "enrol");
+    process_add(enrolling, "enrol", "--data", folder, path, NULL);
+    g_autoptr(json_t) invited = plant_post(plant, "/v1/invitations", invitation, error);
+    if (!invited || !file_write_text(path, json_get_text(invited, "invitation"), FILE_PRIVATE, error) ||
+        !process_start(enrolling, error) || !process_finish(enrolling, error))
+        return 0;
+    g_autoptr(json_t) page = plant_get(plant, error, "/v1/agents?limit=1");
+    return json_get_integer(first_item(page), "id");
+}
+
 json_t *first_item(const json_t *page) {
     return json_array_get(json_object_get(page, "items"), 0);
 }

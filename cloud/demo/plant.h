@@ -42,5 +42,8 @@ json_t *plant_await(const Plant *plant, const char *path,
                     bool (*holds)(const json_t *reply, const void *context), const void *context,
                     GError **error);
 
+/* Takes the body of the invitation, and enrols an agent in the folder. Returns its id, or 0. */
+int64_t plant_enrol(const Plant *plant, json_t *invitation, const char *folder, GError **error);
+
 /* The first of a list's items, or NULL. */
 json_t *first_item(const json_t *page);

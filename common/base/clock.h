@@ -13,6 +13,9 @@ int64_t clock_wall_us(void);
 /* Since an arbitrary moment. Never steps. */
 int64_t clock_steady_us(void);
 
+/* The processor time of this thread, so that a busy machine is not blamed on a model. */
+int64_t clock_thread_us(void);
+
 static inline int64_t us_from_seconds(double seconds) {
     return llround(seconds * US_PER_S);
 }

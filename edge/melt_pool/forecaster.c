@@ -5,8 +5,6 @@
 #include "common/tasks/melt_pool/predictor.h"
 #include "common/tasks/melt_pool/records.h"
 
-#include <time.h>
-
 typedef struct {
     Model *model;
     Predictor *predictor;
@@ -109,16 +107,9 @@ static void start_weld(void *context, const ChunkHead *head) {
     start_run(forecaster);
 }
 
-/* Processor time, so that a busy machine is not blamed on the model. */
-static int64_t thread_time_us(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * US_PER_S + time.tv_nsec / 1000;
-}
-
 static Verdict run_seat(Forecaster *forecaster, Seat *seat, const Frame *frame) {
     const Loaded *loaded = seat->loaded;
-    int64_t start_us = thread_time_us();
+    int64_t start_us = clock_thread_us();
     Verdict verdict = *predictor_push(loaded->predictor, frame);
     if (seat == &forecaster->lineup->active) {
         forecaster->latest.time_us = frame->time_us;
@@ -128,7 +119,7 @@ static Verdict run_seat(Forecaster *forecaster, Seat *seat, const Frame *frame) 
     }
     predictor_prepare(loaded->predictor);
     seat->frames++;
-    seat->late_frames += thread_time_us() - start_us > schema_period_us(&loaded->model->config->schema);
+    seat->late_frames += clock_thread_us() - start_us > schema_period_us(&loaded->model->config->schema);
     if (verdict.reason == REASON_MODEL_FAILED && !atomic_exchange(&seat->failed, true))
         keeper_wake(forecaster->keeper);
     return verdict;

@@ -1,7 +1,5 @@
 #include "common/tasks/field/config.h"
 
-#include <math.h>
-
 const char *const field_variant_names[] = {"pigeornn", "geornn", "pirnn", "baseline", NULL};
 
 #define AT(member) offsetof(FieldConfig, member)
@@ -86,20 +84,13 @@ bool field_config_check_job(const json_t *settings, GError **error) {
     return field_config_apply_job(config, settings, error);
 }
 
-static bool is_near(double found, double expected) {
-    return fabs(found - expected) <= 0.01 * expected;
+FieldSequence field_config_shape(const FieldConfig *config) {
+    return (FieldSequence){
+        .grid = {.row_spacing_mm = config->row_spacing_mm, .column_spacing_mm = config->column_spacing_mm},
+        .interval_s = config->interval_s};
 }
 
 bool field_config_check_fit(const FieldConfig *config, const FieldSequence *sequence, GError **error) {
-    const FieldGrid *grid = &sequence->grid;
-    if (!is_near(sequence->interval_s, config->interval_s))
-        return FAIL(error, ERROR_INVALID, "its frames are %g s apart, and the model's %g s",
-                    sequence->interval_s, config->interval_s);
-    if (!is_near(grid->column_spacing_mm, config->column_spacing_mm) ||
-        !is_near(grid->row_spacing_mm, config->row_spacing_mm))
-        return FAIL(error, ERROR_INVALID,
-                    "its nodes are %g mm apart along the wall and %g mm up it, and the model's %g and %g mm",
-                    grid->column_spacing_mm, grid->row_spacing_mm, config->column_spacing_mm,
-                    config->row_spacing_mm);
-    return true;
+    const FieldSequence like = field_config_shape(config);
+    return field_sequence_check_like(sequence, &like, error);
 }

@@ -63,6 +63,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldConfig, field_config_free)
 bool field_config_apply_job(FieldConfig *config, const json_t *settings, GError **error) MUST_USE;
 bool field_config_check_job(const json_t *settings, GError **error) MUST_USE;
 
+/* Only its frame rate and spacings. */
+FieldSequence field_config_shape(const FieldConfig *config);
+
 /* Fails unless the sequence has the model's frame rate and spacings. Its arrays are not looked at. */
 bool field_config_check_fit(const FieldConfig *config, const FieldSequence *sequence,
                             GError **error) MUST_USE;

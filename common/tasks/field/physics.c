@@ -84,8 +84,7 @@ static Value heat_flow(Graph *g, const FieldModel *model, const FieldGrid *grid,
 }
 
 Value field_residual(Graph *g, const FieldModel *model, Value temperatures, Value terms) {
-    const FieldGrid spacings = {.row_spacing_mm = model->config->row_spacing_mm,
-                                .column_spacing_mm = model->config->column_spacing_mm};
+    const FieldGrid spacings = field_config_shape(model->config).grid;
     const size_t frames = shape_width(graph_shape(g, temperatures)) - 2;
     Value enthalpy = tabulate(g, model, enthalpy_at, temperatures, coldest, hottest);
     Value gain = graph_subtract(g, graph_slice(g, enthalpy, 2, frames), graph_slice(g, enthalpy, 0, frames));

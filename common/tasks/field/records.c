@@ -69,10 +69,15 @@ FieldErrors field_record_errors(const Chunk *chunk, size_t record) {
                          chunk_record(chunk, record)[SHADOW_ERROR]};
 }
 
-Chunk *field_sequence_to_chunk(const FieldSequence *sequence, const char *weld) {
-    ChunkHead head = {.last = true, .task = FIELD_TASK, .stream = THERMAL_ROLE};
+ChunkHead field_chunk_head(const FieldSequence *sequence, const char *weld) {
+    ChunkHead head = {.task = FIELD_TASK, .stream = THERMAL_ROLE};
     g_strlcpy(head.weld, weld, NAME_SIZE);
-    g_strlcpy(head.condition, sequence->condition, NAME_SIZE);
+    g_strlcpy(head.condition, *sequence->condition ? sequence->condition : "default", NAME_SIZE);
+    return head;
+}
+
+Chunk *field_sequence_to_chunk(const FieldSequence *sequence, const char *weld) {
+    ChunkHead head = field_chunk_head(sequence, weld);
     g_autoptr(json_t) fields = field_record_fields(&sequence->grid);
     Chunk *chunk = chunk_new(&head, fields);
     g_autofree float *record = g_new(float, chunk->width);

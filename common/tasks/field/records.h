@@ -25,6 +25,7 @@ typedef struct {
 void field_record_fill(float *record, const FieldSequence *sequence, size_t frame, FieldErrors errors);
 FieldErrors field_record_errors(const Chunk *chunk, size_t record);
 
+ChunkHead field_chunk_head(const FieldSequence *sequence, const char *weld);
 Chunk *field_sequence_to_chunk(const FieldSequence *sequence, const char *weld);
 
 /* The longest stretch of records without a gap. `first` is where it starts. */

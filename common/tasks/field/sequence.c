@@ -28,6 +28,26 @@ void field_sequence_free(FieldSequence *sequence) {
     g_free(sequence);
 }
 
+static bool is_near(double found, double expected) {
+    return ABS(found - expected) <= 0.01 * expected;
+}
+
+bool field_sequence_check_like(const FieldSequence *sequence, const FieldSequence *like, GError **error) {
+    const FieldGrid *grid = &sequence->grid;
+    if (!is_near(sequence->interval_s, like->interval_s))
+        return FAIL(error, ERROR_INVALID,
+                    "its frames are %g s apart, and the model needs %g s; set [grid] interval_s",
+                    sequence->interval_s, like->interval_s);
+    if (!is_near(grid->column_spacing_mm, like->grid.column_spacing_mm) ||
+        !is_near(grid->row_spacing_mm, like->grid.row_spacing_mm))
+        return FAIL(
+            error, ERROR_INVALID,
+            "its nodes are %g mm apart along the wall and %g mm up it, and the model needs %g and %g mm; set the spacings in [grid]",
+            grid->column_spacing_mm, grid->row_spacing_mm, like->grid.column_spacing_mm,
+            like->grid.row_spacing_mm);
+    return true;
+}
+
 FieldSequence field_sequence_view(const FieldSequence *sequence, size_t first, size_t frames) {
     FieldSequence view = *sequence;
     size_t skipped = first * field_grid_nodes(&sequence->grid);

@@ -71,6 +71,10 @@ FieldSequence *field_sequence_new(const FieldSequence *shape, GError **error);
 void field_sequence_free(FieldSequence *sequence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldSequence, field_sequence_free)
 
+/* Fails unless it has the frame rate and the spacings that `like` has. No arrays are looked at. */
+bool field_sequence_check_like(const FieldSequence *sequence, const FieldSequence *like,
+                               GError **error) MUST_USE;
+
 /* Some of its frames, in its own arrays. */
 FieldSequence field_sequence_view(const FieldSequence *sequence, size_t first, size_t frames);
 

@@ -26,6 +26,10 @@ struct FieldWatcher {
 FieldWatcher *field_watcher_new(const FieldModel *model, const FieldSequence *shape, const TorchPath *path,
                                 double interlayer_c, GError **error) {
     const FieldConfig *config = model->config;
+    if (!(interlayer_c + ZERO_CELSIUS_K > shape->ambient_k))
+        return FAIL_NULL(error, ERROR_INVALID,
+                         "the wall never cools to %g °C, since the ambient temperature is %g °C",
+                         interlayer_c, shape->ambient_k - ZERO_CELSIUS_K);
     FieldSequence sized = *shape;
     sized.frames = config->known_frames + config->horizon_frames;
     FieldSequence *window =
@@ -87,7 +91,8 @@ static void slide(FieldWatcher *watcher, double time_s, const float *temperature
     field_blank_air(now.temperature_k, now.deposit, nodes, now.ambient_k);
 }
 
-FieldOutlook field_watcher_push(FieldWatcher *watcher, double time_s, const float *temperature_k) {
+FieldOutlook field_watcher_push(FieldWatcher *watcher, double time_s, const float *temperature_k,
+                                bool guessed) {
     const FieldConfig *config = watcher->config;
     const size_t nodes = watcher->nodes;
     FieldOutlook outlook = {NAN, NAN, NAN, NAN, NAN, NAN};
@@ -98,7 +103,7 @@ FieldOutlook field_watcher_push(FieldWatcher *watcher, double time_s, const floa
     const FieldSequence now = field_watcher_frame(watcher);
     const float *ahead_k = field_watcher_forecast_k(watcher);
     float *due_k = watcher->pending_k + watcher->in_a_row % config->horizon_frames * nodes;
-    if (watcher->in_a_row >= config->known_frames + config->horizon_frames)
+    if (!guessed && watcher->in_a_row >= config->known_frames + config->horizon_frames)
         outlook.error = field_max_error(config, due_k, now.temperature_k, nodes);
     watcher->forecaster->forecast(watcher->forecaster, watcher->window, config->known_frames - 1,
                                   config->horizon_frames, watcher->forecast_k);

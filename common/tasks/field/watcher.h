@@ -27,9 +27,11 @@ FieldWatcher *field_watcher_new(const FieldModel *model, const FieldSequence *sh
 void field_watcher_free(FieldWatcher *watcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldWatcher, field_watcher_free)
 
-/* A frame that does not follow the last one at the usual interval starts afresh. Leaves interlayer_s unknown.
+/* A frame that does not follow the last one at the usual interval starts afresh. No forecast is scored
+ * against a `guessed` one. Leaves interlayer_s unknown.
  * Never allocates. */
-FieldOutlook field_watcher_push(FieldWatcher *watcher, double time_s, const float *temperature_k);
+FieldOutlook field_watcher_push(FieldWatcher *watcher, double time_s, const float *temperature_k,
+                                bool guessed);
 
 /* For the last frame. It takes many times as long as a forecast, so it counts down between estimates. */
 double field_watcher_interlayer_s(FieldWatcher *watcher);

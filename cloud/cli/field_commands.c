@@ -1,0 +1,172 @@
+/* `eval` and `predict` for a field model. */
+#include "cloud/cli/commands.h"
+#include "cloud/report/field_report.h"
+#include "common/base/files.h"
+#include "common/formats/npy.h"
+#include "common/tasks/field/model_file.h"
+#include "common/tasks/field/recording.h"
+#include "common/tasks/field/walls.h"
+#include "common/tasks/field/watcher.h"
+
+#include <math.h>
+
+enum { MOST_WINDOWS = 1000 };
+
+static char *model_path;
+
+static const GOptionEntry model_options[] = {
+    {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model_path, "The model file", "MODEL"},
+    {0},
+};
+
+static void print_table(const FieldConfig *config, const FieldEvaluation *evaluations, size_t steps) {
+    printf(
+        "Error of the worst node %g s ahead, as a share of %.0f K, over %.0f windows with the arc on and %.0f with it off.\n\n",
+        (double)config->horizon_frames * config->interval_s, field_range_k(config),
+        evaluations->arc_on.windows, evaluations->arc_off.windows);
+    printf("%-18s%14s%9s%11s%15s   after %g s\n", "", "arc on: mean", "worst", "RMSE, K", "arc off: mean",
+           (double)steps * config->interval_s);
+    for (ForecastKind kind = 0; kind < FORECAST_KINDS; kind++) {
+        const FieldEvaluation *scores = &evaluations[kind];
+        printf("%-18s%13.1f%%%8.1f%%%11.1f%14.1f%%%15.1f%%\n", forecast_methods[kind].name,
+               100 * field_mean_max_error(&scores->arc_on), 100 * scores->arc_on.worst_error,
+               field_rmse_k(&scores->arc_on), 100 * field_mean_max_error(&scores->arc_off),
+               100 * field_mean_max_error(&scores->rolled.steps[steps - 1]));
+    }
+}
+
+static void print_json(const FieldEvaluation *evaluations, size_t steps) {
+    g_autoptr(json_t) json = field_evaluation_to_json(&evaluations[FORECAST_BY_MODEL], steps);
+    for (ForecastKind kind = FORECAST_BY_MODEL + 1; kind < FORECAST_KINDS; kind++)
+        json_object_set_new(json, forecast_methods[kind].key,
+                            field_evaluation_to_json(&evaluations[kind], steps));
+    json_print(json);
+}
+
+/* It shows the last layer that is as long as any. */
+static bool write_page(const char *path, FieldReport report, const FieldWalls *walls, GError **error) {
+    for (size_t i = 0; i < walls->layers->len; i++) {
+        const FieldSequence *layer = walls->layers->pdata[i];
+        if (layer->frames + 2 >= report.layer.frames) {
+            report.layer = *layer;
+            report.layer_name = walls->names->pdata[i];
+        }
+    }
+    if (report.layer.frames < report.model->config->known_frames + report.model->config->horizon_frames)
+        return FAIL(error, ERROR_INVALID, "no layer is long enough to show");
+    g_autofree char *name = g_filename_display_basename(model_path);
+    report.model_name = name;
+    g_autofree char *page = field_report_html(&report);
+    return file_write_text(path, page, FILE_SHARED, error);
+}
+
+bool eval_field_command(int argc, char **argv, GError **error) {
+    gboolean as_json = FALSE;
+    g_autofree char *page_path = NULL;
+    g_autofree char *layers = NULL;
+    double horizon_s = 11.25;
+    const GOptionEntry options[] = {
+        {"layers", 0, 0, G_OPTION_ARG_STRING, &layers, "Only these, such as 16-20", "RANGE"},
+        {"horizon-s", 0, 0, G_OPTION_ARG_DOUBLE, &horizon_s, "How far to roll the forecasts on (11.25)",
+         "SECONDS"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
+        {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path, "Also write a page with heat maps and charts",
+         "FILE.html"},
+        {0},
+    };
+    Usage usage = {
+        "--model MODEL DIR...",
+        "Scores a field model on recordings of walls. Only those that it was not trained on say how it will do.",
+        options,
+        model_options,
+        1,
+        -1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    LayerRange range;
+    g_autoptr(FieldModel) model =
+        paths && check_report_path(page_path, error) && layer_range_parse(layers, &range, error)
+            ? field_model_read_file(model_path, error)
+            : NULL;
+    if (!model)
+        return false;
+    const FieldSequence like = field_config_shape(model->config);
+    if (!(horizon_s >= like.interval_s && horizon_s <= FIELD_MOST_STEPS * like.interval_s))
+        return FAIL_USAGE(error, "--horizon-s is from %g to %g", like.interval_s,
+                          FIELD_MOST_STEPS * like.interval_s);
+    g_autoptr(FieldWalls) walls = field_walls_load(paths, range, &like, error);
+    if (!walls)
+        return false;
+    const size_t steps = (size_t)lround(horizon_s / like.interval_s);
+    FieldEvaluation evaluations[FORECAST_KINDS];
+    for (ForecastKind kind = 0; kind < FORECAST_KINDS; kind++)
+        evaluations[kind] = field_evaluate(kind, model, walls->spans, steps, MOST_WINDOWS);
+    if (evaluations->arc_on.windows == 0)
+        return FAIL(error, ERROR_INVALID, "nothing to score: no %zu frames in a row have the arc on in them",
+                    model->config->known_frames + model->config->horizon_frames);
+    if (as_json)
+        print_json(evaluations, steps);
+    else
+        print_table(model->config, evaluations, steps);
+    return !page_path ||
+           write_page(page_path, (FieldReport){model, .evaluations = evaluations, .steps = steps}, walls,
+                      error);
+}
+
+/* `forecasts` may be NULL. */
+static bool print_outlooks(FieldReader *reader, FieldWatcher *watcher, GArray *forecasts, GError **error) {
+    const FieldSequence *shape = field_reader_shape(reader);
+    g_autoptr(GString) line = g_string_new(NULL);
+    puts("time_s" FIELD_OUTLOOK_HEADER);
+    FieldFrame frame;
+    FrameEvent event = FRAME_READY;
+    while ((event = field_reader_next(reader, &frame, error)) == FRAME_READY) {
+        const double time_s = field_sequence_time_s(shape, frame.index);
+        FieldOutlook outlook = field_watcher_push(watcher, time_s, frame.temperature_k, frame.bridged);
+        if (outlook.failed)
+            return FAIL(error, ERROR_INVALID, "at %.2f s the model's forecast is not finite", time_s);
+        if (isnan(outlook.peak_c))
+            continue;
+        outlook.interlayer_s = field_watcher_interlayer_s(watcher);
+        g_string_printf(line, "%.3f", time_s);
+        field_outlook_append(line, &outlook);
+        puts(line->str);
+        if (forecasts)
+            g_array_append_vals(forecasts, field_watcher_forecast_k(watcher), field_grid_nodes(&shape->grid));
+    }
+    return event == FRAME_END;
+}
+
+bool predict_field_command(int argc, char **argv, GError **error) {
+    g_autofree char *output = NULL;
+    double interlayer_c = FIELD_DEFAULT_INTERLAYER_C;
+    const GOptionEntry options[] = {
+        {"interlayer-c", 0, 0, G_OPTION_ARG_DOUBLE, &interlayer_c, "The temperature to count down to (250)",
+         "CELSIUS"},
+        {"fields", 0, 0, G_OPTION_ARG_FILENAME, &output, "Also write each row's forecast field, in kelvin",
+         "FILE.npy"},
+        {0},
+    };
+    Usage usage = {"--model MODEL DIR",
+                   "Writes a row for each frame of a wall's recording, as the thermal agent would.",
+                   options,
+                   model_options,
+                   1,
+                   1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    g_autoptr(FieldModel) model = paths && (!output || file_check_writable(output, error))
+                                      ? field_model_read_file(model_path, error)
+                                      : NULL;
+    g_autoptr(FieldReader) reader = model ? field_reader_open(paths[0], false, error) : NULL;
+    if (!reader)
+        return false;
+    const FieldSequence *shape = field_reader_shape(reader);
+    g_autoptr(FieldWatcher) watcher =
+        field_watcher_new(model, shape, field_reader_path(reader), interlayer_c, error);
+    if (!watcher)
+        return FAIL_WITHIN(error, "%s: ", paths[0]);
+    g_autoptr(GArray) forecasts = output ? g_array_new(FALSE, FALSE, sizeof(float)) : NULL;
+    return print_outlooks(reader, watcher, forecasts, error) &&
+           (!output ||
+            npy_write(output, (const float *)forecasts->data, forecasts->len / field_grid_nodes(&shape->grid),
+                      shape->grid.rows, shape->grid.columns, error));
+}

@@ -1,0 +1,68 @@
+#include "cloud/learn/train_saddle.h"
+#include "cloud/trainer/commands.h"
+#include "common/tasks/melt_pool/config_options.h"
+#include "common/tasks/melt_pool/model_file.h"
+#include "common/tasks/melt_pool/recording.h"
+#include "common/tasks/saddle/saddle_file.h"
+
+static const char operands[] = "FILE|DIR... -o MODEL";
+static char *saddle_path;
+
+static const GOptionEntry options[] = {
+    {"saddle", 0, 0, G_OPTION_ARG_FILENAME, &saddle_path,
+     "A saddle model to build in, which estimates the X-ray features where they are missing", "MODEL"},
+    {0},
+};
+
+static Config *config_with_saddle(GError **error) {
+    g_autoptr(Saddle) saddle = saddle_read_file(saddle_path, error);
+    if (!saddle)
+        return NULL;
+    g_autoptr(Config) base = config_copy(saddle->config);
+    base->inputs = INPUTS_ALL;
+    g_autoptr(Config) config = config_from_options(base, error);
+    return config && saddle_attach(saddle, config, error) ? g_steal_pointer(&config) : NULL;
+}
+
+bool train_melt_pool_command(int argc, char **argv, GError **error) {
+    char **paths = train_parse(
+        &(Usage){operands, "Trains the predictor on labelled recordings.", options, config_options}, argc,
+        argv, error);
+    if (!paths)
+        return false;
+    g_autoptr(Config) config = saddle_path ? config_with_saddle(error) : config_from_options(NULL, error);
+    g_autoptr(GPtrArray) welds =
+        config ? recording_read(paths, config, NEED_FEATURES | NEED_LABELS, error) : NULL;
+    if (!welds)
+        return false;
+
+    ProgressLine line = {0};
+    Progress progress = progress_on(&line);
+    g_autoptr(Model) model =
+        (saddle_path ? train_with_estimates : train_model)(config, welds, &progress, error);
+    progress_end(&line);
+    if (!model || !model_write_file(model, train_output(), error))
+        return false;
+    train_report(model->lineage, "windows");
+    return true;
+}
+
+bool train_saddle_command(int argc, char **argv, GError **error) {
+    char **paths =
+        train_parse(&(Usage){operands, "Trains the estimator of X-ray features on recordings that have them.",
+                             NULL, config_options},
+                    argc, argv, error);
+    g_autoptr(Config) config = paths ? config_from_options(NULL, error) : NULL;
+    g_autoptr(GPtrArray) welds = config ? saddle_read_welds(paths, config, INPUTS_ALL, error) : NULL;
+    if (!welds)
+        return false;
+
+    ProgressLine line = {0};
+    Progress progress = progress_on(&line);
+    g_autoptr(Saddle) saddle = train_saddle(config, welds, &progress, error);
+    progress_end(&line);
+    if (!saddle || !saddle_write_file(saddle, train_output(), error))
+        return false;
+    train_report(saddle->lineage, "frames");
+    return true;
+}
