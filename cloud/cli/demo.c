@@ -1,6 +1,39 @@
 #include "cloud/cli/commands.h"
 #include "cloud/demo/story.h"
+#include "cloud/demo/thermal_story.h"
 #include "common/base/stop.h"
+
+bool demo_finish(json_t *figures, bool as_json, GError **error) {
+    g_autoptr(json_t) taken = figures;
+    if (!taken && stop_requested()) {
+        g_clear_error(error);
+        return FAIL(error, ERROR_CONFLICT, "interrupted");
+    }
+    if (taken && as_json)
+        json_print(taken);
+    return taken != NULL;
+}
+
+static bool demo_thermal_command(int argc, char **argv, GError **error) {
+    gboolean as_json = FALSE;
+    const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", NULL},
+        {0},
+    };
+    Usage usage = {
+        "", "Trains a field model in simulation, and lets it adapt to a simulated shop and its camera.",
+        options};
+    if (!command_parse(&usage, argc, argv, error))
+        return false;
+    stop_on_signals();
+    g_autofree char *programs = command_sibling("");
+    return demo_finish(thermal_story_tell(programs, error), as_json, error);
+}
+
+const Command demo_commands[] = {
+    {"thermal", "A wall's temperature forecast adapts to a new camera.", demo_thermal_command},
+    {0},
+};
 
 bool demo_command(int argc, char **argv, GError **error) {
     g_autofree char *prior = NULL;
@@ -27,12 +60,5 @@ bool demo_command(int argc, char **argv, GError **error) {
                                           : "give both --prior and --new, or neither");
     stop_on_signals();
     g_autofree char *programs = command_sibling("");
-    g_autoptr(json_t) figures = story_tell(&(StoryPlan){programs, prior, fresh, seed}, error);
-    if (!figures && stop_requested()) {
-        g_clear_error(error);
-        return FAIL(error, ERROR_CONFLICT, "interrupted");
-    }
-    if (figures && as_json)
-        json_print(figures);
-    return figures != NULL;
+    return demo_finish(story_tell(&(StoryPlan){programs, prior, fresh, seed}, error), as_json, error);
 }

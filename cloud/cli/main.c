@@ -27,7 +27,7 @@ static const Command simulate_commands[] = {
 };
 
 static const Command commands[] = {
-    {"demo", "Run the whole learning loop on this machine.", demo_command},
+    {"demo", "Run the whole learning loop on this machine.", demo_command, demo_commands},
     {"simulate", "Write simulated recordings.", NULL, simulate_commands},
     {"train", "Train a model from files.", hand_to_trainer, NULL},
     {"eval", "Score a model on labelled recordings.", eval_command, NULL},

@@ -1,7 +1,7 @@
 #include "cloud/demo/story.h"
 
 #include "cloud/demo/cell.h"
-#include "common/base/clock.h"
+#include "cloud/demo/narrator.h"
 #include "common/base/files.h"
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/recording.h"
@@ -21,22 +21,11 @@ typedef struct {
     const StoryPlan *plan;
     Plant *plant;
     Cell *cell;
-    int64_t started_us;
     char *training_folder;
     GPtrArray *welds[2][2]; /* [PRIOR or NEW][BEFORE or AFTER] */
     Score scores[2][2];
     json_t *job;
 } Story;
-
-G_GNUC_PRINTF(2, 3) static void say(const Story *story, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    printf("%5.1f s  ", seconds_from_us(clock_steady_us() - story->started_us));
-    vprintf(format, arguments);
-    va_end(arguments);
-    putchar('\n');
-    fflush(stdout);
-}
 
 static GPtrArray *simulate(const Story *story, const char *condition, uint64_t series, size_t count) {
     return weld_simulate_series(condition, 10 * (uint64_t)story->plan->seed + series, count, WELD_S);
@@ -75,8 +64,8 @@ static bool set_up(Story *story, GError **error) {
     if (!(story->plan->prior_folder ? read_welds(story, config, error)
                                     : simulate_welds(story, config, error)))
         return false;
-    say(story, "Training the first model on %s welds, and starting the server with its PostgreSQL.",
-        story->plan->prior_folder ? "the prior" : "simulated");
+    narrate("Training the first model on %s welds, and starting the server with its PostgreSQL.",
+            story->plan->prior_folder ? "the prior" : "simulated");
     g_autofree char *model = g_build_filename(plant->folder, "first.model", NULL);
     g_autofree char *seed = g_strdup_printf("training.seed=%d", story->plan->seed);
     /* Welds pass far faster than in a factory, so the round is told to wait for all of them. */
@@ -90,7 +79,7 @@ static bool set_up(Story *story, GError **error) {
         !plant_command(plant, error, "group", "set", least_welds, "learning.accuracy_floor=0.95", NULL) ||
         !plant_command(plant, error, "data", "import", story->training_folder, NULL))
         return false;
-    say(story, "The server, the trainer and a cell's two agents are running.");
+    narrate("The server, the trainer and a cell's two agents are running.");
     return process_finish(training, error) && plant_command(plant, error, "release", "publish", model, NULL);
 }
 
@@ -101,18 +90,10 @@ static bool measure(Story *story, size_t age, size_t when, const char *what, GEr
         return false;
     if (score_frame_count(score) == 0)
         return FAIL(error, ERROR_INVALID, "the recordings are too short to give a verdict");
-    say(story, "%s: %.1f%% right over %u weld%s, with model %s (always the commonest state: %.1f%%).", what,
-        100 * score_accuracy(score), welds->len, welds->len == 1 ? "" : "s", story->cell->model,
-        100 * score_majority_accuracy(score));
+    narrate("%s: %.1f%% right over %u weld%s, with model %s (always the commonest state: %.1f%%).", what,
+            100 * score_accuracy(score), welds->len, welds->len == 1 ? "" : "s", story->cell->model,
+            100 * score_majority_accuracy(score));
     return true;
-}
-
-static bool has_ended(const json_t *job, G_GNUC_UNUSED const void *context) {
-    return json_get_text(job, "ended_at") != NULL;
-}
-
-static bool has_item(const json_t *page, G_GNUC_UNUSED const void *context) {
-    return first_item(page) != NULL;
 }
 
 static bool tell_of_labels(Story *story, GError **error) {
@@ -130,48 +111,22 @@ static bool tell_of_labels(Story *story, GError **error) {
         score_add(&live, &score);
     }
     if (page)
-        say(story,
-            "The seam's labels correct %.0f of %" PRIu64 " verdicts: %" PRIu64 " missed collapses, %" PRIu64
-            " false alarms.",
-            (1 - score_accuracy(&live)) * (double)score_frame_count(&live), score_frame_count(&live),
-            live.collapses - score_warned_collapses(&live), live.false_alarms);
+        narrate("The seam's labels correct %.0f of %" PRIu64 " verdicts: %" PRIu64
+                " missed collapses, %" PRIu64 " false alarms.",
+                (1 - score_accuracy(&live)) * (double)score_frame_count(&live), score_frame_count(&live),
+                live.collapses - score_warned_collapses(&live), live.false_alarms);
     return page != NULL;
-}
-
-static void tell_of_gate(const Story *story, const char *side) {
-    const char *condition = NULL;
-    json_t *trial = NULL;
-    json_object_foreach (json_object_get(json_object_get(story->job, "report"), side), condition, trial) {
-        say(story, "  gate, %s welds of \"%s\": balanced accuracy %.1f%% -> %.1f%% (%s).", side, condition,
-            100 * json_get_number(json_object_get(trial, "rival"), "balanced_accuracy"),
-            100 * json_get_number(json_object_get(trial, "candidate"), "balanced_accuracy"),
-            json_get_text(trial, "evidence"));
-    }
 }
 
 static bool learn(Story *story, GError **error) {
     if (score_balanced_accuracy(&story->scores[NEW][BEFORE]) > 0.94) {
-        say(story, "The model copes too well for a round to start by itself, so one is requested.");
+        narrate("The model copes too well for a round to start by itself, so one is requested.");
         if (!plant_command(story->plant, error, "job", "start", NULL))
             g_clear_error(error);
     }
-    g_autoptr(json_t) page = plant_await(story->plant, "/v1/jobs", has_item, NULL, error);
-    if (!page)
-        return false;
-    say(story,
-        "A round starts, prompted by %s: prune, balance, replay 1:2, fine-tune with two layers frozen.",
-        json_get_text(first_item(page), "requested_by"));
-    story->job = plant_await(story->plant, "/v1/jobs/1", has_ended, NULL, error);
-    if (!story->job)
-        return false;
-    tell_of_gate(story, "new");
-    tell_of_gate(story, "prior");
-    if (!json_get_integer(story->job, "release"))
-        return FAIL(error, ERROR_CONFLICT, "the round released nothing, and the old model keeps running: %s",
-                    json_get_text(story->job, "reason"));
-    say(story,
-        "The gate passes it. It is signed and published, and runs in the shadow of the old model first.");
-    return plant_command(story->plant, error, "group", "set", "learning.start=on-request", NULL);
+    story->job =
+        narrate_round(story->plant, "prune, balance, replay 1:2, fine-tune with two layers frozen", error);
+    return story->job != NULL;
 }
 
 static bool roll_out(Story *story, GError **error) {
@@ -184,12 +139,12 @@ static bool roll_out(Story *story, GError **error) {
         g_autoptr(json_t) page = weld ? plant_get(story->plant, error, "/v1/rollouts") : NULL;
         if (!page)
             return false;
-        if (i == MOST_PROVING_WELDS || has_ended(first_item(page), NULL))
+        if (i == MOST_PROVING_WELDS || json_get_text(first_item(page), "ended_at"))
             return FAIL(error, ERROR_CONFLICT, "the rollout did not go through: %s",
                         json_get_text(first_item(page), "reason"));
     }
-    say(story, "It has proved itself there. Between two welds the predictor swaps from %s to %s.", old,
-        story->cell->model);
+    narrate("It has proved itself there. Between two welds the predictor swaps from %s to %s.", old,
+            story->cell->model);
     return true;
 }
 
@@ -212,7 +167,7 @@ static json_t *sum_up(const Story *story, GError **error) {
     int64_t stored = frames + labels;
     int64_t sent = cell->predictor.records_sent + cell->labeler.records_sent;
     bool recorded = story->plan->prior_folder != NULL;
-    say(story, "%" PRId64 " records sent, %" PRId64 " stored.", sent, stored);
+    narrate("%" PRId64 " records sent, %" PRId64 " stored.", sent, stored);
     puts(recorded ? "\nThe last two passes were over welds that the model has learned from. For how it does "
                     "on frames that it has\n"
                     "not seen, go by the gate's figure for the new welds."
@@ -227,13 +182,12 @@ static json_t *sum_up(const Story *story, GError **error) {
         "new_majority", score_majority_accuracy(&story->scores[NEW][AFTER]), "prior_majority",
         score_majority_accuracy(&story->scores[PRIOR][AFTER]), "gate_new",
         json_object_get(json_object_get(story->job, "report"), "new"), "gate_prior",
-        json_object_get(json_object_get(story->job, "report"), "prior"), "seconds",
-        seconds_from_us(clock_steady_us() - story->started_us));
+        json_object_get(json_object_get(story->job, "report"), "prior"), "seconds", narrated_s());
 }
 
 json_t *story_tell(const StoryPlan *plan, GError **error) {
     g_autoptr(Plant) plant = plant_new(plan->programs, error);
-    Story story = {plan, plant, .started_us = clock_steady_us()};
+    Story story = {plan, plant};
     bool told = plant && set_up(&story, error) &&
                 measure(&story, PRIOR, BEFORE, "Production as usual", error) &&
                 measure(&story, NEW, BEFORE, "The working condition changes", error) &&

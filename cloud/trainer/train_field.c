@@ -2,6 +2,7 @@
 #include "cloud/trainer/commands.h"
 #include "common/base/settings_options.h"
 #include "common/tasks/field/model_file.h"
+#include "common/tasks/field/recording.h"
 #include "common/tasks/field/walls.h"
 
 static char *layers;
@@ -17,11 +18,24 @@ static const GOptionEntry options[] = {
     {0},
 };
 
+/* That of the first recording. */
+static bool take_material(FieldConfig *config, char **paths, GError **error) {
+    g_autoptr(GPtrArray) folders = field_recordings_named(paths, error);
+    g_autoptr(FieldReader) reader = folders ? field_reader_open(folders->pdata[0], false, error) : NULL;
+    if (!reader)
+        return false;
+    g_strfreev(config->material.properties);
+    config->material = *field_reader_material(reader);
+    config->material.properties = g_strdupv(config->material.properties);
+    return true;
+}
+
 static FieldModel *from_scratch(char **paths, LayerRange range, const Progress *progress, GError **error) {
     g_autoptr(FieldConfig) config = field_config_new();
-    g_autoptr(FieldWalls) walls = settings_from_options(field_settings, config, error)
-                                      ? field_walls_load(paths, range, NULL, error)
-                                      : NULL;
+    g_autoptr(FieldWalls) walls =
+        take_material(config, paths, error) && settings_from_options(field_settings, config, error)
+            ? field_walls_load(paths, range, NULL, error)
+            : NULL;
     return walls ? field_train(config, walls->layers, progress, error) : NULL;
 }
 
