@@ -19,22 +19,28 @@ pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 find_path(POSTGRES_BIN_DIR initdb HINTS /usr/lib/postgresql/15/bin REQUIRED)
 
-# Each migration becomes one C string, so that a server needs no files beside it.
-file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
-foreach(migration ${migrations})
-    file(READ ${migration} bytes HEX)
-    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
-    string(APPEND embedded "\"${bytes}\",\n")
-endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/migrations.inc CONTENT "${embedded}")
+# Writes the files as C initialisers of a name and a text, so that a server needs no files beside it.
+function(embed_files output pattern)
+    file(GLOB paths CONFIGURE_DEPENDS ${pattern})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+    foreach(path ${paths})
+        cmake_path(GET path FILENAME name)
+        file(READ ${path} bytes HEX)
+        string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+        string(APPEND embedded "{\"${name}\", \"${bytes}\"},\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "${embedded}")
+endfunction()
+
+embed_files(migrations.inc ${PROJECT_SOURCE_DIR}/migrations/*.sql)
+embed_files(console.inc console/page/*)
 
 folder_sources(sources store rollout keys)
 add_library(store STATIC ${sources})
 set_source_files_properties(store/cluster.c PROPERTIES COMPILE_DEFINITIONS POSTGRES_BIN_DIR="${POSTGRES_BIN_DIR}")
 target_link_libraries(store PUBLIC common PkgConfig::LIBPQ)
 
-folder_sources(sources api)
+folder_sources(sources api console)
 add_library(api STATIC ${sources})
 target_link_libraries(api PUBLIC store PkgConfig::MICROHTTPD)
 

@@ -13,6 +13,11 @@ static Credentials new_credentials(const Request *request, const char *cell, con
                          secret_token(),       request->keys->trust,     clock_wall_us()};
 }
 
+json_t *get_caller(Request *request, G_GNUC_UNUSED GError **error) {
+    return json_pack("{ss ss ss}", "name", request->caller.name, "role", role_names[request->caller.role],
+                     "server_version", WELDLOOP_VERSION);
+}
+
 json_t *post_invitation(Request *request, GError **error) {
     const char *group = NULL;
     const char *task_name = NULL;

@@ -7,7 +7,13 @@
 Handler post_enrolment, post_status, post_batch, get_assignment, get_assigned_bundle;
 
 /* access_routes.c */
-Handler post_invitation, post_agent_revoke, post_token, post_token_revoke;
+Handler get_caller, post_invitation, post_agent_revoke, post_token, post_token_revoke;
+
+/* cell_routes.c */
+Handler get_cells, get_cell;
+
+/* sample_routes.c */
+Handler get_weld_samples, get_agent_samples;
 
 /* model_routes.c */
 Handler post_line_settings, post_release, get_release_bundle, get_release_comparison;

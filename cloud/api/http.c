@@ -1,6 +1,7 @@
 #include "cloud/api/http.h"
 
 #include "cloud/api/held.h"
+#include "cloud/console/console.h"
 #include "common/base/clock.h"
 #include "common/base/threads.h"
 
@@ -121,6 +122,7 @@ static enum MHD_Result respond(Exchange *exchange) {
     MHD_add_response_header(response, "Content-Type", exchange->reply_type);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy", CONSOLE_POLICY);
     MHD_add_response_header(response, "Weldloop-Clock", clock);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
@@ -167,7 +169,11 @@ static enum MHD_Result begin(Exchange *exchange, const char *method, const char 
     const char *authorization = header(exchange, "Authorization");
     int status = route_find(method, path, &exchange->request);
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, exchange);
-    if (status != MHD_HTTP_OK)
+    const char *type = NULL;
+    GBytes *file = status != MHD_HTTP_OK && g_str_equal(method, "GET") ? console_file(path, &type) : NULL;
+    if (file)
+        set_reply(exchange, MHD_HTTP_OK, file, type);
+    else if (status != MHD_HTTP_OK)
         refuse(exchange, status,
                status == MHD_HTTP_NOT_FOUND ? "there is no such path" : "the path does not take this method");
     else if (g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) == 0)

@@ -4,6 +4,7 @@
 
 const Listing agent_listing = {"agent", "agent_list", "agent_details", {"group", "cell", "role", "state"}};
 const Listing audit_listing = {"entry", "audit", "audit", {"actor", "action"}};
+const Listing cell_listing = {"cell", "cell_list", "cell_list", {"group", "task", "cell"}};
 const Listing job_listing = {"job", "job_list", "job_details", {"group", "state"}};
 const Listing line_listing = {"line", "line_list", "line_list", {"group", "task"}};
 const Listing release_listing = {"release", "release_list", "release_details", {"group", "state", "bundle"}};

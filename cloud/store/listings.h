@@ -12,7 +12,7 @@ typedef struct {
     const char *filters[10]; /* columns that a query may ask to be equal */
 } Listing;
 
-extern const Listing agent_listing, audit_listing, job_listing, line_listing, release_listing,
+extern const Listing agent_listing, audit_listing, cell_listing, job_listing, line_listing, release_listing,
     rollout_listing, token_listing, weld_listing;
 
 /* {"items": [...], "next": the `before` of the next page, or null}, newest first. `query` holds text: the

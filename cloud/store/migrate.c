@@ -1,7 +1,10 @@
 #include "cloud/store/query.h"
 
 /* The files of migrations/, in order, as the build embeds them. */
-static const char *const migrations[] = {
+static const struct {
+    const char *name;
+    const char *sql;
+} migrations[] = {
 #include <migrations.inc>
 };
 static const int64_t latest = G_N_ELEMENTS(migrations);
@@ -28,9 +31,9 @@ bool db_migrate(Db *db, GError **error) {
         !read_version(db, &version, error))
         return false;
     for (; version < latest; version++)
-        if (!db_run_script(db, error, migrations[version]) ||
+        if (!db_run_script(db, error, migrations[version].sql) ||
             !db_run(db, error, "INSERT INTO migrations (version) VALUES ($1)", "i", version + 1))
-            return FAIL_WITHIN(error, "migration %" PRId64 ": ", version + 1);
+            return FAIL_WITHIN(error, "migration %s: ", migrations[version].name);
     return transaction_commit(transaction, error);
 }
 
