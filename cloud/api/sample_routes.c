@@ -35,7 +35,8 @@ static json_t *pick_values(const Chunk *records, size_t field, Picks picks) {
     return values;
 }
 
-static json_t *sample(const Request *request, const Chunk *records, size_t first, size_t count, GError **error) {
+static json_t *sample(const Request *request, const Chunk *records, size_t first, size_t count,
+                      GError **error) {
     int64_t most = 0;
     if (!request_integer(request, "most", USUAL_SAMPLES, &most, error))
         return NULL;
@@ -78,8 +79,11 @@ json_t *get_agent_samples(Request *request, GError **error) {
     g_autoptr(json_t) latest = run_latest(request->db, request->id, error);
     if (json_is_null(latest))
         return json_pack("{sn sn}", "age_s", "samples");
-    g_autoptr(Run) run = latest ? run_load_end(request->db, json_get_integer(latest, "id"), count, error) : NULL;
+    g_autoptr(Run) run =
+        latest ? run_load_end(request->db, json_get_integer(latest, "id"), count, error) : NULL;
     size_t held = run ? chunk_count(run->records) : 0;
-    json_t *samples = run ? sample(request, run->records, held - MIN(held, (size_t)count), count, error) : NULL;
-    return samples ? json_pack("{sO so}", "age_s", json_object_get(latest, "age_s"), "samples", samples) : NULL;
+    json_t *samples =
+        run ? sample(request, run->records, held - MIN(held, (size_t)count), count, error) : NULL;
+    return samples ? json_pack("{sO so}", "age_s", json_object_get(latest, "age_s"), "samples", samples)
+                   : NULL;
 }

@@ -1,4 +1,5 @@
 #include "cloud/cli/commands.h"
+#include "cloud/demo/showroom.h"
 #include "cloud/demo/story.h"
 #include "cloud/demo/thermal_story.h"
 #include "common/base/stop.h"
@@ -39,11 +40,14 @@ bool demo_command(int argc, char **argv, GError **error) {
     g_autofree char *prior = NULL;
     g_autofree char *fresh = NULL;
     gboolean as_json = FALSE;
+    gboolean serve = FALSE;
     int seed = 1;
     const GOptionEntry options[] = {
         {"prior", 0, 0, G_OPTION_ARG_FILENAME, &prior, "Labelled recordings of the original condition",
          "DIR"},
         {"new", 0, 0, G_OPTION_ARG_FILENAME, &fresh, "And of the new one", "DIR"},
+        {"serve", 0, 0, G_OPTION_ARG_NONE, &serve,
+         "Keep a small, drifting fleet running, to see in the console", NULL},
         {"seed", 0, 0, G_OPTION_ARG_INT, &seed, "For the simulator and for training (1)", "N"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", NULL},
         {0},
@@ -58,7 +62,11 @@ bool demo_command(int argc, char **argv, GError **error) {
     if (!prior != !fresh || seed < 0)
         return FAIL_USAGE(error, seed < 0 ? "--seed must not be negative"
                                           : "give both --prior and --new, or neither");
+    if (serve && (prior || as_json))
+        return FAIL_USAGE(error, "--serve takes no recordings, and gives no JSON");
     stop_on_signals();
     g_autofree char *programs = command_sibling("");
+    if (serve)
+        return showroom_run(programs, seed, error);
     return demo_finish(story_tell(&(StoryPlan){programs, prior, fresh, seed}, error), as_json, error);
 }

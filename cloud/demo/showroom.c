@@ -20,12 +20,15 @@ typedef struct {
 /* After two welds as usual, the first cells go through the simulator's other conditions in turn. */
 static const char *condition_at(size_t station, size_t welds) {
     size_t others = g_strv_length((char **)weld_sim_conditions) - 1;
-    return weld_sim_conditions[station >= DRIFTING_CELLS || welds < 2 ? 0 : 1 + (2 + welds / WELDS_IN_A_SPELL) % others];
+    return weld_sim_conditions[station >= DRIFTING_CELLS || welds < 2
+                                   ? 0
+                                   : 1 + (2 + welds / WELDS_IN_A_SPELL) % others];
 }
 
 static bool start_weld(Station *station, size_t index, int seed, GError **error) {
     size_t welds = station->cell->welds;
-    SimPlan plan = weld_sim_plan(condition_at(index, welds), 100 * (uint64_t)seed + index + 1, welds + index, WELD_S);
+    SimPlan plan =
+        weld_sim_plan(condition_at(index, welds), 100 * (uint64_t)seed + index + 1, welds + index, WELD_S);
     g_autofree char *part = g_strdup_printf("P-%zu%04zu", index + 1, welds + 1);
     station->weld = weld_simulate(&plan, part);
     station->frame = 0;
@@ -55,8 +58,9 @@ static bool keep_welding(Station *stations, int seed, GError **error) {
     while (!stop_wait(step_us))
         for (size_t i = 0; i < CELLS; i++) {
             Station *station = &stations[i];
-            if (station->weld ? !advance(station, error)
-                              : clock_steady_us() >= station->start_us && !start_weld(station, i, seed, error))
+            if (station->weld
+                    ? !advance(station, error)
+                    : clock_steady_us() >= station->start_us && !start_weld(station, i, seed, error))
                 return false;
         }
     return true;
@@ -64,7 +68,8 @@ static bool keep_welding(Station *stations, int seed, GError **error) {
 
 static bool set_up(Plant *plant, Station *stations, int seed, GError **error) {
     g_autoptr(Config) config = config_new();
-    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 100 * (uint64_t)seed, TRAINING_WELDS, WELD_S);
+    g_autoptr(GPtrArray) welds =
+        weld_simulate_series("nominal", 100 * (uint64_t)seed, TRAINING_WELDS, WELD_S);
     g_autofree char *folder = g_build_filename(plant->folder, "training", NULL);
     g_autofree char *model = g_build_filename(plant->folder, "first.model", NULL);
     g_autoptr(Process) training = plant_process(plant, "weldloop", "training");
@@ -92,7 +97,8 @@ static bool invite_visitor(const Plant *plant, GError **error) {
                "Two of the cells drift into a new condition every few minutes. For the command line:\n\n"
                "  export WELDLOOP_CREDENTIALS=%s/" OPERATOR_FILE "\n\n"
                "Ctrl-C stops everything, and removes its data.\n",
-               plant->credentials->url, json_get_text(json_object_get(made, "credentials"), "token"), plant->data);
+               plant->credentials->url, json_get_text(json_object_get(made, "credentials"), "token"),
+               plant->data);
     fflush(stdout);
     return made != NULL;
 }

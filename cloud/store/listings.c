@@ -7,7 +7,8 @@ const Listing audit_listing = {"entry", "audit", "audit", {"actor", "action"}};
 const Listing cell_listing = {"cell", "cell_list", "cell_list", {"group", "task", "cell"}};
 const Listing job_listing = {"job", "job_list", "job_details", {"group", "state"}};
 const Listing line_listing = {"line", "line_list", "line_list", {"group", "task"}};
-const Listing release_listing = {"release", "release_list", "release_details", {"group", "state", "bundle"}};
+const Listing release_listing = {
+    "release", "release_list", "release_details", {"group", "task", "state", "bundle"}};
 const Listing rollout_listing = {"rollout", "rollout_list", "rollout_details", {"group", "stage", "release"}};
 const Listing token_listing = {"token", "token_list", "token_list", {"role"}};
 const Listing weld_listing = {

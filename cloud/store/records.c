@@ -62,12 +62,13 @@ Run *run_load_end(Db *db, int64_t run_id, int64_t records, GError **error) {
         db_require(db_row(db, error, "SELECT head, day::text FROM runs WHERE id = $1", "i", run_id), error,
                    ERROR_NOT_FOUND, "there is no run %" PRId64, run_id);
     g_autoptr(GPtrArray) cells =
-        row ? db_cells(db, error,
-                       "SELECT clock_offset_us, times, floats FROM chunks"
-                       " WHERE (day, run_id) = ($1::date, $2) AND first_sequence + records > (SELECT first_sequence"
- "  + records - $3 FROM chunks WHERE (day, run_id) = ($1::date, $2)"
- "  ORDER BY first_sequence DESC LIMIT 1) ORDER BY first_sequence",
-                       "sii", json_get_text(row, "day"), run_id, records)
+        row ? db_cells(
+                  db, error,
+                  "SELECT clock_offset_us, times, floats FROM chunks"
+                  " WHERE (day, run_id) = ($1::date, $2) AND first_sequence + records > (SELECT first_sequence"
+                  "  + records - $3 FROM chunks WHERE (day, run_id) = ($1::date, $2)"
+                  "  ORDER BY first_sequence DESC LIMIT 1) ORDER BY first_sequence",
+                  "sii", json_get_text(row, "day"), run_id, records)
             : NULL;
     if (!cells)
         return NULL;
@@ -92,11 +93,12 @@ Run *run_load(Db *db, int64_t run_id, GError **error) {
 }
 
 json_t *run_latest(Db *db, int64_t agent_id, GError **error) {
-    return db_row(db, error,
-                  "SELECT r.id, extract(epoch FROM now() - updated_at)::float8 AS age_s FROM agents a, LATERAL"
-                  " (SELECT * FROM runs WHERE (line_id, cell, agent_id) = (a.line_id, a.cell, a.id)"
-                  "  ORDER BY read_us DESC LIMIT 1) r WHERE a.id = $1",
-                  "i", agent_id);
+    return db_row(
+        db, error,
+        "SELECT r.id, extract(epoch FROM now() - updated_at)::float8 AS age_s FROM agents a, LATERAL"
+        " (SELECT * FROM runs WHERE (line_id, cell, agent_id) = (a.line_id, a.cell, a.id)"
+        "  ORDER BY read_us DESC LIMIT 1) r WHERE a.id = $1",
+        "i", agent_id);
 }
 
 void run_free(Run *run) {

@@ -25,7 +25,8 @@ Run *run_load(Db *db, int64_t run_id, GError **error);
 /* The same, with no more chunks than hold its last so many records. */
 Run *run_load_end(Db *db, int64_t run_id, int64_t records, GError **error);
 
-/* A row with the id of the agent's latest run, and the seconds since that last grew as age_s; or JSON null. */
+/* A row with the id of the agent's latest run, and the seconds since that last grew as age_s; or JSON null.
+ */
 json_t *run_latest(Db *db, int64_t agent_id, GError **error);
 
 void run_free(Run *run);

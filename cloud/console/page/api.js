@@ -57,7 +57,8 @@ const knownSettings = new Map();
 
 /** Those of a release, which never change. @type {(release: number | null) => Promise<ReleaseDetails["settings"]>} */
 export async function settingsOf(release) {
-  if (release && !knownSettings.has(release)) knownSettings.set(release, (await get(`releases/${release}`)).settings);
+  if (release && !knownSettings.has(release))
+    knownSettings.set(release, (await get(`releases/${release}`)).settings);
   return knownSettings.get(release ?? 0) ?? {};
 }
 

@@ -35,11 +35,21 @@ function summary(cell) {
   const beside = cell.shadow_release && `release ${cell.shadow_release} runs beside it`;
   return [
     heading([cell.cell, badge(cell.state)], lineName(cell), actions(cell)),
-    div("notices", cell.attention.map((text) => notice("warn", text))),
+    div(
+      "notices",
+      cell.attention.map((text) => notice("warn", text)),
+    ),
     div(
       "stats",
-      stat("Live accuracy", percent(cell.accuracy), [`balanced, over ${counted(cell.scored_welds, "weld")}`, baseline]),
-      stat("Running", releaseLink(cell.release), cell.pinned_release ? "pinned" : beside || "follows its group"),
+      stat("Live accuracy", percent(cell.accuracy), [
+        `balanced, over ${counted(cell.scored_welds, "weld")}`,
+        baseline,
+      ]),
+      stat(
+        "Running",
+        releaseLink(cell.release),
+        cell.pinned_release ? "pinned" : beside || "follows its group",
+      ),
       stat("Backlog", number(cell.backlog), "records not yet uploaded"),
     ),
   ];
@@ -53,7 +63,11 @@ function verdicts(samples, settings, current) {
   const state = current ? (samples.values["verdict.state"].at(-1) ?? null) : null;
   const alarm = current && samples.values["verdict.alarm"].at(-1) === 1;
   const name = current ? (classes[state ?? -1] ?? "no verdict") : "not welding";
-  return [div("now", h("i", { class: stateClass(state, classes) }), name, alarm && badge("alarm")), timeline.element(), legend(classes)];
+  return [
+    div("now", h("i", { class: stateClass(state, classes) }), name, alarm && badge("alarm")),
+    timeline.element(),
+    legend(classes),
+  ];
 }
 
 /** @type {(cell: Cell) => Promise<Content>} */
@@ -71,7 +85,10 @@ async function present(cell) {
   if (!samples) return null;
   const current = cell.state === "welding" && Number(age_s) < CURRENT_S;
   const about = h("small", {}, [samples.weld, samples.condition].filter(Boolean).join(" · "));
-  return panel([current ? "Live" : "Its last weld", about], field ? heatMaps(samples, field)(0) : verdicts(samples, settings, current));
+  return panel(
+    [current ? "Live" : "Its last weld", about],
+    field ? heatMaps(samples, field)(0) : verdicts(samples, settings, current),
+  );
 }
 
 /** @type {(cell: Cell) => Promise<Content>} */

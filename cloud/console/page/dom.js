@@ -50,7 +50,8 @@ export function patch(parent, ...content) {
     const old = present[index];
     if (!old) parent.appendChild(node);
     else if (old === node) return;
-    else if (node instanceof HTMLCanvasElement || !old.cloneNode().isEqualNode(node.cloneNode())) old.replaceWith(node);
+    else if (node instanceof HTMLCanvasElement || !old.cloneNode().isEqualNode(node.cloneNode()))
+      old.replaceWith(node);
     else patch(old, [...node.childNodes]);
   });
   present.slice(wanted.length).forEach((node) => node.remove());

@@ -16,14 +16,21 @@ const urgency = (cell) => (cell.state === "offline" ? 2 : cell.attention.length 
 
 /** The worst state on each of its last seams. @type {(cell: Cell) => HTMLElement} */
 function seamStrip(cell) {
-  const marks = cell.severities.map((worst) => h("i", { class: `state-${worst === null ? "none" : Math.min(worst, 2)}` }));
+  const marks = cell.severities.map((worst) =>
+    h("i", { class: `state-${worst === null ? "none" : Math.min(worst, 2)}` }),
+  );
   const troubled = cell.severities.filter(Boolean).length;
-  return h("div", { class: "strip", title: `${troubled} of the last ${counted(marks.length, "seam")} had trouble` }, marks);
+  return h(
+    "div",
+    { class: "strip", title: `${troubled} of the last ${counted(marks.length, "seam")} had trouble` },
+    marks,
+  );
 }
 
 /** @type {(cell: Cell, showLine: boolean) => HTMLElement} */
 function card(cell, showLine) {
-  const figure = (/** @type {string} */ label, /** @type {Content} */ value) => div("", div("label", label), value);
+  const figure = (/** @type {string} */ label, /** @type {Content} */ value) =>
+    div("", div("label", label), value);
   return h(
     "a",
     { class: `card ${["", "warn", "bad"][urgency(cell)]}`, href: `#/cells/${cell.id}` },
@@ -46,11 +53,22 @@ function totals(cells) {
   const scored = cells.flatMap((cell) => cell.accuracy ?? []).sort((a, b) => a - b);
   const welding = cells.filter((cell) => cell.state === "welding").length;
   const backlog = cells.reduce((sum, cell) => sum + cell.backlog, 0);
-  const lowest = scored.length ? `median of ${counted(scored.length, "cell")}; lowest ${percent(scored[0])}` : "";
+  const lowest = scored.length
+    ? `median of ${counted(scored.length, "cell")}; lowest ${percent(scored[0])}`
+    : "";
   return div(
     "stats",
-    stat("Need attention", number(troubled), troubled ? "shown first" : "all is well", troubled ? "warn" : "good"),
-    stat("Online", `${number(cells.filter(isUp).length)} of ${number(cells.length)}`, `${number(welding)} welding`),
+    stat(
+      "Need attention",
+      number(troubled),
+      troubled ? "shown first" : "all is well",
+      troubled ? "warn" : "good",
+    ),
+    stat(
+      "Online",
+      `${number(cells.filter(isUp).length)} of ${number(cells.length)}`,
+      `${number(welding)} welding`,
+    ),
     stat("Live accuracy", percent(scored[(scored.length - 1) >> 1]), lowest || "no labelled welds yet"),
     stat("Backlog", number(backlog), "records not yet uploaded"),
   );
@@ -94,17 +112,28 @@ export function fleetPage() {
   };
   const showCards = () => {
     const wanted = filter.value.trim().toLowerCase();
-    const found = cells.filter((cell) => `${cell.cell} ${lineName(cell)} ${cell.state}`.toLowerCase().includes(wanted));
+    const found = cells.filter((cell) =>
+      `${cell.cell} ${lineName(cell)} ${cell.state}`.toLowerCase().includes(wanted),
+    );
     const showLines = new Set(cells.map(lineName)).size > 1;
     const rest = found.length - shown;
     patch(
       cards,
-      div("cards", found.slice(0, shown).map((cell) => card(cell, showLines))),
+      div(
+        "cards",
+        found.slice(0, shown).map((cell) => card(cell, showLines)),
+      ),
       rest > 0 && div("actions", h("button", { onclick: showMore }, `Show more (${number(rest)} left)`)),
-      !found.length && empty(cells.length ? "No cell matches." : "No cells yet. Add one with: weldloop agent invite"),
+      !found.length &&
+        empty(cells.length ? "No cell matches." : "No cells yet. Add one with: weldloop agent invite"),
     );
   };
-  const filter = h("input", { type: "search", placeholder: "Find a cell", "aria-label": "Find a cell", oninput: showCards });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Find a cell",
+    "aria-label": "Find a cell",
+    oninput: showCards,
+  });
   const overview = live(async () => {
     const [all, jobs, rollouts] = await Promise.all([getAll("cells"), get("jobs"), get("rollouts")]);
     cells = all;

@@ -5,7 +5,8 @@ export const NONE = "–";
 /** @typedef {number | null | undefined} Maybe */
 
 /** @type {(fraction: Maybe) => string} */
-export const percent = (fraction) => (typeof fraction === "number" ? `${(100 * fraction).toFixed(1)}%` : NONE);
+export const percent = (fraction) =>
+  typeof fraction === "number" ? `${(100 * fraction).toFixed(1)}%` : NONE;
 
 /** @type {(value: Maybe, decimals?: number) => string} */
 export const number = (value, decimals = 0) =>

@@ -13,13 +13,18 @@ export function change(value, before, higherIsBetter = true) {
   const points = 100 * ((value ?? NaN) - (before ?? NaN));
   const tone = !(Math.abs(points) >= 0.05) ? "quiet" : points > 0 === higherIsBetter ? "good" : "bad";
   const arrow = tone === "quiet" ? "=" : points > 0 ? "▲" : "▼";
-  return [h("b", {}, percent(value)), !isNaN(points) && h("small", { class: `change ${tone}` }, `${arrow} ${percent(before)}`)];
+  return [
+    h("b", {}, percent(value)),
+    !isNaN(points) && h("small", { class: `change ${tone}` }, `${arrow} ${percent(before)}`),
+  ];
 }
 
 /** @type {(report: Report | null) => (Trial & {condition: string, side: string})[]} */
 export function trialsOf(report) {
   const sides = /** @type {const} */ (["new", "prior"]);
-  return sides.flatMap((side) => Object.entries(report?.[side] ?? {}).map(([condition, trial]) => ({ ...trial, condition, side })));
+  return sides.flatMap((side) =>
+    Object.entries(report?.[side] ?? {}).map(([condition, trial]) => ({ ...trial, condition, side })),
+  );
 }
 
 /** @type {(report: Report | null) => Content} */
@@ -33,14 +38,18 @@ export function gatePanel(report) {
   ]);
   return panel(
     ["Gate", h("small", {}, "each figure beside that of the best earlier release, on the same welds")],
-    div("notices", report.objections.map((text) => notice("warn", sentence(text)))),
+    div(
+      "notices",
+      report.objections.map((text) => notice("warn", sentence(text))),
+    ),
     table(trials, {
       Condition: (trial) => [h("b", {}, trial.condition), h("small", {}, trial.side)],
       Evidence: (trial) => trial.evidence,
       "#Welds": (trial) => number(trial.welds),
       "#Frames": (trial) => number(trial.frames),
       ...Object.fromEntries(columns),
-      [trials[0].error_name ? "#Baseline" : "#Commonest state"]: (trial) => percent(trial.majority_accuracy ?? trial.baseline_error),
+      [trials[0].error_name ? "#Baseline" : "#Commonest state"]: (trial) =>
+        percent(trial.majority_accuracy ?? trial.baseline_error),
     }),
   );
 }
@@ -59,6 +68,9 @@ export function dataPanel(lineage) {
   const rows = Object.entries(lineage ?? {})
     .filter(([key]) => key !== "job" && key !== "parent")
     .sort(([a], [b]) => Number(WELD_LISTS.includes(b)) - Number(WELD_LISTS.includes(a)))
-    .map(([key, value]) => [sentence(words(key)), WELD_LISTS.includes(key) && Array.isArray(value) ? links(value) : plain(value)]);
+    .map(([key, value]) => [
+      sentence(words(key)),
+      WELD_LISTS.includes(key) && Array.isArray(value) ? links(value) : plain(value),
+    ]);
   return rows.length > 0 && panel("What it learned from", facts(rows));
 }

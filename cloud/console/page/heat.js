@@ -3,7 +3,7 @@
 import { div, h } from "./dom.js";
 import { number } from "./format.js";
 
-// From cold to hot, and ever lighter. console.css has the same for the scale.
+// From cold to hot, and ever lighter. figures.css has the same for the scale.
 const RAMP = [
   [28, 22, 84],
   [112, 30, 122],
@@ -15,14 +15,19 @@ const RAMP = [
 /** The names of the fields that are maps. @type {(samples: Samples) => string[]} */
 export function mapFields(samples) {
   const [rows, columns] = (samples.values.grid ?? []).map(Number);
-  return samples.fields.filter(([name, width]) => name !== "grid" && width === rows * columns).map(([name]) => name);
+  return samples.fields
+    .filter(([name, width]) => name !== "grid" && width === rows * columns)
+    .map(([name]) => name);
 }
 
 /** @type {(fraction: number) => number[]} */
 function colour(fraction) {
   const at = fraction * (RAMP.length - 1);
   const below = Math.min(Math.floor(at), RAMP.length - 2);
-  return [...RAMP[below].map((value, channel) => value + (at - below) * (RAMP[below + 1][channel] - value)), 255];
+  return [
+    ...RAMP[below].map((value, channel) => value + (at - below) * (RAMP[below + 1][channel] - value)),
+    255,
+  ];
 }
 
 /**
@@ -46,14 +51,34 @@ export function heatMaps(samples, field) {
     });
     const onpointermove = (/** @type {PointerEvent} */ event) => {
       const row = rows - 1 - Math.floor((rows * event.offsetY) / canvas.clientHeight);
-      canvas.title = show(frame[row * columns + Math.floor((columns * event.offsetX) / canvas.clientWidth)] ?? NaN);
+      canvas.title = show(
+        frame[row * columns + Math.floor((columns * event.offsetX) / canvas.clientWidth)] ?? NaN,
+      );
     };
     const shape = (columns * columnMm) / (rows * rowMm) || columns / rows;
-    const canvas = h("canvas", { width: columns, height: rows, "--shape": shape, role: "img", "aria-label": field, onpointermove });
+    const canvas = h("canvas", {
+      width: columns,
+      height: rows,
+      "--shape": shape,
+      role: "img",
+      "aria-label": field,
+      onpointermove,
+    });
     canvas.getContext("2d")?.putImageData(image, 0, 0);
     const peak = frame.map((value) => value ?? -Infinity).reduce((a, b) => Math.max(a, b));
     const size = `${number((columns - 1) * columnMm)} × ${number((rows - 1) * rowMm)} mm`;
-    const scale = div("scale", h("span", {}, show(high)), h("span", {}, show((low + high) / 2)), h("span", {}, show(low)));
-    return h("figure", { class: "heat" }, canvas, scale, h("figcaption", {}, size, isFinite(peak) && ` · peak ${show(peak)}`));
+    const scale = div(
+      "scale",
+      h("span", {}, show(high)),
+      h("span", {}, show((low + high) / 2)),
+      h("span", {}, show(low)),
+    );
+    return h(
+      "figure",
+      { class: "heat" },
+      canvas,
+      scale,
+      h("figcaption", {}, size, isFinite(peak) && ` · peak ${show(peak)}`),
+    );
   };
 }

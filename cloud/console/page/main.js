@@ -20,14 +20,16 @@ const SECTIONS = {
   releases: {
     title: "Models",
     list: modelsPage,
-    item: (id, query) => (query.has("with") ? comparisonPage(id, Number(query.get("with"))) : releasePage(id)),
+    item: (id, query) =>
+      query.has("with") ? comparisonPage(id, Number(query.get("with"))) : releasePage(id),
   },
   rollouts: { title: "Rollouts", list: rolloutsPage, item: rolloutPage },
   jobs: { title: "Jobs", list: jobsPage, item: jobPage },
   audit: { title: "Audit log", list: auditPage },
 };
 
-const brand = () => h("a", { class: "brand", href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "weldloop");
+const brand = () =>
+  h("a", { class: "brand", href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "weldloop");
 
 function showPage() {
   const [, word = "cells", id, search] = location.hash.match(/^#\/([a-z]+)?\/?(\d+)?(\?.*)?$/) ?? [];
@@ -36,11 +38,21 @@ function showPage() {
   const tabs = Object.entries(SECTIONS).map(([name, { title }]) =>
     h("a", { href: `#/${name}`, "aria-current": name === word && "page" }, title),
   );
-  const who = h("span", { title: `weldloop-server ${caller?.server_version}` }, `${caller?.name} · ${caller?.role}`);
+  const who = h(
+    "span",
+    { title: `weldloop-server ${caller?.server_version}` },
+    `${caller?.name} · ${caller?.role}`,
+  );
   const page = id ? section?.item?.(Number(id), query) : section?.list(query);
   document.title = `${section?.title ?? "Not found"} · weldloop`;
   document.body.replaceChildren(
-    h("header", {}, brand(), h("nav", {}, tabs), div("who", who, h("button", { onclick: signOut }, "Sign out"))),
+    h(
+      "header",
+      {},
+      brand(),
+      h("nav", {}, tabs),
+      div("who", who, h("button", { onclick: signOut }, "Sign out")),
+    ),
     outage,
     h("main", { class: "stack" }, page ?? empty("There is no such page.")),
   );
@@ -68,7 +80,11 @@ function showSignIn() {
       problem.textContent = sentence(error.message);
     }
   };
-  const file = h("input", { type: "file", onchange: async () => submit((await file.files?.[0]?.text()) ?? "") });
+  /** @type {HTMLInputElement} */
+  const file = h("input", {
+    type: "file",
+    onchange: async () => submit((await file.files?.[0]?.text()) ?? ""),
+  });
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     submit(secret.value);

@@ -3,7 +3,21 @@ import { get, getAll, post } from "./api.js";
 import { div, h } from "./dom.js";
 import { counted, lineName, moment, number, percent, sentence } from "./format.js";
 import { live } from "./live.js";
-import { action, badge, empty, heading, link, meter, notice, pagedList, panel, releaseLink, stat, table, toneOf } from "./widgets.js";
+import {
+  action,
+  badge,
+  empty,
+  heading,
+  link,
+  meter,
+  notice,
+  pagedList,
+  panel,
+  releaseLink,
+  stat,
+  table,
+  toneOf,
+} from "./widgets.js";
 
 const STEPS = {
   shadow: "runs beside the old release",
@@ -44,7 +58,9 @@ function actions({ id, group, task, release, from_release, paused, ended_at, sta
       }),
     paused ? action("Resume", order("resume")) : action("Pause", order("pause")),
     from_release && [
-      action("Abort", order("abort"), { question: `Go back to release ${from_release}? Release ${release} can be rolled out again later.` }),
+      action("Abort", order("abort"), {
+        question: `Go back to release ${from_release}? Release ${release} can be rolled out again later.`,
+      }),
       action("Roll back", () => post("rollbacks", { group, task, release }), {
         question: `Take every cell of ${group} back to release ${from_release}? Release ${release} will never be offered again.`,
         tone: "danger",
@@ -58,7 +74,12 @@ function steps(rollout) {
   const reached = Object.keys(STEPS).indexOf(rollout.stage);
   const items = Object.entries(STEPS).map(([name, meaning], index) => {
     const kind = index < reached || rollout.stage === "done" ? "past" : index === reached && "present";
-    return h("li", { class: kind }, h("b", {}, sentence(name), name === "wave" && kind === "present" && ` ${rollout.wave}`), h("small", {}, meaning));
+    return h(
+      "li",
+      { class: kind },
+      h("b", {}, sentence(name), name === "wave" && kind === "present" && ` ${rollout.wave}`),
+      h("small", {}, meaning),
+    );
   });
   return reached >= 0 && h("ol", { class: "steps" }, items);
 }
@@ -71,10 +92,14 @@ function evidence({ evidence: found, release, from_release }) {
     { release: from_release, accuracy: found.incumbent_accuracy, missed: found.incumbent_missed },
   ];
   return panel(
-    ["Evidence", h("small", {}, `both on the same ${counted(found.welds, "weld")}, ${counted(found.frames, "frame")}`)],
+    [
+      "Evidence",
+      h("small", {}, `both on the same ${counted(found.welds, "weld")}, ${counted(found.frames, "frame")}`),
+    ],
     table(rows, {
       Model: (row) => [releaseLink(row.release), h("small", {}, row.release === release ? "new" : "old")],
-      "Balanced accuracy": (row) => div("progress", h("b", {}, percent(row.accuracy)), meter(row.accuracy ?? 0)),
+      "Balanced accuracy": (row) =>
+        div("progress", h("b", {}, percent(row.accuracy)), meter(row.accuracy ?? 0)),
       "#Missed collapses": (row) => `${number(row.missed)} of ${number(found.collapses)}`,
     }),
   );
@@ -82,11 +107,20 @@ function evidence({ evidence: found, release, from_release }) {
 
 /** @type {(rollout: RolloutDetails, cells: Cell[]) => Content} */
 function reach(rollout, cells) {
-  const count = (/** @type {(cell: Cell) => boolean} */ holds) => `${number(cells.filter(holds).length)} of ${number(cells.length)}`;
+  const count = (/** @type {(cell: Cell) => boolean} */ holds) =>
+    `${number(cells.filter(holds).length)} of ${number(cells.length)}`;
   return div(
     "stats",
-    stat("It drives", count((cell) => cell.release === rollout.release), "cells now, by the hash that they report"),
-    stat("In the shadow on", count((cell) => cell.shadow_release === rollout.release), "cells"),
+    stat(
+      "It drives",
+      count((cell) => cell.release === rollout.release),
+      "cells now, by the hash that they report",
+    ),
+    stat(
+      "In the shadow on",
+      count((cell) => cell.shadow_release === rollout.release),
+      "cells",
+    ),
     stat("Started", moment(rollout.created_at), rollout.ended_at && `ended ${moment(rollout.ended_at)}`),
   );
 }
@@ -96,11 +130,24 @@ function waves(rollout, cells) {
   const ids = new Map(cells.map((cell) => [cell.cell, cell.id]));
   const chips = (/** @type {number} */ wave) => {
     const names = rollout.cells.filter((member) => member.wave === wave).map((member) => member.cell);
-    const shown = names.slice(0, MOST_NAMED_CELLS).map((name) => (ids.has(name) ? link(`cells/${ids.get(name)}`, name) : h("span", {}, name)));
-    return div("chips", shown, names.length > shown.length && `and ${number(names.length - shown.length)} more`);
+    const shown = names
+      .slice(0, MOST_NAMED_CELLS)
+      .map((name) => (ids.has(name) ? link(`cells/${ids.get(name)}`, name) : h("span", {}, name)));
+    return div(
+      "chips",
+      shown,
+      names.length > shown.length && `and ${number(names.length - shown.length)} more`,
+    );
   };
   const numbers = [...new Set(rollout.cells.map((member) => member.wave))];
-  return panel("Waves", table(numbers, { Wave: (wave) => (wave === 1 ? "Canary" : wave), Cells: chips }, "No cell has been chosen for it."));
+  return panel(
+    "Waves",
+    table(
+      numbers,
+      { Wave: (wave) => (wave === 1 ? "Canary" : wave), Cells: chips },
+      "No cell has been chosen for it.",
+    ),
+  );
 }
 
 /** @type {(id: number) => Content} */
@@ -110,8 +157,15 @@ export function rolloutPage(id) {
     const rollout = await get(`rollouts/${id}`);
     /** @type {Cell[]} */
     const cells = await getAll("cells", { group: rollout.group, task: rollout.task });
-    const about = [releaseLink(rollout.release), rollout.from_release && ` in place of release ${rollout.from_release}`, ` · ${lineName(rollout)}`];
-    const tone = !rollout.ended_at && (rollout.paused || rollout.reason?.includes("approval")) ? "warn" : toneOf(rollout.stage);
+    const about = [
+      releaseLink(rollout.release),
+      rollout.from_release && ` in place of release ${rollout.from_release}`,
+      ` · ${lineName(rollout)}`,
+    ];
+    const tone =
+      !rollout.ended_at && (rollout.paused || rollout.reason?.includes("approval"))
+        ? "warn"
+        : toneOf(rollout.stage);
     return [
       heading([`Rollout ${id}`, stage(rollout)], about, actions(rollout)),
       div("notices", rollout.reason && notice(tone, sentence(rollout.reason))),

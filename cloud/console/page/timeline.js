@@ -16,7 +16,8 @@ export class Timeline {
   constructor(samples, originUs, range) {
     this.samples = samples;
     this.times = samples.time_us.map((time) => (time - originUs) / 1e6);
-    [this.from, this.to] = range ?? [Math.min(...this.times), Math.max(...this.times)];
+    this.from = range?.[0] ?? Math.min(...this.times);
+    this.to = range?.[1] ?? Math.max(...this.times);
     this.span = this.to - this.from || 1;
     this.xs = this.times.map((time) => Number(((WIDTH * (time - this.from)) / this.span).toFixed(1)));
     /** @type {Content[]} */
@@ -45,7 +46,10 @@ export class Timeline {
     const { values } = this.samples;
     const areas = classes.slice(1).map((_, lowest) => {
       const points = this.xs.map((x, index) => {
-        const chances = values["verdict.probability"].slice(index * classes.length + lowest + 1, (index + 1) * classes.length);
+        const chances = values["verdict.probability"].slice(
+          index * classes.length + lowest + 1,
+          (index + 1) * classes.length,
+        );
         return `${x},${(HEIGHT * (1 - chances.map(Number).reduce((sum, chance) => sum + chance))).toFixed(1)}`;
       });
       const outline = `${this.xs[0]},${HEIGHT} ${points.join(" ")} ${this.xs.at(-1)},${HEIGHT}`;
@@ -56,7 +60,8 @@ export class Timeline {
     const name = [h("small", {}, "100%"), "Chance of trouble", h("small", {}, "0%")];
     this.addLane(name, "plot", rule(0.5, "grid"), areas, threshold && rule(threshold, "threshold"));
     this.addBands("Alarm", (index) => (values["verdict.alarm"][index] ? "state-2" : ""));
-    if (values.intervened?.some(Boolean)) this.addBands("Intervened", (index) => (values.intervened[index] ? "acted" : ""));
+    if (values.intervened?.some(Boolean))
+      this.addBands("Intervened", (index) => (values.intervened[index] ? "acted" : ""));
     this.addBands("Verdict", (index) => stateClass(values["verdict.state"][index], classes));
   }
 
@@ -67,10 +72,17 @@ export class Timeline {
     const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 0];
     const steps = values.map((value, index) => {
       const y = HEIGHT * (0.96 - (0.92 * (Number(value) - low)) / (high - low || 1));
-      return value === null ? "" : `${typeof values[index - 1] === "number" ? "L" : "M"}${this.xs[index]} ${y.toFixed(1)}`;
+      return value === null
+        ? ""
+        : `${typeof values[index - 1] === "number" ? "L" : "M"}${this.xs[index]} ${y.toFixed(1)}`;
     });
-    const scale = (/** @type {number} */ value) => h("small", {}, known.length > 0 && number(value, Math.abs(value) < 10 ? 3 : 0));
-    this.addLane([scale(high), field, scale(low)], "plot short", svg("path", { class: "line", d: steps.join("") }));
+    const scale = (/** @type {number} */ value) =>
+      h("small", {}, known.length > 0 && number(value, Math.abs(value) < 10 ? 3 : 0));
+    this.addLane(
+      [scale(high), field, scale(low)],
+      "plot short",
+      svg("path", { class: "line", d: steps.join("") }),
+    );
   }
 
   axis() {
@@ -78,13 +90,26 @@ export class Timeline {
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
     const first = Math.ceil(this.from / step);
-    const ticks = Array.from({ length: Math.floor(this.to / step) - first + 1 }, (_, index) => (first + index) * step + 0);
-    return div("axis", ticks.map((time) => h("span", { "--at": (time - this.from) / this.span }, `${number(time, 3)} s`)));
+    const ticks = Array.from(
+      { length: Math.floor(this.to / step) - first + 1 },
+      (_, index) => (first + index) * step + 0,
+    );
+    return div(
+      "axis",
+      ticks.map((time) => h("span", { "--at": (time - this.from) / this.span }, `${number(time, 3)} s`)),
+    );
   }
 
   /** @param {Content[]} overlays laid over all lanes */
   element(...overlays) {
-    return h("div", { class: "timeline", "--lanes": this.lanes.length / 2 }, this.lanes, div(""), this.axis(), overlays);
+    return h(
+      "div",
+      { class: "timeline", "--lanes": this.lanes.length / 2 },
+      this.lanes,
+      div(""),
+      this.axis(),
+      overlays,
+    );
   }
 }
 
@@ -95,7 +120,8 @@ export function hasVerdicts(samples, classes) {
 
 /** @type {(classes: string[]) => HTMLElement} */
 export function legend(classes) {
-  const key = (/** @type {string} */ kind, /** @type {string} */ name) => h("span", {}, h("i", { class: kind }), name);
+  const key = (/** @type {string} */ kind, /** @type {string} */ name) =>
+    h("span", {}, h("i", { class: kind }), name);
   const states = classes.map((name, state) => key(stateClass(state, classes), name));
   return div("legend", states, key("state-none", "none"), key("threshold", "the model's alarm threshold"));
 }

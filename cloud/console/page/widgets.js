@@ -12,7 +12,8 @@ const TONES = {
 };
 
 /** @type {(state: string) => string} */
-export const toneOf = (state) => Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] ?? "quiet";
+export const toneOf = (state) =>
+  Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] ?? "quiet";
 
 /** @type {(state: string) => HTMLElement} */
 export const badge = (state) => h("span", { class: `badge ${toneOf(state)}` }, words(state));
@@ -29,7 +30,8 @@ export function heading(title, detail, ...actions) {
 }
 
 /** @type {(title: Content, ...content: Content[]) => HTMLElement} */
-export const panel = (title, ...content) => h("section", { class: "panel" }, title && h("h2", {}, title), content);
+export const panel = (title, ...content) =>
+  h("section", { class: "panel" }, title && h("h2", {}, title), content);
 
 /** @type {(label: string, value: Content, note?: Content, tone?: string) => HTMLElement} */
 export function stat(label, value, note, tone = "") {
@@ -73,7 +75,10 @@ export function pagedList(name, query, show) {
   return live(async () => {
     /** @type {Page<unknown>} */
     const { items, next } = await get(name, given);
-    return [panel(null, show(items)), div("actions", given.before && page(null, "Newest"), next && page(next, "Older"))];
+    return [
+      panel(null, show(items)),
+      div("actions", given.before && page(null, "Newest"), next && page(next, "Older")),
+    ];
   });
 }
 
@@ -119,7 +124,10 @@ export async function attempt(change) {
  */
 export function action(label, change, { question, tone } = {}) {
   const onclick = async () => {
-    const buttons = [h("button", { class: tone ?? "primary" }, label), h("button", { autofocus: true }, "Cancel")];
+    const buttons = [
+      h("button", { class: tone ?? "primary" }, label),
+      h("button", { autofocus: true }, "Cancel"),
+    ];
     if (!question || (await ask(question, ...buttons))) await attempt(change);
   };
   // The title also tells a refresh that this is not the button that was there before.
