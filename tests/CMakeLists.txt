@@ -22,3 +22,11 @@ foreach(source ${programs})
 endforeach()
 
 target_link_libraries(test_library libweldloop)
+
+# The real server and trainer, with a table of tasks that only the tests know.
+add_executable(toy-server $<TARGET_OBJECTS:weldloop-server> toy/task.c)
+add_executable(toy-trainer $<TARGET_OBJECTS:weldloop-trainer> toy/task.c toy/learner.c)
+target_link_libraries(toy-server api)
+target_link_libraries(toy-trainer learn)
+target_sources(test_toy_task PRIVATE toy/task.c)
+add_dependencies(test_toy_task toy-server toy-trainer)

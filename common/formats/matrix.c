@@ -26,6 +26,10 @@ static const char *const text_suffixes[] = {".csv", ".tsv", ".txt", NULL};
 static const char *const npy_suffixes[] = {".npy", NULL};
 static const char *const image_suffixes[] = {".tif", ".tiff", ".png", NULL};
 
+bool matrix_is_text(const char *path) {
+    return has_suffix(path, text_suffixes);
+}
+
 bool matrix_has_suffix(const char *path) {
     return has_suffix(path, text_suffixes) || has_suffix(path, npy_suffixes) ||
            has_suffix(path, image_suffixes);

@@ -119,15 +119,18 @@ static bool take_frame(Wall *wall, const FieldFrame *frame, GError **error) {
     return shown;
 }
 
-/* The last of them by name; NULL if there is none yet. */
-static char *latest_recording(const char *path, GError **error) {
-    g_autoptr(GPtrArray) folders = field_recordings_at(path, error);
-    return folders && folders->len > 0 ? g_ptr_array_steal_index(folders, folders->len - 1) : NULL;
+/* The one that follows `folder` by name, or without that the last of all; NULL if there is none yet. */
+static char *next_recording(const ThermalInput *input, const char *folder, GError **error) {
+    g_autoptr(GPtrArray) folders = field_recordings_at(input->paths[0], error);
+    for (size_t i = 0; folders && i < folders->len; i++)
+        if (folder ? strcmp(folders->pdata[i], folder) > 0 : i + 1 == folders->len)
+            return g_ptr_array_steal_index(folders, i);
+    return NULL;
 }
 
-static bool is_superseded(const Wall *wall) {
-    g_autofree char *latest = latest_recording(wall->input->paths[0], NULL);
-    return latest && !g_str_equal(latest, wall->folder);
+static bool is_superseded(const ThermalInput *input, const char *folder) {
+    g_autofree char *next = next_recording(input, folder, NULL);
+    return next != NULL;
 }
 
 /* A frame that cannot be read is a fault to report, and the next one may be good. */
@@ -145,7 +148,7 @@ static bool read_frames(Wall *wall, GError **error) {
         } else if (clock_steady_us() - heard_us >
                    silence_us + 2 * us_from_seconds(field_reader_shape(wall->reader)->interval_s)) {
             end_layer(wall);
-            if (is_superseded(wall))
+            if (is_superseded(wall->input, wall->folder))
                 break;
         }
         if (!(event == FRAME_READY ? take_frame(wall, &frame, error) : follow_lineup(wall, error)))
@@ -173,16 +176,21 @@ static bool watch_wall(Agent *agent, const ThermalInput *input, const char *fold
     return watched;
 }
 
-/* A recording that cannot be opened may be half written, or be mended, so it is tried again. */
+/* A recording that cannot be opened may be half written, or be mended, so it is tried until another comes. */
 static bool follow_walls(Agent *agent, const ThermalInput *input, GError **error) {
+    g_autofree char *folder = NULL;
     do {
         g_autoptr(GError) fault = NULL;
-        g_autofree char *folder = latest_recording(input->paths[0], &fault);
-        if (folder && watch_wall(agent, input, folder, &fault))
-            continue;
-        if (ferror(stdout))
+        bool watched = folder && watch_wall(agent, input, folder, &fault);
+        if (fault && ferror(stdout))
             return FAIL(error, ERROR_UNAVAILABLE, "%s", fault->message);
-        health_report(agent_health(agent), "input", fault);
+        char *next = next_recording(input, folder, fault ? NULL : &fault);
+        if (next) {
+            g_free(folder);
+            folder = next;
+        }
+        if (!watched)
+            health_report(agent_health(agent), "input", fault);
         keeper_lineup(agent_keeper(agent), false);
     } while (!stop_wait(10 * poll_us));
     return true;

@@ -224,7 +224,7 @@ static FrameEvent open_next_file(FrameFolder *folder, Image **image, GError **er
         return folder->growing ? FRAME_PENDING : FRAME_END;
     const char *file = waiting_file(folder, 0);
     bool unsure = folder->growing && folder->waiting->len == 1;
-    if (unsure && (folder->rows == 0 || !has_settled(file)))
+    if (unsure && ((folder->rows == 0 && matrix_is_text(file)) || !has_settled(file)))
         return FRAME_PENDING;
     g_clear_pointer(&folder->pages, matrix_file_close);
     g_autoptr(MatrixFile) pages = matrix_file_open(file, unsure ? NULL : error);
