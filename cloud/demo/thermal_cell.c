@@ -35,7 +35,8 @@ bool wall_record(const WallSettings *settings, uint64_t camera_seed, const char 
                                                       : wall_simulate(settings, NULL, error);
     if (!sequence)
         return false;
-    g_strlcpy(sequence->condition, camera_seed ? "shop" : "simulation", NAME_SIZE);
+    if (camera_seed)
+        g_strlcpy(sequence->condition, "shop", NAME_SIZE);
     return field_recording_write(folder, sequence, plan, &settings->material, error);
 }
 

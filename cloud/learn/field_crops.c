@@ -3,9 +3,15 @@
 #include "common/tasks/field/physics.h"
 #include "common/tasks/field/score.h"
 
+#include <math.h>
+
 /* Heat crosses a cut that the network cannot see behind, so nodes this near to one are not scored. */
 enum { MARGIN = 3 };
 enum { INPUT_TRUTH, INPUT_SCORED, INPUT_TERMS }; /* after the network's own */
+
+/* Where true frames leave a larger residual than this, the PDE loss would pull forecasts away from them, and
+ * is turned down in proportion. */
+static const double trusted_residual = 0.003;
 
 static const double near_torch_share = 0.85;
 
@@ -44,6 +50,14 @@ static Value add_loss(const FieldCrops *crops) {
                      weighted_loss(g, field_residual(g, crops->model, frames, terms), config->pde_weight));
 }
 
+static float trust_in_physics(const FieldModel *model, const GPtrArray *sequences, bool filmed) {
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    for (size_t i = 0; i < sequences->len; i++)
+        if (field_sequence_is_filmed(sequences->pdata[i]) == filmed)
+            g_ptr_array_add(chosen, sequences->pdata[i]);
+    return (float)fmin(1, trusted_residual / field_physics_fit(model, chosen).residual);
+}
+
 FieldCrops field_crops_new(const FieldModel *model, const GPtrArray *sequences) {
     FieldCrops crops = {model, model->config->crop_rows, model->config->crop_columns, graph_new()};
     for (size_t i = 0; i < sequences->len; i++) {
@@ -51,6 +65,8 @@ FieldCrops field_crops_new(const FieldModel *model, const GPtrArray *sequences) 
         crops.rows = MIN(crops.rows, grid->rows);
         crops.columns = MIN(crops.columns, grid->columns);
     }
+    for (int filmed = 0; has_pde_loss(model->config) && filmed <= 1; filmed++)
+        crops.trust[filmed] = trust_in_physics(model, sequences, filmed);
     crops.network = field_network(crops.graph, model->config, crops.rows, crops.columns);
     crops.loss = add_loss(&crops);
     return crops;
@@ -115,6 +131,7 @@ void field_crops_draw(const FieldCrops *crops, FieldWindow window, Random *rando
     place.left = choose_start(centre % grid->columns, crops->columns, grid->columns, 0.25, 0.75, random);
     place.mirrored = random_chance(random, 0.5);
     float *const *labels = inputs + field_input_count(network);
+    const bool filmed = field_sequence_is_filmed(sequence);
     const float per_k = (float)(1 / field_range_k(config));
     const float source_scale = (float)field_source_scale(config);
     for (size_t i = 0; i < crops->rows * crops->columns; i++) {
@@ -137,10 +154,11 @@ void field_crops_draw(const FieldCrops *crops, FieldWindow window, Random *rando
                 labels[INPUT_SCORED][to * horizon + t - network->known] = scored;
             }
         }
+        inputs[field_filmed_input(network)][to] = filmed;
         for (size_t step = 0; has_pde_loss(config) && step + 1 < horizon; step++) {
             float *terms = labels[INPUT_TERMS] + to * TERM_COUNT * (horizon - 1) + step;
             field_physics_terms(crops->model, sequence, window.now + 1 + step, node, terms, horizon - 1);
-            terms[TERM_COUNTED * (horizon - 1)] *= (float)scored;
+            terms[TERM_COUNTED * (horizon - 1)] *= scored ? crops->trust[filmed] : 0;
         }
     }
 }

@@ -22,6 +22,7 @@ typedef struct {
     Graph *graph;
     FieldNetwork network;
     Value loss;
+    float trust[2]; /* scales the residual, of simulated frames and of filmed ones */
 } FieldCrops;
 
 /* The crop fits each of the FieldSequences. */

@@ -80,7 +80,8 @@ static bool teach(FieldModel *model, const FieldRecipe *recipe, const Course *co
                fill_batch,
                &batches,
                course->progress,
-               losses};
+               losses,
+               OPTIMISER_SOAP};
     if (!fit_run(&fit, model->weights, error))
         return false;
     json_object_update_new(model->lineage,
@@ -96,11 +97,8 @@ static bool teach(FieldModel *model, const FieldRecipe *recipe, const Course *co
 
 FieldModel *field_train(const FieldConfig *config, const GPtrArray *sequences, const Progress *progress,
                         GError **error) {
-    const FieldSequence *first = sequences->pdata[0];
     FieldConfig fitted = *config;
-    fitted.interval_s = first->interval_s;
-    fitted.row_spacing_mm = first->grid.row_spacing_mm;
-    fitted.column_spacing_mm = first->grid.column_spacing_mm;
+    field_config_take_shape(&fitted, sequences->pdata[0]);
     g_autoptr(FieldModel) model = field_model_new(&fitted, NULL, error);
     if (!model)
         return NULL;

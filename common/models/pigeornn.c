@@ -2,9 +2,15 @@
 
 #include "common/graph/images.h"
 
+/* What the cells tell each node. */
+enum { CONTEXT_CHANNELS = 3 };
+
 typedef struct {
     Graph *g;
     const PigeornnSizes *sizes;
+    Value
+        patch_origin; /* what a camera adds to the encoder's first layer, and to the decoder's on the nodes */
+    Value node_origin;
     Value hidden[PIGEORNN_CELLS];
     Value temporal[PIGEORNN_CELLS]; /* a memory that stays in its cell */
     Value spatial; /* one that climbs the cells, and returns to the first at the next frame */
@@ -43,7 +49,8 @@ static Value step_cell(Recurrence *r, size_t cell, Value x) {
 /* Takes in one frame, and returns what the decoder reads. */
 static Value step(Recurrence *r, Value patches) {
     Graph *g = r->g;
-    Value features = graph_silu(g, graph_conv(g, "encoder.0", patches, r->sizes->features, 3));
+    Value features = graph_silu(
+        g, graph_add(g, graph_conv(g, "encoder.0", patches, r->sizes->features, 3), r->patch_origin));
     Value x = graph_conv(g, "encoder.1", features, r->sizes->channels, 1);
     if (r->spatial == NO_VALUE) {
         r->spatial = graph_affine(g, x, 0, 0);
@@ -55,16 +62,19 @@ static Value step(Recurrence *r, Value patches) {
     return graph_concat(g, features, x);
 }
 
-static Value decode(Graph *g, Value x, const PigeornnSizes *sizes) {
-    x = graph_silu(g, graph_conv(g, "decoder.0", x, sizes->features, 3));
-    return graph_conv(g, PIGEORNN_OUTPUT_LAYER, x, sizes->patch * sizes->patch, 1);
-}
-
-static Value *patch_all(Graph *g, const Value *frames, size_t count, size_t size) {
-    Value *patches = frames ? g_new(Value, count) : NULL;
-    for (size_t t = 0; frames && t < count; t++)
-        patches[t] = graph_patches(g, frames[t], size);
-    return patches;
+/* Melting and the bead's front act node by node, so the decoder ends on the nodes. There one set of weights
+ * serves every place in a patch. */
+static Value decode(const Recurrence *r, Value state, Value nodes) {
+    Graph *g = r->g;
+    const size_t patch = r->sizes->patch;
+    Shape shape = graph_shape(g, nodes);
+    shape.sizes[2] = CONTEXT_CHANNELS;
+    Value context = graph_conv(g, "decoder.0", state, patch * patch * CONTEXT_CHANNELS, 1);
+    Value x = graph_concat(g, nodes, graph_unpatch(g, context, patch, shape));
+    x = graph_silu(g,
+                   graph_add(g, graph_conv(g, "decoder.1", x, r->sizes->node_channels, 3), r->node_origin));
+    x = graph_silu(g, graph_conv(g, "decoder.2", x, r->sizes->node_channels, 3));
+    return graph_conv(g, PIGEORNN_OUTPUT_LAYER, x, 1, 1);
 }
 
 /* The path is planned, so a step sees where it ends as well as where it starts. */
@@ -73,24 +83,24 @@ static Value with_plan(Graph *g, Value x, const Value *planned, size_t t) {
 }
 
 Value pigeornn(Graph *g, const PigeornnFrames *frames, const PigeornnSizes *sizes) {
-    const size_t count = frames->known + frames->ahead;
-    g_autofree Value *deposit = patch_all(g, frames->deposit, count, sizes->patch);
-    g_autofree Value *source = patch_all(g, frames->source, count, sizes->patch);
+    Value filmed_patches = graph_patches(g, frames->filmed, sizes->patch);
     Recurrence recurrence = {g, sizes, .spatial = NO_VALUE};
+    recurrence.patch_origin = graph_conv(g, PIGEORNN_ORIGIN_LAYERS "0", filmed_patches, sizes->features, 1);
+    recurrence.node_origin =
+        graph_conv(g, PIGEORNN_ORIGIN_LAYERS "1", frames->filmed, sizes->node_channels, 1);
     Value u = NO_VALUE;
     Value forecasts = NO_VALUE;
-    for (size_t t = 0; t + 1 < count; t++) {
-        if (t < frames->known)
-            u = graph_patches(g, frames->temperature[t], sizes->patch);
-        Value state = step(&recurrence, with_plan(g, with_plan(g, u, deposit, t), source, t));
+    for (size_t t = 0; t + 1 < frames->known + frames->ahead; t++) {
+        u = t < frames->known ? frames->temperature[t] : u;
+        Value nodes = with_plan(g, with_plan(g, u, frames->deposit, t), frames->source, t);
+        Value state = step(&recurrence, graph_patches(g, nodes, sizes->patch));
         if (t + 1 < frames->known)
             continue;
         /* Hard conditions: the forecast starts from the last frame, and air stays at the ambient temperature.
          */
-        u = graph_add(g, u, decode(g, state, sizes));
-        u = deposit ? graph_multiply(g, u, deposit[t + 1]) : u;
-        Value frame = graph_unpatch(g, u, sizes->patch, graph_shape(g, frames->temperature[0]));
-        forecasts = t + 1 == frames->known ? frame : graph_concat(g, forecasts, frame);
+        u = graph_add(g, u, decode(&recurrence, state, nodes));
+        u = frames->deposit ? graph_multiply(g, u, frames->deposit[t + 1]) : u;
+        forecasts = t + 1 == frames->known ? u : graph_concat(g, forecasts, u);
     }
     return forecasts;
 }

@@ -177,6 +177,7 @@ FieldSequence *wall_simulate(const WallSettings *settings, HeatLedger *ledger, G
         return NULL;
     FieldSequence *sequence = run(settings, build, ledger, error);
     if (sequence) {
+        g_strlcpy(sequence->condition, FIELD_SIMULATION, NAME_SIZE);
         torch_path_draw_sequence(plan, sequence);
         blank(sequence);
     }

@@ -13,6 +13,7 @@ const Setting field_settings[] = {
     {"model", "features", SETTING_COUNT, AT(sizes.features), 1, 256},
     {"model", "channels", SETTING_COUNT, AT(sizes.channels), 1, 128},
     {"model", "kernel", SETTING_COUNT, AT(sizes.kernel), 1, 7},
+    {"model", "node_channels", SETTING_COUNT, AT(sizes.node_channels), 1, 128},
     {"model", "known_frames", SETTING_COUNT, AT(known_frames), 1, FIELD_MOST_WINDOW_FRAMES},
     {"model", "horizon_frames", SETTING_COUNT, AT(horizon_frames), 2, FIELD_MOST_WINDOW_FRAMES},
     {"model", "hottest_c", SETTING_NUMBER, AT(hottest_c), 100, 1e4},
@@ -37,17 +38,17 @@ const Setting field_settings[] = {
 FieldConfig *field_config_new(void) {
     FieldConfig *config = g_new(FieldConfig, 1);
     *config = (FieldConfig){
-        .sizes = {.patch = 3, .features = 32, .channels = 16, .kernel = 3},
+        .sizes = {.patch = 3, .features = 32, .channels = 16, .kernel = 1, .node_channels = 16},
         .known_frames = 5,
         .horizon_frames = 5,
         .hottest_c = 1850,
         .material = material_settings_default(MATERIAL_STEEL),
         .pde_weight = 0.3,
-        .training = {.steps = 3000, .batch_size = 4, .learning_rate = 5e-3},
+        .training = {.steps = 3000, .batch_size = 4, .learning_rate = 0.012},
         .crop_rows = 18,
         .crop_columns = 30,
         .seed = 1,
-        .round = {.steps = 400, .batch_size = 6, .learning_rate = 2e-3},
+        .round = {.steps = 400, .batch_size = 6, .learning_rate = 0.01},
         .replay_ratio = 2,
         .tolerance = 0.08,
     };
@@ -88,6 +89,12 @@ FieldSequence field_config_shape(const FieldConfig *config) {
     return (FieldSequence){
         .grid = {.row_spacing_mm = config->row_spacing_mm, .column_spacing_mm = config->column_spacing_mm},
         .interval_s = config->interval_s};
+}
+
+void field_config_take_shape(FieldConfig *config, const FieldSequence *sequence) {
+    config->interval_s = sequence->interval_s;
+    config->row_spacing_mm = sequence->grid.row_spacing_mm;
+    config->column_spacing_mm = sequence->grid.column_spacing_mm;
 }
 
 bool field_config_check_fit(const FieldConfig *config, const FieldSequence *sequence, GError **error) {

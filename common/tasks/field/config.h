@@ -65,6 +65,7 @@ bool field_config_check_job(const json_t *settings, GError **error) MUST_USE;
 
 /* Only its frame rate and spacings. */
 FieldSequence field_config_shape(const FieldConfig *config);
+void field_config_take_shape(FieldConfig *config, const FieldSequence *sequence);
 
 /* Fails unless the sequence has the model's frame rate and spacings. Its arrays are not looked at. */
 bool field_config_check_fit(const FieldConfig *config, const FieldSequence *sequence,

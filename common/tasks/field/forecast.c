@@ -11,6 +11,7 @@ typedef struct {
     Runtime *runtime;
     float *temperatures; /* scaled, for one window */
     float *sources;
+    float *filmed;
 } NetworkForecaster;
 
 static void rescale(const float *from, float *to, size_t count, double scale, double shift) {
@@ -32,6 +33,7 @@ static void run_window(NetworkForecaster *self, const FieldSequence *sequence, s
         inputs[field_deposit_input(network, i)] = sequence->deposit + at;
         inputs[field_source_input(network, i)] = self->sources + i * nodes;
     }
+    inputs[field_filmed_input(network)] = self->filmed;
     const float *forecasts = runtime_run(self->runtime, inputs, 1);
     const size_t horizon = self->config->horizon_frames;
     for (size_t step = 0; step < horizon; step++)
@@ -63,6 +65,7 @@ static void free_network_forecaster(FieldForecaster *interface) {
     graph_free(self->graph);
     g_free(self->temperatures);
     g_free(self->sources);
+    g_free(self->filmed);
     g_free(self);
 }
 
@@ -77,6 +80,9 @@ FieldForecaster *field_network_forecaster(const FieldModel *model, const FieldSe
         &(Network){self->graph, model->weights, kernels_chosen(), self->network.forecasts}, NO_VALUE, 1);
     self->temperatures = g_new0(float, self->network.window * self->nodes);
     self->sources = g_new0(float, self->network.window * self->nodes);
+    self->filmed = g_new(float, self->nodes);
+    for (size_t node = 0; node < self->nodes; node++)
+        self->filmed[node] = field_sequence_is_filmed(shape);
     return &self->interface;
 }
 

@@ -14,9 +14,14 @@ FieldNetwork field_network(Graph *g, const FieldConfig *config, size_t rows, siz
     add_frames(g, "temperature", SHAPE(rows, columns, 1), network.inputs, network.known);
     add_frames(g, "deposit", SHAPE(rows, columns, 1), deposit, network.window);
     add_frames(g, "source", SHAPE(rows, columns, 1), source, network.window);
-    PigeornnFrames frames = {config->known_frames, config->horizon_frames, network.inputs,
+    Value filmed = network.inputs[field_filmed_input(&network)] =
+        graph_input(g, "filmed", SHAPE(rows, columns, 1));
+    PigeornnFrames frames = {config->known_frames,
+                             config->horizon_frames,
+                             network.inputs,
                              field_reads_geometry(config) ? deposit : NULL,
-                             field_knows_physics(config) ? source : NULL};
+                             field_knows_physics(config) ? source : NULL,
+                             filmed};
     network.forecasts = pigeornn(g, &frames, &config->sizes);
     return network;
 }
@@ -26,7 +31,8 @@ static Tensors *untrained_weights(const Graph *g, uint64_t seed) {
     Tensors *weights = graph_initial_weights(g, &random);
     for (size_t i = 0; i < tensors_count(weights); i++) {
         Tensor *tensor = tensors_at(weights, i);
-        if (g_str_has_prefix(tensor->name, PIGEORNN_OUTPUT_LAYER))
+        if (g_str_has_prefix(tensor->name, PIGEORNN_OUTPUT_LAYER) ||
+            g_str_has_prefix(tensor->name, PIGEORNN_ORIGIN_LAYERS))
             memset(tensor->data, 0, shape_count(tensor->shape) * sizeof(float));
     }
     return weights;

@@ -100,8 +100,12 @@ static double plate_term(const FieldModel *model, const FieldGrid *grid, double 
            field_source_scale(model->config);
 }
 
-static bool is_solid(const FieldModel *model, const FieldSequence *sequence, size_t at) {
-    return sequence->deposit[at] > 0 && sequence->temperature_k[at] < model->material.solidus_k;
+/* Under the arc and in the pool, temperatures differ too much across the wall for an equation in its plane.
+ */
+static bool is_calm(const FieldModel *model, const FieldSequence *sequence, size_t at) {
+    const double least_heated = 0.002;
+    return sequence->deposit[at] > 0 && sequence->temperature_k[at] < model->material.solidus_k &&
+           sequence->source_w_m3[at] * field_source_scale(model->config) < least_heated;
 }
 
 void field_physics_terms(const FieldModel *model, const FieldSequence *sequence, size_t frame, size_t node,
@@ -111,14 +115,14 @@ void field_physics_terms(const FieldModel *model, const FieldSequence *sequence,
     const size_t at = frame * nodes + node;
     const size_t row = node / grid->columns;
     double exposure = 2 / (sequence->wall_width_mm * M_PER_MM);
-    bool counted = frame > 0 && frame + 1 < sequence->frames && is_solid(model, sequence, at - nodes) &&
-                   is_solid(model, sequence, at) && is_solid(model, sequence, at + nodes);
+    bool counted = frame > 0 && frame + 1 < sequence->frames && is_calm(model, sequence, at - nodes) &&
+                   is_calm(model, sequence, at) && is_calm(model, sequence, at + nodes);
     for (size_t side = row == 0; side < G_N_ELEMENTS(sides); side++) {
         size_t next_row = row + (size_t)sides[side].rows;
         size_t next_column = node % grid->columns + (size_t)sides[side].columns;
         size_t next = frame * nodes + next_row * grid->columns + next_column;
         if (next_row < grid->rows && next_column < grid->columns && sequence->deposit[next] > 0)
-            counted = counted && is_solid(model, sequence, next);
+            counted = counted && is_calm(model, sequence, next);
         else
             exposure += 1 / spacing_m(grid, side);
     }

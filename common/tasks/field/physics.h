@@ -12,7 +12,8 @@
 /* What the equation needs besides temperatures. For n frames it is [rows, columns, term * n + frame]. */
 enum { TERM_DEPOSIT, TERM_SOURCE, TERM_NEXT_SOURCE, TERM_EXPOSURE, TERM_PLATE, TERM_COUNTED, TERM_COUNT };
 
-/* One node's terms, `stride` floats apart. It counts if it and its neighbours in space and time are solid. */
+/* One node's terms, `stride` floats apart. It counts if it and its neighbours in space and time are solid,
+ * and away from the arc. */
 void field_physics_terms(const FieldModel *model, const FieldSequence *sequence, size_t frame, size_t node,
                          float *terms, size_t stride);
 

@@ -66,6 +66,13 @@ typedef struct {
     char condition[NAME_SIZE]; /* for replay to balance; may be empty */
 } FieldSequence;
 
+/* Conditions that begin with this hold a simulator's true temperatures. All others hold a camera's. */
+#define FIELD_SIMULATION "simulation"
+
+static inline bool field_sequence_is_filmed(const FieldSequence *sequence) {
+    return !g_str_has_prefix(sequence->condition, FIELD_SIMULATION);
+}
+
 /* Takes all but the arrays from `shape`, and gives it arrays of zeros. Refuses more than 4 GiB of them. */
 FieldSequence *field_sequence_new(const FieldSequence *shape, GError **error);
 void field_sequence_free(FieldSequence *sequence);
