@@ -13,6 +13,9 @@ enum { INPUT_TRUTH, INPUT_SCORED, INPUT_TERMS }; /* after the network's own */
  * is turned down in proportion. */
 static const double trusted_residual = 0.003;
 
+/* The rest teach the model to roll on from its own forecasts. */
+static const double observed_share = 0.7;
+
 static const double near_torch_share = 0.85;
 
 /* Errors beyond a tenth of the range, such as spatter, weigh linearly and not by their square. */
@@ -117,6 +120,18 @@ static bool is_scored(const FieldCrops *crops, const Place *place, const FieldGr
            (top == grid->rows || row + MARGIN < top || deposit[top * grid->columns + column] == 0);
 }
 
+/* Late in a dwell the wall changes by a few kelvin, and errors as large would drown among those at the torch.
+ */
+static float weight_of(const FieldConfig *config, FieldWindow window) {
+    const double brisk_change = 0.1;
+    const double most_weight = 6;
+    const FieldSequence now = field_sequence_view(window.sequence, window.now, 1);
+    const FieldSequence later = field_sequence_view(window.sequence, window.now + config->horizon_frames, 1);
+    const double change =
+        field_max_error(config, now.temperature_k, later.temperature_k, field_grid_nodes(&now.grid));
+    return (float)CLAMP(brisk_change / change, 1, most_weight);
+}
+
 void field_crops_draw(const FieldCrops *crops, FieldWindow window, Random *random, float *const *inputs,
                       size_t index) {
     const FieldConfig *config = crops->model->config;
@@ -132,6 +147,8 @@ void field_crops_draw(const FieldCrops *crops, FieldWindow window, Random *rando
     place.mirrored = random_chance(random, 0.5);
     float *const *labels = inputs + field_input_count(network);
     const bool filmed = field_sequence_is_filmed(sequence);
+    const bool observed = random_chance(random, observed_share);
+    const float weight = observed ? weight_of(config, window) : 1;
     const float per_k = (float)(1 / field_range_k(config));
     const float source_scale = (float)field_source_scale(config);
     for (size_t i = 0; i < crops->rows * crops->columns; i++) {
@@ -151,10 +168,11 @@ void field_crops_draw(const FieldCrops *crops, FieldWindow window, Random *rando
                 inputs[t][to] = u;
             } else {
                 labels[INPUT_TRUTH][to * horizon + t - network->known] = u;
-                labels[INPUT_SCORED][to * horizon + t - network->known] = scored;
+                labels[INPUT_SCORED][to * horizon + t - network->known] = scored ? weight : 0;
             }
         }
         inputs[field_filmed_input(network)][to] = filmed;
+        inputs[field_observed_input(network)][to] = observed;
         for (size_t step = 0; has_pde_loss(config) && step + 1 < horizon; step++) {
             float *terms = labels[INPUT_TERMS] + to * TERM_COUNT * (horizon - 1) + step;
             field_physics_terms(crops->model, sequence, window.now + 1 + step, node, terms, horizon - 1);

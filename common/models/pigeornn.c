@@ -3,13 +3,16 @@
 #include "common/graph/images.h"
 
 /* What the cells tell each node. */
-enum { CONTEXT_CHANNELS = 3 };
+enum { CONTEXT_CHANNELS = 2 };
+
+/* A cooling node changes by a thousandth of the range in a frame, which the network would not notice. */
+static const float trend_gain = 30;
 
 typedef struct {
     Graph *g;
     const PigeornnSizes *sizes;
-    Value
-        patch_origin; /* what a camera adds to the encoder's first layer, and to the decoder's on the nodes */
+    Value patch_origin; /* what the frames' origin adds to the encoder's first layer, and to the decoder's on
+                           the nodes */
     Value node_origin;
     Value hidden[PIGEORNN_CELLS];
     Value temporal[PIGEORNN_CELLS]; /* a memory that stays in its cell */
@@ -83,16 +86,21 @@ static Value with_plan(Graph *g, Value x, const Value *planned, size_t t) {
 }
 
 Value pigeornn(Graph *g, const PigeornnFrames *frames, const PigeornnSizes *sizes) {
-    Value filmed_patches = graph_patches(g, frames->filmed, sizes->patch);
+    Value origin = graph_concat(g, frames->filmed, frames->observed);
     Recurrence recurrence = {g, sizes, .spatial = NO_VALUE};
-    recurrence.patch_origin = graph_conv(g, PIGEORNN_ORIGIN_LAYERS "0", filmed_patches, sizes->features, 1);
-    recurrence.node_origin =
-        graph_conv(g, PIGEORNN_ORIGIN_LAYERS "1", frames->filmed, sizes->node_channels, 1);
+    recurrence.patch_origin =
+        graph_conv(g, PIGEORNN_ORIGIN_LAYERS "0", graph_patches(g, origin, sizes->patch), sizes->features, 1);
+    recurrence.node_origin = graph_conv(g, PIGEORNN_ORIGIN_LAYERS "1", origin, sizes->node_channels, 1);
     Value u = NO_VALUE;
+    Value gain = graph_affine(g, frames->observed, trend_gain, 0);
+    Value before = frames->temperature[0];
     Value forecasts = NO_VALUE;
     for (size_t t = 0; t + 1 < frames->known + frames->ahead; t++) {
         u = t < frames->known ? frames->temperature[t] : u;
-        Value nodes = with_plan(g, with_plan(g, u, frames->deposit, t), frames->source, t);
+        Value trend = graph_tanh(g, graph_multiply(g, graph_subtract(g, u, before), gain));
+        before = u;
+        Value nodes =
+            with_plan(g, with_plan(g, graph_concat(g, u, trend), frames->deposit, t), frames->source, t);
         Value state = step(&recurrence, graph_patches(g, nodes, sizes->patch));
         if (t + 1 < frames->known)
             continue;

@@ -28,6 +28,9 @@ typedef struct {
     /* All ones for a camera's frames, and all zeros for simulated ones. The two can look alike until the arc
      * strikes, and then go different ways. */
     Value filmed;
+    /* All ones, but all zeros where the known frames are earlier forecasts. Their trend is then left out,
+     * since following it would compound their errors. */
+    Value observed;
 } PigeornnFrames;
 
 /* The temperatures ahead, as [rows, columns, ahead]. */

@@ -11,7 +11,7 @@ typedef struct {
     Runtime *runtime;
     float *temperatures; /* scaled, for one window */
     float *sources;
-    float *filmed;
+    float *flags; /* a frame of zeros, then one of ones */
 } NetworkForecaster;
 
 static void rescale(const float *from, float *to, size_t count, double scale, double shift) {
@@ -20,7 +20,7 @@ static void rescale(const float *from, float *to, size_t count, double scale, do
 }
 
 /* From the known temperatures, fills in those of the rest of the window that starts at frame `first`. */
-static void run_window(NetworkForecaster *self, const FieldSequence *sequence, size_t first) {
+static void run_window(NetworkForecaster *self, const FieldSequence *sequence, size_t first, bool observed) {
     const FieldNetwork *network = &self->network;
     const size_t nodes = self->nodes;
     const float *inputs[G_N_ELEMENTS(network->inputs)];
@@ -33,7 +33,8 @@ static void run_window(NetworkForecaster *self, const FieldSequence *sequence, s
         inputs[field_deposit_input(network, i)] = sequence->deposit + at;
         inputs[field_source_input(network, i)] = self->sources + i * nodes;
     }
-    inputs[field_filmed_input(network)] = self->filmed;
+    inputs[field_filmed_input(network)] = self->flags + field_sequence_is_filmed(sequence) * nodes;
+    inputs[field_observed_input(network)] = self->flags + observed * nodes;
     const float *forecasts = runtime_run(self->runtime, inputs, 1);
     const size_t horizon = self->config->horizon_frames;
     for (size_t step = 0; step < horizon; step++)
@@ -52,7 +53,7 @@ static void forecast_by_network(FieldForecaster *interface, const FieldSequence 
     rescale(sequence->temperature_k + first * nodes, self->temperatures, known * nodes, 1 / range_k,
             -sequence->ambient_k / range_k);
     for (size_t done = 0; done < frames; done += horizon) {
-        run_window(self, sequence, first + done);
+        run_window(self, sequence, first + done, done == 0);
         rescale(self->temperatures + known * nodes, temperature_k + done * nodes,
                 MIN(horizon, frames - done) * nodes, range_k, sequence->ambient_k);
         memmove(self->temperatures, self->temperatures + horizon * nodes, known * nodes * sizeof(float));
@@ -65,7 +66,7 @@ static void free_network_forecaster(FieldForecaster *interface) {
     graph_free(self->graph);
     g_free(self->temperatures);
     g_free(self->sources);
-    g_free(self->filmed);
+    g_free(self->flags);
     g_free(self);
 }
 
@@ -80,9 +81,9 @@ FieldForecaster *field_network_forecaster(const FieldModel *model, const FieldSe
         &(Network){self->graph, model->weights, kernels_chosen(), self->network.forecasts}, NO_VALUE, 1);
     self->temperatures = g_new0(float, self->network.window * self->nodes);
     self->sources = g_new0(float, self->network.window * self->nodes);
-    self->filmed = g_new(float, self->nodes);
+    self->flags = g_new0(float, 2 * self->nodes);
     for (size_t node = 0; node < self->nodes; node++)
-        self->filmed[node] = field_sequence_is_filmed(shape);
+        self->flags[self->nodes + node] = 1;
     return &self->interface;
 }
 

@@ -18,7 +18,7 @@ static inline void field_forecaster_free(FieldForecaster *forecaster) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldForecaster, field_forecaster_free)
 
-/* Each makes one for sequences with the grid and the condition of `shape`, whose arrays are not looked at.
+/* Each makes one for sequences on the grid of `shape`, whose arrays are not looked at.
  * The model must outlive it. */
 typedef FieldForecaster *FieldForecasterNew(const FieldModel *model, const FieldSequence *shape);
 

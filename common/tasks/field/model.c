@@ -16,12 +16,15 @@ FieldNetwork field_network(Graph *g, const FieldConfig *config, size_t rows, siz
     add_frames(g, "source", SHAPE(rows, columns, 1), source, network.window);
     Value filmed = network.inputs[field_filmed_input(&network)] =
         graph_input(g, "filmed", SHAPE(rows, columns, 1));
+    Value observed = network.inputs[field_observed_input(&network)] =
+        graph_input(g, "observed", SHAPE(rows, columns, 1));
     PigeornnFrames frames = {config->known_frames,
                              config->horizon_frames,
                              network.inputs,
                              field_reads_geometry(config) ? deposit : NULL,
                              field_knows_physics(config) ? source : NULL,
-                             filmed};
+                             filmed,
+                             observed};
     network.forecasts = pigeornn(g, &frames, &config->sizes);
     return network;
 }

@@ -18,11 +18,12 @@ void field_model_free(FieldModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldModel, field_model_free)
 
 /* A window is the known frames and those ahead. The network's inputs are one scaled frame each: the known
- * temperatures, then the window's deposits, then its sources, then whether it was filmed. */
+ * temperatures, then the window's deposits, then its sources, then whether it was filmed, and whether
+ * observed. */
 typedef struct {
     size_t known;
     size_t window;
-    Value inputs[5 * FIELD_MOST_WINDOW_FRAMES + 1];
+    Value inputs[5 * FIELD_MOST_WINDOW_FRAMES + 2];
     Value forecasts; /* [rows, columns, horizon] */
 } FieldNetwork;
 
@@ -40,8 +41,12 @@ static inline size_t field_filmed_input(const FieldNetwork *network) {
     return field_source_input(network, network->window);
 }
 
-static inline size_t field_input_count(const FieldNetwork *network) {
+static inline size_t field_observed_input(const FieldNetwork *network) {
     return field_filmed_input(network) + 1;
+}
+
+static inline size_t field_input_count(const FieldNetwork *network) {
+    return field_observed_input(network) + 1;
 }
 
 /* The names of the parameters in the lowest layers: the encoder, then each cell. */

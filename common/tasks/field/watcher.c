@@ -113,12 +113,13 @@ FieldOutlook field_watcher_push(FieldWatcher *watcher, double time_s, const floa
         return outlook;
 
     size_t peak = field_hottest_node(ahead_k, nodes);
-    size_t hottest = field_hottest_node(now.temperature_k, nodes);
+    /* From the first forecast and not from the frame, whose hottest node is the one with the most noise. */
+    size_t hottest = field_hottest_node(watcher->forecast_k, nodes);
     outlook.peak_c = ahead_k[peak] - ZERO_CELSIUS_K;
     outlook.peak_x_mm = field_grid_x_mm(&now.grid, peak % now.grid.columns);
     outlook.peak_z_mm = field_grid_z_mm(&now.grid, peak / now.grid.columns);
-    outlook.cooling_k_s =
-        (now.temperature_k[hottest] - ahead_k[hottest]) / ((double)config->horizon_frames * now.interval_s);
+    outlook.cooling_k_s = (watcher->forecast_k[hottest] - ahead_k[hottest]) /
+                          ((double)(config->horizon_frames - 1) * now.interval_s);
     return outlook;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     double peak_c; /* the hottest node at the horizon, and where it is */
     double peak_x_mm;
     double peak_z_mm;
-    double cooling_k_s;  /* up to the horizon, of the node that is hottest now */
+    double cooling_k_s;  /* up to the horizon, of the node that is hottest in the next frame */
     double interlayer_s; /* until no node is above the interlayer temperature; unknown while the arc is on */
     double error;        /* of the worst node, in the forecast that was made for this frame */
     bool failed;         /* the model gave no numbers */
