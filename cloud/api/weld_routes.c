@@ -94,7 +94,10 @@ json_t *post_weld_corrections(Request *request, GError **error) {
     if (!task)
         return NULL;
     const json_t *summary = json_object_get(weld, "summary");
-    if (!task->check_corrections || !json_is_object(summary))
+    if (!task->check_corrections)
+        return FAIL_NULL(error, ERROR_INVALID,
+                         "a weld of the task %s has no labels to correct; exclude it instead", task->name);
+    if (!json_is_object(summary))
         return FAIL_NULL(error, ERROR_CONFLICT,
                          "weld %" PRId64 " cannot be corrected before a trainer has assessed it",
                          request->id);
