@@ -18,6 +18,7 @@ add_link_options(-Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 
 # Sets `variable` to the C files of the given folders.
@@ -42,3 +43,4 @@ if(WELDLOOP_CLOUD)
     enable_testing()
     add_subdirectory(tests)
 endif()
+add_subdirectory(deploy)

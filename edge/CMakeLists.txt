@@ -9,5 +9,4 @@ add_executable(weldloop-edge main.c)
 target_link_libraries(weldloop-edge edge)
 add_dependencies(programs weldloop-edge)
 
-include(GNUInstallDirs)
 add_subdirectory(library)

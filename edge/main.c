@@ -1,3 +1,4 @@
+#include "common/client/doctor.h"
 #include "edge/commands.h"
 
 static const Command commands[] = {
@@ -5,6 +6,7 @@ static const Command commands[] = {
     {"labeler", "Map what the seam camera sees back to the pool's time.", labeler_command, NULL},
     {"thermal", "Forecast temperatures from an infrared camera's frames.", thermal_command, NULL},
     {"enrol", "Join a cell, with an invitation from the server.", enrol_command, NULL},
+    {"doctor", "Check an agent's set-up, and say what to do.", doctor_command, NULL},
     {0},
 };
 

@@ -104,7 +104,7 @@ static void restore(Shelf *shelf, const json_t *state) {
 }
 
 Shelf *shelf_open(const char *folder, const Credentials *credentials, GError **error) {
-    g_autofree char *models = g_build_filename(folder, "models", NULL);
+    g_autofree char *models = g_build_filename(folder, AGENT_MODELS_FOLDER, NULL);
     g_autofree char *state_path = g_build_filename(folder, "models.json", NULL);
     bool known = g_file_test(state_path, G_FILE_TEST_EXISTS);
     g_autoptr(json_t) state = known ? json_read_file(state_path, VERSION, error) : NULL;

@@ -5,6 +5,7 @@
 
 /* A minute of frames at 100 Hz. A cell that keeps up has about a second's. */
 enum { WORRYING_BACKLOG = 6000 };
+enum { WORRYING_SEAMS = 3 };
 
 /* The places in a row of the view's `welds`. */
 enum { SEVERITY, MODEL, TALLY };
@@ -47,6 +48,14 @@ static Tally tally_welds(const json_t *welds, const char *running, json_t *sever
     return tally;
 }
 
+static size_t count_troubled_in_a_row(const json_t *severities) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(severities); i++)
+        if (json_is_integer(json_array_get(severities, i)))
+            count = json_integer_value(json_array_get(severities, i)) > 0 ? count + 1 : 0;
+    return count;
+}
+
 static const char *state_of(const json_t *agent) {
     const char *state = json_get_text(agent, "state");
     return !g_str_equal(state, "online") ? state : json_get_flag(agent, "welding") ? "welding" : "idle";
@@ -71,6 +80,8 @@ static bool describe_cell(Db *db, GHashTable *lines, json_t *cell, GError **erro
     if (accuracy < line->learning.accuracy_floor)
         json_array_append_new(attention, json_sprintf("Its live accuracy is below the group's floor of %g%%.",
                                                       100 * line->learning.accuracy_floor));
+    if (count_troubled_in_a_row(severities) >= WORRYING_SEAMS)
+        json_array_append_new(attention, json_string("Its seams keep showing trouble."));
     json_object_update_new(
         cell, json_pack("{ss sO sO sO so so sI sI so so so}", "state", state_of(first), "release",
                         json_object_get(first, "running_release"), "shadow_release",

@@ -46,6 +46,9 @@ json_t *get_metrics(Request *request, GError **error) {
     for (int digit = 2; digit <= 5; digit++)
         g_string_append_printf(text, "weldloop_replies_total{status=\"%dxx\"} %" PRId64 "\n", digit,
                                (int64_t)counters->replies[digit]);
+    append_help(text, "certificate_days_left", "Until the server's certificate expires.", "gauge");
+    g_string_append_printf(text, "weldloop_certificate_days_left %d\n",
+                           keys_certificate_days_left(request->keys));
     const char *before = NULL;
     for (size_t i = 0; i < json_array_size(gauges); i++) {
         const json_t *gauge = json_array_get(gauges, i);

@@ -6,7 +6,7 @@
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/recording.h"
 
-enum { CELLS = 6, DRIFTING_CELLS = 2, TRAINING_WELDS = 12, WELD_S = 8, WELDS_IN_A_SPELL = 24 };
+enum { CELLS = 6, DRIFTING_CELLS = 2, TRAINING_WELDS = 12, WELD_S = 8, WELDS_IN_A_SPELL = 36 };
 static const int64_t step_us = 50 * US_PER_MS;
 static const int64_t rest_us = 3 * US_PER_S / 2;
 
@@ -29,6 +29,8 @@ static bool start_weld(Station *station, size_t index, int seed, GError **error)
     size_t welds = station->cell->welds;
     SimPlan plan =
         weld_sim_plan(condition_at(index, welds), 100 * (uint64_t)seed + index + 1, welds + index, WELD_S);
+    if (index >= DRIFTING_CELLS && (welds + index) % 5 != 0)
+        plan = (SimPlan){plan.condition, SIM_HEALTHY, false, plan.duration_s, plan.seed};
     g_autofree char *part = g_strdup_printf("P-%zu%04zu", index + 1, welds + 1);
     station->weld = weld_simulate(&plan, part);
     station->frame = 0;

@@ -59,16 +59,16 @@ static bool renew_certificate(const char *folder, const char *const *hosts, bool
     g_auto(GStrv) known = facts.hosts ? facts.hosts : g_new0(char *, 1);
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
     g_strv_builder_addv(all, (const char **)known);
-    bool due = facts.days_left < RENEWAL_DAYS;
+    /* A folder that is mounted as a secret cannot be written, and its certificate serves to the last day. */
+    bool due = facts.days_left < (access(folder, W_OK) == 0 ? RENEWAL_DAYS : 1);
     for (; *hosts; hosts++)
         if (!g_strv_contains((const char *const *)known, *hosts)) {
             g_strv_builder_add(all, *hosts);
             due = true;
         }
-    if (!facts.ours && facts.days_left < RENEWAL_DAYS / 3)
-        g_warning(
-            "the plant's certificate has %d days left; replace it with weldloop-server rotate certificate",
-            facts.days_left);
+    if (!(due && facts.ours) && facts.days_left < RENEWAL_DAYS / 3)
+        g_warning("the certificate has %d days left; replace it with weldloop-server rotate certificate",
+                  facts.days_left);
     g_auto(GStrv) names = g_strv_builder_end(all);
     return !(regardless || (due && facts.ours)) ||
            write_key(folder, SERVER_FILE,
@@ -141,6 +141,13 @@ Keys *keys_load(const char *folder, GError **error) {
     keys->authority = authority ? identity_certificate(authority, error) : NULL;
     keys->server_identity = keys->authority ? read_key(folder, SERVER_FILE, error) : NULL;
     return keys->server_identity ? g_steal_pointer(&keys) : NULL;
+}
+
+int keys_certificate_days_left(const Keys *keys) {
+    IdentityFacts facts = {0};
+    if (identity_describe(keys->authority, keys->server_identity, &facts, NULL))
+        g_strfreev(facts.hosts);
+    return facts.days_left;
 }
 
 Keys *keys_ref(Keys *keys) {

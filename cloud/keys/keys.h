@@ -17,6 +17,8 @@ typedef struct {
 bool keys_prepare(const char *folder, const char *const *hosts, GError **error) MUST_USE;
 
 Keys *keys_load(const char *folder, GError **error);
+int keys_certificate_days_left(const Keys *keys);
+
 Keys *keys_ref(Keys *keys);
 void keys_unref(Keys *keys);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keys, keys_unref)

@@ -8,6 +8,7 @@ static const Command rotate_commands[] = {
 
 static const Command commands[] = {
     {"run", "Serve agents and operators. This is the default.", serve_command},
+    {"keys", "Make the keys ahead of a first start, to mount them as a secret.", keys_command},
     {"rotate", "Change a key, with no visit to any device.", NULL, rotate_commands},
     {"backup", "Copy the database and the keys into a folder.", backup_command},
     {"restore", "Fill an empty database from a backup.", restore_command},

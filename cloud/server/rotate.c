@@ -13,6 +13,20 @@ static void note_rotation(const Site *site, const char *action) {
          "backup.");
 }
 
+bool keys_command(int argc, char **argv, GError **error) {
+    Usage usage = {
+        "FOLDER HOST...",
+        "Makes the keys that the folder lacks, with a certificate for these host names or addresses.\n"
+        "Run again, it renews a certificate that is in its last 90 days.",
+        .least_operands = 2, .most_operands = -1};
+    char **operands = command_parse(&usage, argc, argv, error);
+    for (char **host = operands ? operands + 1 : NULL; host && *host; host++)
+        if (!g_hostname_is_ip_address(*host) && !g_regex_match_simple("^[[:alnum:].-]+$", *host, 0, 0))
+            return FAIL_USAGE(error, "\"%s\" is no host name or address", *host);
+    return operands && keys_prepare(operands[0], (const char *[]){"localhost", "127.0.0.1", NULL}, error) &&
+           keys_prepare(operands[0], (const char *const *)operands + 1, error);
+}
+
 bool rotate_signing_key_command(int argc, char **argv, GError **error) {
     Usage usage = {"", "The old key signs a handover to the new one, and is destroyed.", site_options,
                    .service = "server", .assists = true};

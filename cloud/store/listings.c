@@ -2,20 +2,22 @@
 
 #include "cloud/store/query.h"
 
-const Listing agent_listing = {"agent", "agent_list", "agent_details", {"group", "cell", "role", "state"}};
+const Listing agent_listing = {
+    "agent", "agent_list", "agent_details", {"group", "task", "cell", "role", "state"}};
 const Listing audit_listing = {"entry", "audit", "audit", {"actor", "action"}};
 const Listing cell_listing = {"cell", "cell_list", "cell_list", {"group", "task", "cell"}};
-const Listing job_listing = {"job", "job_list", "job_details", {"group", "state"}};
+const Listing job_listing = {"job", "job_list", "job_details", {"group", "task", "state"}};
 const Listing line_listing = {"line", "line_list", "line_list", {"group", "task"}};
 const Listing release_listing = {
     "release", "release_list", "release_details", {"group", "task", "state", "bundle"}};
-const Listing rollout_listing = {"rollout", "rollout_list", "rollout_details", {"group", "stage", "release"}};
+const Listing rollout_listing = {
+    "rollout", "rollout_list", "rollout_details", {"group", "task", "stage", "release"}};
 const Listing token_listing = {"token", "token_list", "token_list", {"role"}};
 const Listing weld_listing = {
     "weld",
     "weld_list",
     "weld_details",
-    {"group", "cell", "name", "part", "work_order", "condition", "bundle", "status", "purpose"}};
+    {"group", "task", "cell", "name", "part", "work_order", "condition", "bundle", "status", "purpose"}};
 
 json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError **error) {
     g_autoptr(GString) sql = g_string_new(NULL);

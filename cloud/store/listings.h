@@ -9,7 +9,7 @@ typedef struct {
     const char *noun;
     const char *list_view;
     const char *details_view;
-    const char *filters[10]; /* columns that a query may ask to be equal */
+    const char *filters[12]; /* columns that a query may ask to be equal */
 } Listing;
 
 extern const Listing agent_listing, audit_listing, cell_listing, job_listing, line_listing, release_listing,

@@ -49,7 +49,11 @@ int command_main(const Command *program, int argc, char **argv) {
         const char *word = argc > 1 ? argv[1] : "";
         const Command *child = find_child(command, word);
         bool asked = g_str_equal(word, "--help") || g_str_equal(word, "-h");
-        if (command->run && !asked && (!*word || *word == '-'))
+        if (command->run && asked) {
+            list_commands(stdout, command);
+            puts("\nWith no command:\n");
+        }
+        if (command->run && (!*word || *word == '-'))
             break;
         if (!child) {
             if (!asked && *word)

@@ -17,6 +17,7 @@ struct Client {
     char problem[CURL_ERROR_SIZE];
     int64_t assumed_time_us;
     ClockSample clock;
+    bool distrusted; /* the last exchange failed on the server's certificate */
 };
 
 static size_t collect(char *data, size_t size, size_t count, void *context) {
@@ -154,11 +155,12 @@ GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t t
     int64_t began_us = clock_steady_us();
     CURLcode result = perform(client);
     client->clock = result == CURLE_OK ? sample_clock(curl, began_us, clock_steady_us()) : (ClockSample){0};
+    client->distrusted = result == CURLE_PEER_FAILED_VERIFICATION;
     /* Other details hold timings, and would make one lasting fault look like many. */
     if (result != CURLE_OK)
-        return FAIL_NULL(
-            error, ERROR_UNAVAILABLE, "cannot reach weldloop-server at %s: %s", client->credentials->url,
-            result == CURLE_PEER_FAILED_VERIFICATION ? client->problem : curl_easy_strerror(result));
+        return FAIL_NULL(error, ERROR_UNAVAILABLE, "cannot reach weldloop-server at %s: %s",
+                         client->credentials->url,
+                         client->distrusted ? client->problem : curl_easy_strerror(result));
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     return check_status(status, reply, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&reply)) : NULL;
@@ -169,6 +171,23 @@ json_t *client_call(Client *client, const char *path, const json_t *body, int64_
     g_autoptr(GBytes) sent = body ? json_bytes(body) : NULL;
     g_autoptr(GBytes) reply = client_request(client, path, sent, timeout_us, error);
     return reply ? json_parse_bytes(reply, error) : NULL;
+}
+
+bool client_greet(Client *client, int64_t *expiry_us, GError **error) {
+    static const char label[] = "Expire date:";
+    curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GBytes) reply =
+        client_request(client, "/healthz", NULL, 2 * CONNECT_TIMEOUT_MS * US_PER_MS, &problem);
+    if (!reply)
+        return FAIL(error, client->distrusted ? ERROR_DENIED : ERROR_UNAVAILABLE, "%s", problem->message);
+    struct curl_certinfo *chain = NULL;
+    curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);
+    for (const struct curl_slist *fact = chain->num_of_certs ? chain->certinfo[0] : NULL; fact;
+         fact = fact->next)
+        if (g_str_has_prefix(fact->data, label))
+            *expiry_us = curl_getdate(fact->data + strlen(label), NULL) * US_PER_S;
+    return true;
 }
 
 ClockSample client_clock_sample(const Client *client) {

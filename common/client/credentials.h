@@ -7,6 +7,10 @@
 #define DEFAULT_DATA_FOLDER "weldloop-data"
 #define OPERATOR_FILE "operator.json"
 
+/* In an agent's folder. */
+#define AGENT_FILE "credentials.json"
+#define AGENT_MODELS_FOLDER "models"
+
 typedef struct {
     char *url;
     char *authority; /* the certificate that the server's must lead to */

@@ -54,7 +54,7 @@ await step("a label is corrected by dragging along the timeline", async () => {
   await page.mouse.up();
   await page.getByLabel("The seam shows").selectOption("instability");
   await press("Correct the label");
-  await see("from s: 0.15; to s: 0.18");
+  await see("from (s): 0.15; to (s): 0.18");
   await seamBands.nth(1).waitFor();
 });
 

@@ -43,7 +43,7 @@ static void a_cell_sums_up_its_agents_and_its_latest_welds(G_GNUC_UNUSED void **
     assert_int_equal(json_get_integer(summary, "scored_welds"), EASY_WELDS);
     assert_between(json_get_number(summary, "accuracy"), 0.2, 0.6);
     assert_between(json_get_number(summary, "baseline_accuracy"), 0.333, 0.334);
-    assert_int_equal(json_array_size(json_object_get(summary, "attention")), 1);
+    assert_int_equal(json_array_size(json_object_get(summary, "attention")), 2);
 }
 
 static void samples_are_the_records_thinned(G_GNUC_UNUSED void **state) {

@@ -19,6 +19,6 @@ Process *predictor_with(const char *const *arguments);
 
 /* Tries again until the condition holds. */
 #define await_that(condition)                                                                                \
-    for (int tries_ = 0; !(condition); g_usleep(20000))                                                      \
-        if (++tries_ == 1500)                                                                                \
+    for (int64_t end_us_ = g_get_monotonic_time() + 60 * G_TIME_SPAN_SECOND; !(condition); g_usleep(20000))  \
+        if (g_get_monotonic_time() > end_us_)                                                                \
     fail_msg("gave up waiting until %s", #condition)

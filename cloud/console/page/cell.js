@@ -93,7 +93,7 @@ async function present(cell) {
 
 /** @type {(cell: Cell) => Promise<Content>} */
 async function history(cell) {
-  const scope = { cell: cell.cell, group: cell.group };
+  const scope = { cell: cell.cell, group: cell.group, task: cell.task };
   /** @type {[Page<Weld>, Page<Agent>]} */
   const [welds, agents] = await Promise.all([get("welds", { ...scope, limit: 10 }), get("agents", scope)]);
   return [

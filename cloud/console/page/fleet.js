@@ -27,6 +27,18 @@ function seamStrip(cell) {
   );
 }
 
+function seamLegend() {
+  const keys = ["sound", "troubled", "collapsed"].map((name, worst) =>
+    h("span", {}, h("i", { class: `state-${worst}` }), name),
+  );
+  return div(
+    "legend",
+    "Each cell's last seams:",
+    keys,
+    h("span", {}, h("i", { class: "state-none" }), "not labelled"),
+  );
+}
+
 /** @type {(cell: Cell, showLine: boolean) => HTMLElement} */
 function card(cell, showLine) {
   const figure = (/** @type {string} */ label, /** @type {Content} */ value) =>
@@ -123,6 +135,7 @@ export function fleetPage() {
         "cards",
         found.slice(0, shown).map((cell) => card(cell, showLines)),
       ),
+      found.length > 0 && seamLegend(),
       rest > 0 && div("actions", h("button", { onclick: showMore }, `Show more (${number(rest)} left)`)),
       !found.length &&
         empty(cells.length ? "No cell matches." : "No cells yet. Add one with: weldloop agent invite"),

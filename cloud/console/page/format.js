@@ -16,7 +16,11 @@ export const number = (value, decimals = 0) =>
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @type {(name: string) => string} */
-export const words = (name) => name.replaceAll("_", " ");
+export const words = (name) =>
+  name
+    .replace(/_(mm|s|ms)$/, " ($1)")
+    .replace(/_c$/, " (°C)")
+    .replaceAll("_", " ");
 
 /** @type {(text: string) => string} */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -39,7 +43,7 @@ export const lineName = (line) => `${line.group} · ${line.task}`;
 export function plain(value) {
   if (value === null || value === undefined) return NONE;
   if (typeof value === "number") return number(value, 4);
-  if (Array.isArray(value)) return value.map(plain).join(", ");
+  if (Array.isArray(value)) return value.map(plain).join(", ") || NONE;
   if (typeof value !== "object") return String(value).replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, "$1");
   const given = Object.entries(value).filter(([, member]) => member !== null);
   return given.map(([key, member]) => `${words(key)}: ${plain(member)}`).join("; ");

@@ -12,7 +12,7 @@ const FIGURES = { balanced_accuracy: true, collapse_recall: true, false_alarm_ra
 export function change(value, before, higherIsBetter = true) {
   const points = 100 * ((value ?? NaN) - (before ?? NaN));
   const tone = !(Math.abs(points) >= 0.05) ? "quiet" : points > 0 === higherIsBetter ? "good" : "bad";
-  const arrow = tone === "quiet" ? "=" : points > 0 ? "▲" : "▼";
+  const arrow = tone === "quiet" ? "was" : points > 0 ? "▲ from" : "▼ from";
   return [
     h("b", {}, percent(value)),
     !isNaN(points) && h("small", { class: `change ${tone}` }, `${arrow} ${percent(before)}`),

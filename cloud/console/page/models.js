@@ -196,7 +196,11 @@ export function comparisonPage(id, other) {
     const figure = trialsOf(left.report ?? right.report)[0]?.error_name ?? "balanced accuracy";
     const differences = items.filter(({ what }) => !/^(id|report|lineage\.(parent|job))(\.|$)/.test(what));
     const show = (/** @type {unknown} */ value, /** @type {string} */ what) =>
-      what === "created_at" ? moment(String(value)) : plain(value);
+      what === "created_at"
+        ? moment(String(value))
+        : Array.isArray(value) && what.startsWith("lineage")
+          ? `${value.length} in all`
+          : plain(value);
     return [
       panel(
         [
@@ -218,7 +222,7 @@ export function comparisonPage(id, other) {
         table(
           differences,
           {
-            What: ({ what }) => words(what),
+            What: ({ what }) => sentence(words(what.replace("lineage.", ""))),
             [`Release ${id}`]: ({ what, left }) => show(left, what),
             [`Release ${other}`]: ({ what, right }) => show(right, what),
           },

@@ -58,7 +58,7 @@ export class Plots {
     this.threshold = settings.alarm?.threshold;
     this.classes = settings.schema?.classes ?? [];
     this.stretcher = new Stretcher();
-    this.lanes = div("");
+    this.lanes = div("lanes");
     const scalars = whole.fields.filter(([, width]) => width === 1).map(([name]) => name);
     const options = scalars
       .filter((name) => !/^(verdict|shadow)\./.test(name))

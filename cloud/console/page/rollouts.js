@@ -46,14 +46,13 @@ export function rolloutsPage(query) {
 }
 
 /** @type {(rollout: RolloutDetails) => Content} */
-function actions({ id, group, task, release, from_release, paused, ended_at, stage }) {
+function actions({ id, group, task, release, from_release, paused, ended_at, stage, reason }) {
   const order = (/** @type {string} */ verb) => () => post(`rollouts/${id}/${verb}`);
   if (ended_at) return null;
   return [
-    !paused &&
-      stage !== "finishing" &&
+    reason?.includes("approval") &&
       action("Approve", order("approve"), {
-        question: `Let release ${release} go on from the ${stage} stage to drive more cells, once the evidence allows?`,
+        question: `Let release ${release} go on from the ${stage} stage to drive more cells?`,
         tone: "primary",
       }),
     paused ? action("Resume", order("resume")) : action("Pause", order("pause")),

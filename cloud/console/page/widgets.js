@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 import { get, mayOperate, queryText, Refusal } from "./api.js";
 import { div, h } from "./dom.js";
-import { NONE, words } from "./format.js";
+import { NONE, sentence, words } from "./format.js";
 import { live, refresh } from "./live.js";
 
 const TONES = {
@@ -89,7 +89,7 @@ export function searchForm(name, query, keys) {
     event.preventDefault();
     location.hash = `/${name}${queryText(Object.fromEntries(inputs.map((input) => [input.name, input.value.trim()])))}`;
   };
-  const fields = inputs.map((input) => h("label", {}, words(input.name), input));
+  const fields = inputs.map((input) => h("label", {}, sentence(words(input.name)), input));
   return h("form", { class: "fields", onsubmit }, fields, h("button", {}, "Find"));
 }
 
