@@ -39,7 +39,7 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
     run_successfully("weldloop-server", "rotate", "signing-key", "--data", plant->data);
     await_log(plant->server, "changed keys");
     await_that(g_str_equal(examine(folder), ""));
-    assert_string_equal(examine(plant->data), "");
+    await_that(g_str_equal(examine(plant->data), ""));
 
     set_clock(&cell->labeler, 3600);
     assert_string_equal(
