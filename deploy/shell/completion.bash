@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 _weldloop() {
     local current=${COMP_WORDS[COMP_CWORD]} command=("${COMP_WORDS[0]}") word help choices
-    local commands='s/^  \([a-z][a-z-]*\)   *[^ ].*/\1/p'
+    local commands='/^Usage: .* COMMAND/,/COMMAND --help describes/s/^  \([^ ]*\) .*/\1/p'
     help=$("${command[@]}" --help 2>/dev/null)
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         if ! sed -n "$commands" <<<"$help" | grep -qxF -- "$word"; then

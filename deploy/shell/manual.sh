@@ -11,7 +11,9 @@ name=$(basename "${program[-1]}")
 to_roff() {
     awk '
         { gsub(/\\/, "\\e"); gsub(/…/, "...") }
-        /^Usage: .* COMMAND|COMMAND --help describes|^  [a-z][a-z-]*   *[^ ]|^With no command|Options:$|-h, --help/ { next }
+        /^Usage: .* COMMAND/ { listing = 1; next }
+        /COMMAND --help describes/ { listing = 0; next }
+        listing && /^  / || /^With no command|Options:$|-h, --help/ { next }
         /^Usage:$/ { getline; sub(/^ +/, ""); gsub(/…/, "..."); print ".PP\n\\fB" $0 "\\fR"; next }
         /^  -/ {
             sub(/^ +/, ""); split($0, parts, /   */); text = substr($0, length(parts[1]) + 1)
@@ -29,7 +31,7 @@ describe() {
     to_roff <<<"$help"
     while read -r child _; do
         describe "$@" "$child"
-    done < <(grep -E '^  [a-z][a-z-]*   *[^ ]' <<<"$help")
+    done < <(sed -n '/^Usage: .* COMMAND/,/COMMAND --help describes/{/^  /p}' <<<"$help")
 }
 
 {

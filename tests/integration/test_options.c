@@ -87,11 +87,12 @@ static void the_shell_completes_commands_and_options(G_GNUC_UNUSED void **state)
 }
 
 static void the_man_page_has_every_command_and_option(G_GNUC_UNUSED void **state) {
-    run_successfully(SOURCE_DIR "/deploy/shell/manual.sh", scratch("m.1.gz"), BIN_DIR "/weldloop-server");
+    run_successfully("timeout", "120", (SOURCE_DIR "/deploy/shell/manual.sh"), scratch("m.1.gz"),
+                     (BIN_DIR "/weldloop"));
     Output page = run_program("man", "--warnings", "--encoding=ascii", "--local-file", scratch("m.1.gz"));
     assert_string_equal(page.err, "");
-    assert_contains(page.out, "weldloop-server rotate signing-key");
-    assert_contains(page.out, "--keep-days=DAYS\n");
+    assert_contains(page.out, "weldloop release publish");
+    assert_contains(page.out, "--serve");
 }
 
 int main(void) {
