@@ -31,7 +31,7 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
     const char *folder = cell->predictor.folder;
     assert_string_equal(examine(cell->labeler.folder), "");
     assert_string_equal(examine(folder), "model:fault");
-    assert_string_equal(troubles(run_program("weldloop", "doctor", "--json")), "model:warning");
+    assert_string_equal(troubles(run_program("weldloop-edge", "doctor", "--json")), "model:warning");
     weldloop("release", "publish", patient_model());
     await_that(g_str_equal(examine(folder), "model:warning"));
     assert_succeeds(cell_start(cell, &error));
@@ -46,11 +46,11 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
         troubles(run_program(
             "env",
             format("LD_PRELOAD=%s", g_environ_getenv(cell->labeler.process->environment, "LD_PRELOAD")),
-            "FAKETIME=+500d", "FAKETIME_DONT_FAKE_MONOTONIC=1", (BIN_DIR "/weldloop"), "doctor", "--json",
-            "--data", folder)),
+            "FAKETIME=+500d", "FAKETIME_DONT_FAKE_MONOTONIC=1", (BIN_DIR "/weldloop-edge"), "doctor",
+            "--json", "--data", folder)),
         "clock:warning");
     assert_string_equal(
-        troubles(run_program("weldloop", "doctor", "--json", "--model", scratch_file("m", "no model"))),
+        troubles(run_program("weldloop-edge", "doctor", "--json", "--model", scratch_file("m", "no model"))),
         "model:fault");
     weldloop("agent", "revoke", format("%" PRId64, cell->predictor.id));
     assert_string_equal(examine(folder), "access:fault");
@@ -60,7 +60,7 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
     g_autofree char *certificate = credentials.authority = identity_certificate(other, NULL);
     assert_succeeds(credentials_write_file(&credentials, scratch("other.json"), &error));
     assert_string_equal(
-        troubles(run_program("weldloop", "doctor", "--json", "--credentials", scratch("other.json"))),
+        troubles(run_program("weldloop-edge", "doctor", "--json", "--credentials", scratch("other.json"))),
         "certificate:fault");
     process_stop(plant->server, SIGTERM);
     assert_string_equal(examine(folder), "server:fault");
