@@ -5,7 +5,8 @@
 /** @type {(content: Content) => (Node | string)[]} */
 function nodes(content) {
   if (Array.isArray(content)) return content.flatMap(nodes);
-  if (content === null || content === undefined || content === false) return [];
+  // What is left out keeps its place, so that its neighbours stay as they are when it comes and goes.
+  if (content === null || content === undefined || content === false) return [""];
   return [content instanceof Node ? content : String(content)];
 }
 

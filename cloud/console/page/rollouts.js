@@ -50,7 +50,8 @@ function actions({ id, group, task, release, from_release, paused, ended_at, sta
   const order = (/** @type {string} */ verb) => () => post(`rollouts/${id}/${verb}`);
   if (ended_at) return null;
   return [
-    reason?.includes("approval") &&
+    !paused &&
+      reason?.includes("approval") &&
       action("Approve", order("approve"), {
         question: `Let release ${release} go on from the ${stage} stage to drive more cells?`,
         tone: "primary",
