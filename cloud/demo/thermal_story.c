@@ -37,7 +37,8 @@ static bool set_up(Story *story, GError **error) {
     }
     g_autofree char *model = g_build_filename(plant->folder, "first.model", NULL);
     g_autoptr(Process) training = plant_process(plant, "weldloop", "training");
-    process_add(training, "train", "field", walls, "-o", model, "--set", "training.steps=500", NULL);
+    process_add(training, "train", "field", walls, "-o", model, "--set", "training.steps=600", "--set",
+                "round.steps=600", NULL);
     if (!process_start(training, error) || !plant_start_server(plant, error) ||
         !process_start(plant->trainer, error) ||
         !(story->cell = thermal_cell_new(plant, "cell-1", NULL, error)) ||

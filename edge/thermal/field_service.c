@@ -63,7 +63,7 @@ static bool seat(const Wall *wall, const Seat *taken, FieldWatcher **watcher, GE
 /* A run is a layer under one lineup, so a forced swap starts a new one. */
 static bool follow_lineup(Wall *wall, GError **error) {
     Lineup *lineup = keeper_lineup(agent_keeper(wall->agent), wall->layer != NO_LAYER);
-    if (lineup == wall->lineup)
+    if (wall->lineup && lineup == wall->lineup)
         return true;
     wall->lineup = lineup;
     end_layer(wall);

@@ -48,7 +48,7 @@ FieldConfig *field_config_new(void) {
         .crop_rows = 18,
         .crop_columns = 30,
         .seed = 1,
-        .round = {.steps = 600, .batch_size = 6, .learning_rate = 0.012},
+        .round = {.steps = 1200, .batch_size = 6, .learning_rate = 0.01},
         .replay_ratio = 2,
         .tolerance = 0.08,
     };

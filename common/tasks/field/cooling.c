@@ -68,7 +68,7 @@ static void coarsen(FieldCooling *cooling, const float *temperature_k, const flo
                 metal += deposit[at];
                 sum_k += deposit[at] * temperature_k[at];
             }
-        coarse->deposit[node] = 2 * metal >= count;
+        coarse->deposit[node] = 2 * metal >= count ? 1 : 0;
         coarse->temperature_k[node] = coarse->deposit[node] > 0 ? sum_k / metal : (float)coarse->ambient_k;
     }
 }

@@ -135,7 +135,7 @@ FieldSequence *field_sequence_from_chunk(const Chunk *chunk, size_t *first, GErr
     const size_t nodes = field_grid_nodes(&shape.grid);
     for (size_t at = 0; sequence && at < shape.frames * nodes; at++) {
         const float *temperature_k = chunk_record(chunk, *first + at / nodes) + HEAD_WIDTH + at % nodes;
-        sequence->deposit[at] = !isnan(*temperature_k);
+        sequence->deposit[at] = isnan(*temperature_k) ? 0 : 1;
         sequence->temperature_k[at] = isnan(*temperature_k) ? (float)shape.ambient_k : *temperature_k;
         sequence->source_w_m3[at] = temperature_k[nodes];
         if (!isfinite(sequence->temperature_k[at] + sequence->source_w_m3[at]))
