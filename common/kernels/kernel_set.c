@@ -4,6 +4,7 @@
 #include "common/kernels/winograd.h"
 
 enum { PANEL_VECTORS = PANEL / LANES, MOST_VECTORS = ROW_PANELS * PANEL_VECTORS };
+enum { BLOCK_ROWS = 8 * TILE_ROWS }; /* of the left side, kept in cache while the panels pass */
 
 static const float zeros[MOST_VECTORS * LANES];
 
@@ -58,23 +59,24 @@ static void narrow_strip(const Product *p, size_t first, size_t end, size_t colu
 
 /* The columns past the last whole panel go through a buffer that is a whole panel wide. */
 static void ragged_strip(const Product *p, size_t first, size_t end, size_t column) {
-    const size_t bytes = (p->right->columns - column) * sizeof(float);
+    const size_t width = p->right->columns - column, rows = end - first;
     const Packed last = {p->right->depth, PANEL, p->right->panels + column * p->right->depth};
-    for (size_t row = first; row < end; row += TILE_ROWS) {
-        float buffer[TILE_ROWS][PANEL] = {0};
-        Product part = {
-            end - row < TILE_ROWS ? end - row : TILE_ROWS, p->left, &last, *buffer, PANEL, *buffer, PANEL};
-        part.left.data += row * p->left.row_stride;
-        for (size_t r = 0; p->start && r < part.rows; r++)
-            memcpy(buffer[r], p->start + (row + r) * p->start_stride + column, bytes);
-        narrow_strip(&part, 0, part.rows, 0);
-        for (size_t r = 0; r < part.rows; r++)
-            memcpy(p->out + (row + r) * p->out_stride + column, buffer[r], bytes);
-    }
+    const size_t starts = !p->start ? 0 : p->start_stride ? rows : 1;
+    float before[BLOCK_ROWS][PANEL], after[BLOCK_ROWS][PANEL];
+    memset(before, 0, starts * sizeof *before);
+    for (size_t c = 0; c < width; c++)
+        for (size_t r = 0; r < starts; r++)
+            before[r][c] = p->start[(first + r) * p->start_stride + column + c];
+    Product part = {rows, p->left, &last, starts ? *before : NULL, starts > 1 ? PANEL : 0, *after, PANEL};
+    part.left.data += first * p->left.row_stride;
+    narrow_strip(&part, 0, rows, 0);
+    for (size_t c = 0; c < width; c++)
+        for (size_t r = 0; r < rows; r++)
+            // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the strip wrote it
+            p->out[(first + r) * p->out_stride + column + c] = after[r][c];
 }
 
 static void multiply(const Product *p) {
-    enum { BLOCK_ROWS = 8 * TILE_ROWS }; /* of the left side, kept in cache while the panels pass */
     const size_t columns = p->right->columns;
     for (size_t first = 0; first < p->rows; first += BLOCK_ROWS) {
         size_t end = first + BLOCK_ROWS < p->rows ? first + BLOCK_ROWS : p->rows;

@@ -185,12 +185,14 @@ static void gather_tiles(const Winograd *w, const Place *places, size_t count, f
 INLINE void mix_channels(const float *in, size_t inputs, const float *weights, float *out, size_t tiles,
                          size_t vectors) {
     const size_t next_vector = (size_t)LANES == PANEL ? inputs * PANEL : LANES;
+    const size_t ahead = (inputs > 64 ? inputs : 64) * PANEL; /* a network's weights are seldom in cache */
     Vector sums[WINOGRAD_GROUP][2];
     UNROLLED for (size_t i = 0; i < tiles * vectors; i++) {
         sums[i / vectors][i % vectors] = (Vector){0};
     }
     for (size_t channel = 0; channel < inputs; channel += LANES, in += GROUP_FLOATS)
         for (size_t lane = 0; lane < least(LANES, inputs - channel); lane++, weights += PANEL) {
+            __builtin_prefetch(weights + ahead, 0, 2);
             UNROLLED for (size_t i = 0; i < tiles * vectors; i++) {
                 sums[i / vectors][i % vectors] +=
                     in[i / vectors * TILE_FLOATS + lane] * load(weights + i % vectors * next_vector, LANES);

@@ -97,8 +97,12 @@ static void run_slice(const Call *call) {
 static void run_concat(const Call *call) {
     size_t width = shape_width(call->node->shape);
     size_t left = shape_width(call->first);
-    copy_rows(call->out, width, call->in[0], left, row_count(call), left);
-    copy_rows(call->out + left, width, call->in[1], width - left, row_count(call), width - left);
+    const float *first = call->in[0], *second = call->in[1];
+    for (float *out = call->out, *end = out + call->count; out < end;
+         out += width, first += left, second += width - left) {
+        copy_run(out, first, left);
+        copy_run(out + left, second, width - left);
+    }
 }
 
 static void run_add(const Call *call) {
