@@ -24,6 +24,7 @@ const GOptionEntry agent_options[] = {
 struct Agent {
     double drain_s;
     int folder_lock;
+    char *folder;
     Bell changed;
     Credentials *credentials;
     Uplink uplink;
@@ -33,8 +34,8 @@ struct Agent {
     Link *updating;
 };
 
-char *agent_credentials_path(const char *agent_folder) {
-    return g_build_filename(agent_folder, "credentials.json", NULL);
+char *agent_credentials_path(const char *folder) {
+    return g_build_filename(folder, "credentials.json", NULL);
 }
 
 static bool open_folder(Agent *agent, const AgentOptions *options, const char *role, GError **error) {
@@ -42,6 +43,7 @@ static bool open_folder(Agent *agent, const AgentOptions *options, const char *r
     if (!(options->quota_mb > 0 && options->quota_mb < 1e9 && options->drain_s >= 0 &&
           options->drain_s < 1e9))
         return FAIL_USAGE(error, "--quota-mb must be above 0, and --drain-s not below");
+    agent->folder = g_strdup(folder);
     agent->folder_lock = folder_lock(folder, false, error);
     if (agent->folder_lock < 0)
         return false;
@@ -131,6 +133,7 @@ void agent_stop(Agent *agent) {
     bell_clear(&agent->changed);
     if (agent->folder_lock >= 0)
         close(agent->folder_lock);
+    g_free(agent->folder);
     g_free(agent);
 }
 
@@ -144,6 +147,10 @@ Health *agent_health(const Agent *agent) {
 
 const char *agent_cell(const Agent *agent) {
     return agent->credentials ? agent->credentials->cell : NULL;
+}
+
+const char *agent_folder(const Agent *agent) {
+    return agent->folder;
 }
 
 Recorder *agent_recorder(const Agent *agent) {

@@ -41,7 +41,8 @@ Health *agent_health(const Agent *agent);
 /* NULL without an enrolment. */
 const char *agent_cell(const Agent *agent);
 
-/* NULL without a data folder. */
+/* Both are NULL without a data folder. */
+const char *agent_folder(const Agent *agent);
 Recorder *agent_recorder(const Agent *agent);
 
 char *agent_credentials_path(const char *folder);

@@ -216,3 +216,7 @@ bool outbox_close(Outbox *outbox, GError **error) {
     g_free(outbox);
     return cause == 0 || FAIL(error, ERROR_UNAVAILABLE, "cannot write the results: %s", g_strerror(cause));
 }
+
+void outbox_count_dropped(Outbox *outbox) {
+    outbox->dropped++;
+}

@@ -33,3 +33,6 @@ void outbox_end_weld(Outbox *outbox);
 
 /* For a line that could not be read. It is logged, and counted as a dropped record. */
 void outbox_warn(Outbox *outbox, const char *message);
+
+/* Counts one without a word. */
+void outbox_count_dropped(Outbox *outbox);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -29,6 +30,10 @@ struct Source {
     bool skipping; /* the rest of a line that was too long */
     bool waited;
     bool fresh;
+    bool after_row; /* nothing has been taken since a row */
+    char *bytes;    /* where expected bytes go */
+    size_t bytes_expected;
+    size_t bytes_taken;
     size_t start;
     size_t end;
     char buffer[BUFFER_BYTES];
@@ -129,12 +134,32 @@ static SourceEvent take_buffered_line(Source *source, GError **error) {
         if (result == TABLE_ROW) {
             source->fresh = source->waited;
             source->waited = false;
+            source->after_row = true;
             bool mark = table_width(source->table) == 1 &&
                         g_ascii_strcasecmp(table_text(source->table, 0), "end") == 0;
             return mark ? SOURCE_END_MARK : SOURCE_ROW;
         }
     }
     return SOURCE_QUIET;
+}
+
+static SourceEvent take_buffered_bytes(Source *source, GError **error) {
+    const size_t count = MIN(source->end - source->start, source->bytes_expected - source->bytes_taken);
+    if (count && !source->bytes_taken && !source->after_row)
+        source->fresh = source->waited;
+    memcpy(source->bytes + source->bytes_taken, source->buffer + source->start, count);
+    source->start += count;
+    source->bytes_taken += count;
+    const size_t taken = source->bytes_taken, expected = source->bytes_expected;
+    if (taken < expected && !(source->input_ended && taken))
+        return SOURCE_QUIET;
+    source->bytes_expected = 0;
+    source->waited = source->after_row = false;
+    if (taken == expected)
+        return SOURCE_BYTES;
+    g_set_error(error, WELDLOOP_ERROR, ERROR_INVALID, "the input ended after %zu of a frame's %zu bytes",
+                taken, expected);
+    return SOURCE_BAD_LINE;
 }
 
 static void fill_buffer(Source *source) {
@@ -151,8 +176,8 @@ static SourceEvent close_input(Source *source) {
         return SOURCE_FINISHED;
     close(source->input);
     source->input = -1;
-    source->start = source->end = 0;
-    source->input_ended = source->skipping = false;
+    source->start = source->end = source->bytes_expected = 0;
+    source->input_ended = source->skipping = source->after_row = false;
     return SOURCE_CLOSED;
 }
 
@@ -174,7 +199,8 @@ static SourceEvent next_live(Source *source, int64_t timeout_us, GError **error)
     }
     const int64_t deadline_us = clock_steady_us() + timeout_us;
     for (;;) {
-        SourceEvent event = take_buffered_line(source, error);
+        SourceEvent event =
+            (source->bytes_expected ? take_buffered_bytes : take_buffered_line)(source, error);
         if (event != SOURCE_QUIET)
             return event;
         if (source->input_ended)
@@ -196,6 +222,26 @@ SourceEvent source_next(Source *source, int64_t timeout_us, GError **error) {
     if (stop_requested())
         return SOURCE_FINISHED;
     return source->paths ? next_from_files(source, error) : next_live(source, timeout_us, error);
+}
+
+void source_expect(Source *source, void *bytes, size_t count) {
+    source->bytes = bytes;
+    source->bytes_expected = count;
+    source->bytes_taken = 0;
+}
+
+bool source_is_backed_up(const Source *source) {
+    enum { LONGER_THAN_A_MARK = 64 };
+    const size_t held = source->end - source->start;
+    int waiting = 0;
+    if (held < LONGER_THAN_A_MARK && poll(&(struct pollfd){source->input, POLLIN, 0}, 1, 1) > 0)
+        ioctl(source->input, FIONREAD, &waiting);
+    return held + (size_t)waiting >= LONGER_THAN_A_MARK;
+}
+
+void source_hang_up(Source *source) {
+    source->start = source->end;
+    source->input_ended = true;
 }
 
 Table *source_table(const Source *source) {

@@ -1,8 +1,10 @@
 /* `eval` and `predict` go to the command of the model's task, which has its own options and help. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/vision_commands.h"
 #include "common/base/files.h"
 #include "common/bundle/bundle.h"
 #include "common/tasks/field/config.h"
+#include "common/tasks/vision/segmenter.h"
 
 typedef struct {
     const char *task;
@@ -14,6 +16,7 @@ typedef struct {
 static const TaskCommands table[] = {
     {"", eval_melt_pool_command, predict_melt_pool_command},
     {FIELD_TASK, eval_field_command, predict_field_command},
+    {SEGMENTER_TASK, eval_segmenter_command, predict_segmenter_command},
 };
 
 static const TaskCommands *commands_for(char **argv) {

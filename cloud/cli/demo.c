@@ -15,24 +15,41 @@ bool demo_finish(json_t *figures, bool as_json, GError **error) {
     return taken != NULL;
 }
 
-static bool demo_thermal_command(int argc, char **argv, GError **error) {
+/* A demo that takes no options of its own. */
+static bool tell(json_t *(*story)(const char *programs, GError **error), const char *description, int argc,
+                 char **argv, GError **error) {
     gboolean as_json = FALSE;
     const GOptionEntry options[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", NULL},
         {0},
     };
-    Usage usage = {
-        "", "Trains a field model in simulation, and lets it adapt to a simulated shop and its camera.",
-        options};
-    if (!command_parse(&usage, argc, argv, error))
+    if (!command_parse(&(Usage){"", description, options}, argc, argv, error))
         return false;
     stop_on_signals();
     g_autofree char *programs = command_sibling("");
-    return demo_finish(thermal_story_tell(programs, error), as_json, error);
+    return demo_finish(story(programs, error), as_json, error);
+}
+
+static bool demo_thermal_command(int argc, char **argv, GError **error) {
+    return tell(thermal_story_tell,
+                "Trains a field model in simulation, and lets it adapt to a simulated shop and its camera.",
+                argc, argv, error);
+}
+
+static json_t *filmed_story_tell(const char *programs, GError **error) {
+    return story_tell(&(StoryPlan){programs, .seed = 1, .filmed = true}, error);
+}
+
+static bool demo_vision_command(int argc, char **argv, GError **error) {
+    return tell(
+        filmed_story_tell,
+        "Trains two segmenters, and runs the learning loop on simulated frames of the pool and the seam.",
+        argc, argv, error);
 }
 
 const Command demo_commands[] = {
     {"thermal", "A wall's temperature forecast adapts to a new camera.", demo_thermal_command},
+    {"vision", "The loop runs from pixels, with nobody labelling.", demo_vision_command},
     {0},
 };
 

@@ -1,4 +1,5 @@
 #include "cloud/cli/commands.h"
+#include "cloud/cli/vision_commands.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -35,6 +36,7 @@ static const Command commands[] = {
     {"predict", "Write a model's forecasts on a recording, as CSV.", predict_command, NULL},
     {"import", "Make a model from PyTorch weights in a safetensors file.", NULL, import_commands},
     {"export", "Write a model's weights as safetensors, under PyTorch's names.", export_command, NULL},
+    {"vision", "Measure masks, calibrate a segmenter, and track tracers.", NULL, vision_commands},
     {"agent", "Invite, list and revoke the cells' agents.", NULL, agent_commands},
     {"data", "Import, find, export and correct welds.", NULL, data_commands},
     {"release", "Publish and inspect the fleet's models.", NULL, release_commands},

@@ -1,6 +1,7 @@
 #include "cloud/cli/offline.h"
 
 #include "common/base/command.h"
+#include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/saddle/saddle_file.h"
 
@@ -43,7 +44,8 @@ static bool open_melt_pool(Offline *offline, const Bundle *bundle, char *const *
     offline->subject.predictor =
         predictor_new(offline->subject.model, &offline->subject.model->config->alarm);
     offline->welds = recording_read(paths, offline->subject.model->config, needs, error);
-    return offline->welds != NULL;
+    return offline->welds &&
+           welds_check_origin(offline->welds, origin_of_config(offline->subject.model->config), error);
 }
 
 static bool open_saddle(Offline *offline, const Bundle *bundle, char *const *paths, RowNeeds needs,

@@ -1,6 +1,7 @@
 #include "cloud/cli/commands.h"
 #include "cloud/cli/offline.h"
 #include "cloud/cli/saddle.h"
+#include "common/tasks/vision/footage.h"
 
 bool predict_melt_pool_command(int argc, char **argv, GError **error) {
     gboolean alarms = FALSE;
@@ -19,8 +20,8 @@ bool predict_melt_pool_command(int argc, char **argv, GError **error) {
         1,
         1};
     char **paths = command_parse(&usage, argc, argv, error);
-    if (paths && g_file_test(paths[0], G_FILE_TEST_IS_DIR))
-        return FAIL_USAGE(error, "%s is a folder; predict takes one file", paths[0]);
+    if (paths && g_file_test(paths[0], G_FILE_TEST_IS_DIR) && !footage_is_at(paths[0]))
+        return FAIL_USAGE(error, "%s is a folder; predict takes one file, or one folder of frames", paths[0]);
     g_autoptr(Offline) offline = paths ? offline_open(paths, NEED_FEATURES, error) : NULL;
     if (!offline)
         return false;

@@ -2,10 +2,11 @@
 #include "cloud/cli/commands.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
+#include "common/sim/film_files.h"
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/recording.h"
 
-enum { MOST_WELDS = 100000, MOST_SECONDS = 3600 };
+enum { MOST_WELDS = 100000, MOST_SECONDS = 3600, MOST_MASKS = 10000 };
 
 typedef struct {
     char *folder;
@@ -14,14 +15,24 @@ typedef struct {
     double duration_s;
     int seed;
     gboolean healthy;
+    char *camera;
+    int masks;
 } Request;
 
 static void request_clear(Request *request) {
     g_free(request->folder);
     g_free(request->condition);
+    g_free(request->camera);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+static View view_of(const Request *request) {
+    View view = 0;
+    while (view < VIEW_COUNT && g_strcmp0(view_names[view], request->camera) != 0)
+        view++;
+    return view;
+}
 
 static bool check_request(const Request *request, const char *conditions, GError **error) {
     if (!request->folder)
@@ -32,6 +43,10 @@ static bool check_request(const Request *request, const char *conditions, GError
         return FAIL_USAGE(error, "--welds must be from 1 to %d", MOST_WELDS);
     if (!(request->duration_s >= 2 && request->duration_s <= MOST_SECONDS))
         return FAIL_USAGE(error, "--seconds must be from 2 to %d", MOST_SECONDS);
+    if ((request->camera || request->masks) && view_of(request) == VIEW_COUNT)
+        return FAIL_USAGE(error, "--camera must be pool, seam or xray");
+    if (request->masks < 0 || request->masks > MOST_MASKS)
+        return FAIL_USAGE(error, "--masks must be from 1 to %d", MOST_MASKS);
     return request->seed >= 0 || FAIL_USAGE(error, "--seed must not be negative");
 }
 
@@ -41,9 +56,10 @@ static bool write_weld(const Request *request, const Schema *schema, int index, 
         plan.fate = SIM_HEALTHY;
     g_autofree char *name = g_strdup_printf("%s-%s%d-%03d", request->condition,
                                             request->healthy ? "healthy-" : "", request->seed, index + 1);
-    g_autofree char *path = g_strdup_printf("%s/%s.csv", request->folder, name);
+    g_autofree char *path = g_strdup_printf("%s/%s%s", request->folder, name, request->camera ? "" : ".csv");
     g_autoptr(Weld) weld = weld_simulate(&plan, name);
-    return recording_write(path, schema, weld, error);
+    return request->camera ? film_write_weld(path, view_of(request), weld, error)
+                           : recording_write(path, schema, weld, error);
 }
 
 static bool write_welds(const Request *request, GError **error) {
@@ -61,6 +77,17 @@ static bool write_welds(const Request *request, GError **error) {
     return written;
 }
 
+static bool write_masks(const Request *request, GError **error) {
+    if (!film_write_examples(request->folder, view_of(request), (uint64_t)request->seed,
+                             (size_t)request->masks, error))
+        return false;
+    printf(
+        "Wrote %d simulated frames with masks. To train on them: weldloop train segmenter %s -c %s/" FILM_SETTINGS_FILE
+        " -o %s.model\n",
+        request->masks, request->folder, request->folder, request->camera);
+    return true;
+}
+
 bool simulate_melt_pool_command(int argc, char **argv, GError **error) {
     g_auto(Request) request = {.welds = 14, .duration_s = 6, .seed = 1};
     const GOptionEntry options[] = {
@@ -71,6 +98,10 @@ bool simulate_melt_pool_command(int argc, char **argv, GError **error) {
         {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &request.duration_s, "About how long each is (6)", "SECONDS"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &request.seed, "Another seed gives other welds (1)", "NUMBER"},
         {"healthy", 0, 0, G_OPTION_ARG_NONE, &request.healthy, "Only welds that stay stable", NULL},
+        {"camera", 0, 0, G_OPTION_ARG_STRING, &request.camera,
+         "Write each weld as a folder of this camera's frames", "pool|seam|xray"},
+        {"masks", 0, 0, G_OPTION_ARG_INT, &request.masks,
+         "In place of welds, this many of its frames with their masks", "COUNT"},
         {0},
     };
     g_autofree char *conditions = g_strjoinv(", ", (char **)weld_sim_conditions);
@@ -80,5 +111,6 @@ bool simulate_melt_pool_command(int argc, char **argv, GError **error) {
         return false;
     if (!request.condition)
         request.condition = g_strdup(weld_sim_conditions[0]);
-    return check_request(&request, conditions, error) && write_welds(&request, error);
+    return check_request(&request, conditions, error) &&
+           (request.masks ? write_masks : write_welds)(&request, error);
 }

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/stop.h"
+#include "common/sim/film.h"
 #include "common/tasks/melt_pool/recording.h"
 #include "common/tasks/melt_pool/records.h"
 
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #define CAMERA_OFFSET_MM 12
+G_STATIC_ASSERT(CAMERA_OFFSET_MM == FILM_SEAM_OFFSET_MM);
 static const float usual_speed_mm_s = 3;
 enum { FRAMES_IN_FLIGHT = 256, LINE_BYTES = 1024 };
 
@@ -36,6 +38,13 @@ Cell *cell_new(const Plant *plant, const char *name, const char *group, GError *
         return NULL;
     process_add(cell->labeler.process, "--offset-mm", G_STRINGIFY(CAMERA_OFFSET_MM), NULL);
     return g_steal_pointer(&cell);
+}
+
+void cell_film(Cell *cell, const char *seam_segmenter) {
+    cell->filmed = true;
+    /* Welds are played faster than they happen. */
+    process_add(cell->predictor.process, "--every-frame", NULL);
+    process_add(cell->labeler.process, "--every-frame", "--segmenter", seam_segmenter, NULL);
 }
 
 int cell_agent_stop(CellAgent *agent, int signal_number) {
@@ -88,14 +97,25 @@ static bool connect_camera(CellAgent *agent, const char *header, GError **error)
 bool cell_start_weld(Cell *cell, GError **error) {
     g_autoptr(GString) header = g_string_new("part,");
     recording_append_header(header, &cell->config->schema);
+    g_string_append(header, cell->filmed ? ",image_bytes" : "");
     cell->welds++;
     cell->arc_on_us = clock_wall_us();
     return connect_camera(&cell->predictor, header->str, error) &&
-           connect_camera(&cell->labeler, "time_s,weld,speed_mm_s,state", error);
+           connect_camera(
+               &cell->labeler,
+               cell->filmed ? "time_s,weld,speed_mm_s,image_bytes" : "time_s,weld,speed_mm_s,state", error);
 }
 
 static double device_time_s(const Cell *cell, const CellAgent *agent, const Weld *weld, int64_t time_us) {
     return seconds_from_us(cell->arc_on_us + agent->clock_error_us + time_us - weld->times_us[0]);
+}
+
+/* Ends a row with its image. */
+static void send_shot(const CellAgent *agent, Shot shot) {
+    g_autoptr(GBytes) png = image_encode_png(shot.frame);
+    fprintf(agent->input, ",%zu\n", g_bytes_get_size(png));
+    fwrite(g_bytes_get_data(png, NULL), 1, g_bytes_get_size(png), agent->input);
+    shot_clear(&shot);
 }
 
 void cell_send_frame(Cell *cell, const Weld *weld, size_t index) {
@@ -106,8 +126,10 @@ void cell_send_frame(Cell *cell, const Weld *weld, size_t index) {
                            cell->welds);
     text_append_cell(line, weld->condition);
     text_append_floats(line, frame.signals, SIGNAL_COUNT);
-    text_append_floats(line, frame.features, weld->feature_count);
-    fprintf(cell->predictor.input, "%s,\n", line->str);
+    text_append_floats(line, cell->filmed ? row_blank().features : frame.features, weld->feature_count);
+    fprintf(cell->predictor.input, cell->filmed ? "%s," : "%s,\n", line->str);
+    if (cell->filmed)
+        send_shot(&cell->predictor, film_pool(weld, index));
     cell->predictor.records_sent++;
 }
 
@@ -145,17 +167,31 @@ static Weld *seam_of(const Weld *weld, const int8_t *seen) {
     return seam;
 }
 
-bool cell_end_weld(Cell *cell, const Weld *weld, const int8_t *seen, GError **error) {
-    g_autoptr(Weld) seam = seam_of(weld, seen);
+static void send_seam_frames(Cell *cell, const Weld *seam) {
+    g_autoptr(SeamFilm) film = seam_film_new(seam);
+    for (size_t i = 0; i < seam_film_length(film); i++) {
+        fprintf(cell->labeler.input, "%.6f,w%zu,%.9g",
+                device_time_s(cell, &cell->labeler, seam, seam->times_us[0] + seam_film_time_us(i)),
+                cell->welds, seam_film_speed_mm_s(film, i));
+        send_shot(&cell->labeler, seam_film_shoot(film, i));
+    }
+}
+
+static void send_sightings(Cell *cell, const Weld *seam) {
     g_autoptr(GArray) sightings = seam_camera_observe(&cell->camera, seam, cell->welds);
     for (size_t i = 0; i < sightings->len; i++) {
         const SeamSighting *sighting = &g_array_index(sightings, SeamSighting, i);
         fprintf(cell->labeler.input, "%.6f,w%zu,%.9g,%s\n",
-                device_time_s(cell, &cell->labeler, weld, sighting->time_us), cell->welds,
+                device_time_s(cell, &cell->labeler, seam, sighting->time_us), cell->welds,
                 seam->signals[SIGNAL_SPEED_MM_S],
                 sighting->state == STATE_NONE ? "" : cell->config->schema.seam_classes[sighting->state]);
     }
     cell->labeler.records_sent += sightings->len;
+}
+
+bool cell_end_weld(Cell *cell, const Weld *weld, const int8_t *seen, GError **error) {
+    g_autoptr(Weld) seam = seam_of(weld, seen);
+    (cell->filmed ? send_seam_frames : send_sightings)(cell, seam);
     fputs("end\n", cell->predictor.input);
     fputs("end\n", cell->labeler.input);
     return (fflush(cell->predictor.input) == 0 && fflush(cell->labeler.input) == 0) ||

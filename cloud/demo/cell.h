@@ -22,6 +22,7 @@ typedef struct {
     CellAgent predictor;
     CellAgent labeler;
     SeamCamera camera; /* flawless, unless changed */
+    bool filmed;       /* its agents get images, not features and states */
     size_t welds;
     int64_t arc_on_us;
     char model[16]; /* the start of its hash, from the latest verdict */
@@ -31,6 +32,9 @@ typedef struct {
 Cell *cell_new(const Plant *plant, const char *name, const char *group, GError **error);
 void cell_free(Cell *cell);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_free)
+
+/* Before it starts: gives it cameras. The predictor's model must have a segmenter. */
+void cell_film(Cell *cell, const char *seam_segmenter);
 
 /* Starts those of its agents that are not running. */
 bool cell_start(Cell *cell, GError **error) MUST_USE;

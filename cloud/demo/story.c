@@ -1,5 +1,6 @@
 #include "cloud/demo/story.h"
 
+#include "cloud/demo/cameras.h"
 #include "cloud/demo/cell.h"
 #include "cloud/demo/narrator.h"
 #include "common/base/files.h"
@@ -11,6 +12,7 @@ enum {
     NEW_WELDS = 24,
     CHECK_WELDS = 6,
     WELD_S = 6,
+    FILMED_WELD_S = 4,
     MOST_PROVING_WELDS = 40,
     MOST_TRIGGER_WELDS = 30
 };
@@ -28,17 +30,20 @@ typedef struct {
 } Story;
 
 static GPtrArray *simulate(const Story *story, const char *condition, uint64_t series, size_t count) {
-    return weld_simulate_series(condition, 10 * (uint64_t)story->plan->seed + series, count, WELD_S);
+    return weld_simulate_series(condition, 10 * (uint64_t)story->plan->seed + series, count,
+                                story->plan->filmed ? FILMED_WELD_S : WELD_S);
 }
 
 static bool simulate_welds(Story *story, const Config *config, GError **error) {
     g_autoptr(GPtrArray) training = simulate(story, "nominal", 0, TRAINING_WELDS);
     for (size_t when = BEFORE; when <= AFTER; when++) {
         story->welds[PRIOR][when] = simulate(story, "nominal", 1 + when, CHECK_WELDS);
-        story->welds[NEW][when] = simulate(story, "gap", 3 + when, NEW_WELDS);
+        story->welds[NEW][when] = simulate(story, "gap", 3 + when,
+                                           story->plan->filmed && when == AFTER ? NEW_WELDS / 2 : NEW_WELDS);
     }
     story->training_folder = g_build_filename(story->plant->folder, "training", NULL);
-    return recording_write_all(story->training_folder, &config->schema, training, error);
+    return (!story->plan->filmed || cameras_set_up(story->plant, story->plan->seed, training, error)) &&
+           recording_write_all(story->training_folder, &config->schema, training, error);
 }
 
 static bool read_welds(Story *story, const Config *config, GError **error) {
@@ -73,9 +78,13 @@ static bool set_up(Story *story, GError **error) {
         g_strdup_printf("learning.least_welds=%u", MIN(story->welds[NEW][BEFORE]->len, MOST_TRIGGER_WELDS));
     g_autoptr(Process) training = plant_process(plant, "weldloop", "training");
     process_add(training, "train", "melt-pool", story->training_folder, "-o", model, "--set", seed, NULL);
-    if (!process_start(training, error) || !plant_start_server(plant, error) ||
-        !process_start(plant->trainer, error) || !(story->cell = cell_new(plant, "cell-1", NULL, error)) ||
-        !cell_start(story->cell, error) ||
+    if ((story->plan->filmed && !cameras_equip_training(plant, story->training_folder, training, error)) ||
+        !process_start(training, error) || !plant_start_server(plant, error) ||
+        !process_start(plant->trainer, error) || !(story->cell = cell_new(plant, "cell-1", NULL, error)))
+        return false;
+    if (story->plan->filmed)
+        cameras_equip_cell(plant, story->cell);
+    if (!cell_start(story->cell, error) ||
         !plant_command(plant, error, "group", "set", least_welds, "learning.accuracy_floor=0.95", NULL) ||
         !plant_command(plant, error, "data", "import", story->training_folder, NULL))
         return false;
@@ -164,10 +173,14 @@ static json_t *sum_up(const Story *story, GError **error) {
     int64_t labels = frames < 0 ? -1 : count_stored(story, &cell->labeler, error);
     if (labels < 0)
         return NULL;
-    int64_t stored = frames + labels;
+    /* A labeler with a camera makes its own records, so there is no count to hold them against. */
+    int64_t stored = frames + (story->plan->filmed ? 0 : labels);
     int64_t sent = cell->predictor.records_sent + cell->labeler.records_sent;
     bool recorded = story->plan->prior_folder != NULL;
-    narrate("%" PRId64 " records sent, %" PRId64 " stored.", sent, stored);
+    narrate(story->plan->filmed ? "%" PRId64 " frames of the pool sent, %" PRId64
+                                  " stored as features. No image left the cell."
+                                : "%" PRId64 " records sent, %" PRId64 " stored.",
+            sent, stored);
     puts(recorded ? "\nThe last two passes were over welds that the model has learned from. For how it does "
                     "on frames that it has\n"
                     "not seen, go by the gate's figure for the new welds."

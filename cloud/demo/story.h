@@ -8,6 +8,7 @@ typedef struct {
     const char *prior_folder; /* both NULL for simulated welds */
     const char *new_folder;
     int seed;
+    bool filmed; /* the simulated welds reach both agents as images */
 } StoryPlan;
 
 /* Tells it on standard output, and returns the figures. No process or file is left behind. */

@@ -4,6 +4,7 @@
 #include "cloud/learn/join.h"
 #include "cloud/learn/learner_table.h"
 #include "cloud/learn/train.h"
+#include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/records.h"
 #include "common/tasks/melt_pool/score.h"
@@ -39,10 +40,11 @@ static Tuning tuning(const void *model) {
 }
 
 static void *read_weld(const void *model, const Chunk *records, const json_t *row, GError **error) {
-    Weld *weld = weld_from_chunk(records, json_object_get(row, "labels"), config_of(model), error);
-    if (weld)
-        weld_set_condition(weld, json_get_text(row, "condition"));
-    return weld;
+    g_autoptr(Weld) weld = weld_from_chunk(records, json_object_get(row, "labels"), config_of(model), error);
+    if (!weld || !weld_check_origin(weld, origin_of_config(config_of(model)), error))
+        return NULL;
+    weld_set_condition(weld, json_get_text(row, "condition"));
+    return g_steal_pointer(&weld);
 }
 
 static GBytes *fine_tune(const void *parent, const Course *course, GError **error) {

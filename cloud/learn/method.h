@@ -31,7 +31,8 @@ typedef struct {
     GDestroyNotify free_model;
     Tuning (*tuning)(const void *model);
 
-    /* `row` is the store's, with the weld's condition and labels. */
+    /* `row` is the store's, with the weld's condition and labels. ERROR_CONFLICT leaves out a weld that this
+     * model must not learn from; any other error ends the round. */
     void *(*read_weld)(const void *model, const Chunk *records, const json_t *row, GError **error);
     GDestroyNotify free_weld;
 

@@ -9,6 +9,7 @@
 CommandRun work_command;
 CommandRun train_melt_pool_command;
 CommandRun train_saddle_command;
+CommandRun train_segmenter_command;
 CommandRun train_field_command;
 CommandRun study_command;
 
@@ -20,5 +21,5 @@ Progress progress_on(ProgressLine *line);
 char **train_parse(const Usage *own, int argc, char **argv, GError **error);
 const char *train_output(void);
 
-/* From the lineage's steps, new_samples and new_welds. `samples` says what those are. */
+/* From the lineage's steps, new_samples and any new_welds. `samples` says what those are. */
 void train_report(json_t *lineage, const char *samples);

@@ -10,7 +10,7 @@ typedef struct {
     const json_t *release;  /* the parent's row */
     const json_t *settings; /* the job's */
     const json_t *welds;    /* the kept ones' rows, marked by curate_hold_out() */
-    const json_t *lineage;
+    json_t *lineage;
     const Progress *progress;
 } RoundJob;
 

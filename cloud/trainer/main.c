@@ -4,6 +4,8 @@ static const Command train_commands[] = {
     {"melt-pool", "the predictor of the pool's state, from labelled recordings", train_melt_pool_command,
      NULL},
     {"saddle", "the estimator of X-ray features, from recordings that have them", train_saddle_command, NULL},
+    {"segmenter", "the network that finds the pool, the keyhole or the seam, from frames with masks",
+     train_segmenter_command},
     {"field", "the forecaster of a wall's temperatures, from infrared or simulated frames",
      train_field_command},
     {0},

@@ -41,8 +41,9 @@ void train_report(json_t *lineage, const char *samples) {
         json_print(json);
         return;
     }
-    printf("Wrote %s: %" PRId64 " steps on %" PRId64 " %s from %" PRId64 " welds.\n"
-           "Score it on welds that it has not seen: weldloop eval --model %s FILE|DIR...\n",
-           output, json_get_integer(lineage, "steps"), json_get_integer(lineage, "new_samples"), samples,
-           json_get_integer(lineage, "new_welds"), output);
+    printf("Wrote %s: %" PRId64 " steps on %" PRId64 " %s", output, json_get_integer(lineage, "steps"),
+           json_get_integer(lineage, "new_samples"), samples);
+    if (json_get_integer(lineage, "new_welds"))
+        printf(" from %" PRId64 " welds", json_get_integer(lineage, "new_welds"));
+    printf(".\nScore it on data that it has not seen: weldloop eval --model %s FILE|DIR...\n", output);
 }

@@ -23,22 +23,30 @@ bool image_check_size(size_t rows, size_t columns, GError **error) {
 }
 
 Image *image_new(size_t rows, size_t columns, SampleType type) {
-    Image *image = g_new(Image, 1);
+    Image *image = g_atomic_rc_box_new(Image);
     *image = (Image){.rows = rows, .columns = columns, .type = type};
     image->samples = g_malloc0(image_bytes(image));
     return image;
 }
 
 Image *image_copy(const Image *image) {
-    Image *copy = g_memdup2(image, sizeof *image);
-    copy->samples = g_memdup2(image->samples, image_bytes(image));
+    Image *copy = image_new(image->rows, image->columns, image->type);
+    copy->had_colour = image->had_colour;
+    memcpy(copy->samples, image->samples, image_bytes(image));
     return copy;
+}
+
+Image *image_ref(Image *image) {
+    return g_atomic_rc_box_acquire(image);
+}
+
+static void image_clear(void *image) {
+    g_free(((Image *)image)->samples);
 }
 
 void image_free(Image *image) {
     if (image)
-        g_free(image->samples);
-    g_free(image);
+        g_atomic_rc_box_release_full(image, image_clear);
 }
 
 GPtrArray *images_new(void) {

@@ -29,6 +29,9 @@ bool image_check_size(size_t rows, size_t columns, GError **error) MUST_USE;
 /* All zeros. */
 Image *image_new(size_t rows, size_t columns, SampleType type);
 Image *image_copy(const Image *image);
+
+/* Shares it. image_free() gives one share back, and accepts NULL. */
+Image *image_ref(Image *image);
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
@@ -74,6 +77,9 @@ Image *image_read_indices(const char *path, GError **error);
 
 /* For 8 and 16 bits. */
 GBytes *image_encode_png(const Image *image);
+
+/* Not durable, since frames come by the thousand. */
+bool image_write_png(const char *path, const Image *image, GError **error) MUST_USE;
 
 /* `rgb` is [rows, columns, 3]. */
 GBytes *image_encode_rgb_png(const uint8_t *rgb, size_t rows, size_t columns);

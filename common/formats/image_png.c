@@ -1,3 +1,4 @@
+#include "common/base/files.h"
 #include "common/formats/image_codecs.h"
 
 #include <png.h>
@@ -76,7 +77,10 @@ static GBytes *encode(const void *samples, size_t rows, size_t columns, png_uint
     png_image png = {.version = PNG_IMAGE_VERSION,
                      .width = (png_uint_32)columns,
                      .height = (png_uint_32)rows,
-                     .format = format};
+                     .format = format,
+                     .flags = format == PNG_FORMAT_RGB
+                                  ? 0
+                                  : PNG_IMAGE_FLAG_FAST}; /* frames are noisy, and hardly shrink */
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
     void *bytes = g_malloc(size);
     if (!png_image_write_to_memory(&png, bytes, &size, 0, samples, 0, NULL))
@@ -88,6 +92,12 @@ GBytes *image_encode_png(const Image *image) {
     g_assert(image->type != SAMPLE_FLOAT);
     return encode(image->samples, image->rows, image->columns,
                   image->type == SAMPLE_U16 ? PNG_FORMAT_LINEAR_Y : PNG_FORMAT_GRAY);
+}
+
+bool image_write_png(const char *path, const Image *image, GError **error) {
+    g_autoptr(GBytes) png = image_encode_png(image);
+    return g_file_set_contents_full(path, g_bytes_get_data(png, NULL), (gssize)g_bytes_get_size(png),
+                                    G_FILE_SET_CONTENTS_NONE, FILE_SHARED, error);
 }
 
 GBytes *image_encode_rgb_png(const uint8_t *rgb, size_t rows, size_t columns) {

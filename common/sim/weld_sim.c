@@ -57,6 +57,7 @@ WeldSim *weld_sim_new(const SimPlan *plan) {
     sim->random = random_seeded(plan->seed);
     sim->frame_count = (size_t)lround(plan->duration_s * SIM_RATE_HZ);
     set_up_arc(sim, condition);
+    sim->signals[SIGNAL_SEGMENTER] = sim->signals[SIGNAL_CALIBRATION] = NAN;
     double power = 0.8 * sim->arc.en_current + 0.2 * sim->arc.ep_current;
     sim->pool = pool_start(plan, random_bits(&sim->random));
     sim->outline = outline_start(condition, power, random_bits(&sim->random));

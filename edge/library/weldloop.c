@@ -138,7 +138,7 @@ void weldloop_end_weld(Weldloop *weldloop) {
 }
 
 bool weldloop_set_signal(Weldloop *weldloop, const char *name, float value) {
-    for (size_t i = 0; i < SIGNAL_COUNT; i++)
+    for (size_t i = 0; i < CONTROLLER_SIGNALS; i++)
         if (g_strcmp0(name, signal_names[i]) == 0) {
             weldloop->controls.signals[i] = value;
             return true;

@@ -42,8 +42,8 @@ void feed_end_weld(Feed *feed) {
     if (!feed->within_weld)
         return;
     feed->within_weld = false;
-    outbox_end_weld(feed->plan.outbox);
     feed->plan.handlers.end_weld(feed->plan.handlers.context);
+    outbox_end_weld(feed->plan.outbox);
 }
 
 static void start_weld(Feed *feed, const Row *row, const char *name, bool recorded) {
@@ -92,15 +92,17 @@ static void complete_row(const Feed *feed, Row *row) {
         row->signals[SIGNAL_SPEED_MM_S] = (float)feed->options.speed_mm_s;
 }
 
-/* Rows without times follow at the schema's rate. One that was waited for is stamped on arrival, unless
+/* Rows without times follow at a steady rate. One that was waited for is stamped on arrival, unless
  * the sender is plainly running ahead of real time. */
 static int64_t stamp(const Feed *feed, RowOrigin origin) {
     if (!feed->within_weld)
         return origin.recording ? 0 : clock_wall_us();
     int64_t now_us = clock_wall_us();
+    int64_t period_us =
+        feed->options.rate_hz > 0 ? us_from_seconds(1 / feed->options.rate_hz) : feed->pace.period_us;
     if (origin.fresh && now_us > feed->time_us - feed->pace.longest_gap_us)
-        return MAX(now_us, feed->time_us + feed->pace.period_us / 2);
-    return feed->time_us + feed->pace.period_us;
+        return MAX(now_us, feed->time_us + period_us / 2);
+    return feed->time_us + period_us;
 }
 
 static void note_arrival(Feed *feed) {

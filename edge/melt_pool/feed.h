@@ -23,6 +23,7 @@ typedef struct {
     const char *condition; /* NULL for the default */
     double speed_mm_s;     /* NaN if not known */
     double weld_gap_s;
+    double rate_hz; /* of rows without times; 0 for the schema's */
     gboolean shared_clock;
     gboolean paced;
 } FeedOptions;

@@ -1,6 +1,7 @@
 #include "edge/melt_pool/forecaster.h"
 
 #include "common/base/clock.h"
+#include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/predictor.h"
 #include "common/tasks/melt_pool/records.h"
@@ -8,6 +9,7 @@
 typedef struct {
     Model *model;
     Predictor *predictor;
+    Gauge *gauge; /* NULL for a model without a segmenter */
 } Loaded;
 
 struct Forecaster {
@@ -21,6 +23,7 @@ struct Forecaster {
     json_t *fields;
     Outbox *outbox;
     Panel *panel;
+    Clips *clips; /* NULL until the first image, and where none are kept */
     Lineup *lineup;
     ChunkHead head;
     int64_t frame;
@@ -46,6 +49,7 @@ static void *load(void *context, const Bundle *bundle, GError **error) {
         alarm.threshold = forecaster->plan.threshold;
     Loaded *loaded = g_new(Loaded, 1);
     loaded->predictor = predictor_new(model, &alarm);
+    loaded->gauge = gauge_new(model->config);
     loaded->model = g_steal_pointer(&model);
     return loaded;
 }
@@ -54,6 +58,7 @@ static void unload(void *pointer) {
     Loaded *loaded = pointer;
     if (!loaded)
         return;
+    gauge_free(loaded->gauge);
     predictor_free(loaded->predictor);
     model_free(loaded->model);
     g_free(loaded);
@@ -86,6 +91,8 @@ static void show(Forecaster *forecaster) {
 
 static void end_weld(void *context) {
     Forecaster *forecaster = context;
+    if (forecaster->clips)
+        clips_end_weld(forecaster->clips);
     forecaster->lineup = keeper_lineup(forecaster->keeper, false);
     forecaster->latest = reading_blank(REASON_ARC_OFF);
     forecaster->latest.time_us = clock_wall_us();
@@ -107,9 +114,8 @@ static void start_weld(void *context, const ChunkHead *head) {
     start_run(forecaster);
 }
 
-static Verdict run_seat(Forecaster *forecaster, Seat *seat, const Frame *frame) {
+static Verdict run_seat(Forecaster *forecaster, Seat *seat, const Frame *frame, int64_t start_us) {
     const Loaded *loaded = seat->loaded;
-    int64_t start_us = clock_thread_us();
     Verdict verdict = *predictor_push(loaded->predictor, frame);
     if (seat == &forecaster->lineup->active) {
         forecaster->latest.time_us = frame->time_us;
@@ -125,21 +131,56 @@ static Verdict run_seat(Forecaster *forecaster, Seat *seat, const Frame *frame) 
     return verdict;
 }
 
-static bool take_row(void *context, const Row *row, G_GNUC_UNUSED GError **error) {
+static Frame frame_of(const Row *row) {
+    return (Frame){row->time_us, row->features, row->signals};
+}
+
+static bool measure_row(const Seat *seat, Row *row, GError **error) {
+    return !row->image ||
+           gauge_read(((const Loaded *)seat->loaded)->gauge, row->image, row->features, row->signals, error);
+}
+
+/* `row` is as the active model measured it. A shadow with another segmenter measures it again. */
+static Verdict run_shadow(Forecaster *forecaster, Seat *seat, Row row) {
+    int64_t start_us = clock_thread_us();
+    Frame frame = frame_of(&row);
+    Origin origin = origin_of_config(((const Loaded *)seat->loaded)->model->config);
+    if (!origins_equal(origin, origin_of_frame(&frame)) && !measure_row(seat, &row, NULL))
+        frame.features = memcpy(row.features, row_blank().features, sizeof row.features);
+    return run_seat(forecaster, seat, &frame, start_us);
+}
+
+static void keep_image(Forecaster *forecaster, const Row *row, bool alarm) {
+    const char *folder = agent_folder(forecaster->agent);
+    if (!forecaster->clips && folder && forecaster->plan.clips.quota_mb > 0) {
+        g_autofree char *path = g_build_filename(folder, "clips", NULL);
+        forecaster->clips = clips_new(path, &forecaster->plan.clips);
+    }
+    if (forecaster->clips)
+        clips_add(forecaster->clips, row->image, row->time_us, alarm, forecaster->head.weld);
+}
+
+static bool take_row(void *context, const Row *given, GError **error) {
     Forecaster *forecaster = context;
     Lineup *lineup = keeper_lineup(forecaster->keeper, true);
     if (lineup != forecaster->lineup) {
         forecaster->lineup = lineup;
         start_run(forecaster);
     }
-    Frame frame = {row->time_us, row->features, row->signals};
-    Verdict verdict = run_seat(forecaster, &lineup->active, &frame);
-    Verdict shadow = lineup->shadow.loaded ? run_seat(forecaster, &lineup->shadow, &frame) : (Verdict){0};
+    int64_t start_us = clock_thread_us();
+    Row row = *given;
+    if (!measure_row(&lineup->active, &row, error))
+        return false;
+    Frame frame = frame_of(&row);
+    Verdict verdict = run_seat(forecaster, &lineup->active, &frame, start_us);
+    Verdict shadow = lineup->shadow.loaded ? run_shadow(forecaster, &lineup->shadow, row) : (Verdict){0};
+    if (row.image)
+        keep_image(forecaster, &row, verdict.alarm);
     forecaster->frame++;
     float record[MAX_RECORD_WIDTH];
     size_t width = frame_record_fill(record, forecaster->features, forecaster->classes, &frame, &verdict,
                                      lineup->shadow.loaded ? &shadow : NULL);
-    outbox_record(forecaster->outbox, row->time_us, record, width);
+    outbox_record(forecaster->outbox, row.time_us, record, width);
     return true;
 }
 
@@ -183,6 +224,7 @@ Forecaster *forecaster_start(const ForecasterPlan *plan, GError **error) {
 
 bool forecaster_stop(Forecaster *forecaster, GError **error) {
     bool shown = !forecaster->outbox || outbox_close(forecaster->outbox, error);
+    g_clear_pointer(&forecaster->clips, clips_free);
     g_clear_pointer(&forecaster->agent, agent_stop);
     config_free(forecaster->config);
     if (forecaster->header)

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "edge/agent.h"
+#include "edge/clips.h"
 #include "edge/melt_pool/feed.h"
 
 typedef struct {
     const char *own_model; /* these three as in AgentPlan */
     bool lossless;
     const AgentOptions *embedded;
-    double threshold; /* NaN leaves each model its own */
+    double threshold;  /* NaN leaves each model its own */
+    ClipOptions clips; /* kept only with a data folder */
 } ForecasterPlan;
 
 typedef struct Forecaster Forecaster;

@@ -1,4 +1,4 @@
-/* Feeds an agent with lines of text: from recordings, a socket, MQTT or standard input. */
+/* Feeds an agent with lines of text, or with frames: from recordings, a socket, MQTT or standard input. */
 #pragma once
 
 #include "edge/melt_pool/feed.h"
@@ -16,6 +16,6 @@ const FeedOptions *input_feed_options(void);
 bool input_can_wait(void);
 
 /* Runs until the input ends or a stop is requested. A bad row ends a recording with an error; in live
- * input it is logged and missed. */
+ * input it is logged and missed, as a bad image is anywhere. */
 bool input_run(char **recordings, const FeedPlan *plan, RowNeeds needs, Ports *ports,
                GError **error) MUST_USE;

@@ -26,11 +26,16 @@ static bool serve(Forecaster *forecaster, char **recordings, GError **error) {
 bool predictor_command(int argc, char **argv, GError **error) {
     g_autofree char *model = NULL;
     double threshold = NAN;
+    ClipOptions clips = CLIP_DEFAULTS;
     const GOptionEntry options[] = {
         {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "A model file, to run until the server assigns one",
          "MODEL"},
         {"threshold", 0, 0, G_OPTION_ARG_DOUBLE, &threshold,
          "This cell's alarm threshold, in place of the model's", "P"},
+        {"clip-s", 0, 0, G_OPTION_ARG_DOUBLE, &clips.seconds,
+         "How much of the frames around an alarm is kept (1)", "SECONDS"},
+        {"clip-quota-mb", 0, 0, G_OPTION_ARG_DOUBLE, &clips.quota_mb,
+         "The most that such clips may take; 0 keeps none (1024)", "MB"},
         {0},
     };
     Usage usage = {"[RECORDING...]",
@@ -46,8 +51,10 @@ bool predictor_command(int argc, char **argv, GError **error) {
     char **recordings = command_parse(&usage, argc, argv, error);
     if (!recordings || !input_check_options(recordings, error))
         return false;
+    if (!(clips.seconds > 0 && clips.seconds <= 60 && clips.quota_mb >= 0 && clips.quota_mb <= 1e9))
+        return FAIL_USAGE(error, "--clip-s must be above 0 and at most 60, and --clip-quota-mb 0 or more");
     Forecaster *forecaster =
-        forecaster_start(&(ForecasterPlan){model, input_can_wait(), NULL, threshold}, error);
+        forecaster_start(&(ForecasterPlan){model, input_can_wait(), NULL, threshold, clips}, error);
     if (!forecaster)
         return false;
     bool served = serve(forecaster, recordings, error);

@@ -93,7 +93,7 @@ void registers_take(const uint16_t *registers, size_t first, Controls *controls)
     static const struct {
         int address;
         float unit;
-    } signals[SIGNAL_COUNT] = {
+    } signals[CONTROLLER_SIGNALS] = {
         [SIGNAL_SPEED_MM_S] = {IN_SPEED, 0.01f},       [SIGNAL_TILT_DEG] = {IN_TILT, 0.1f},
         [SIGNAL_INTERVENED] = {IN_INTERVENED, 1},      [SIGNAL_EN_CURRENT_A] = {IN_EN_CURRENT, 0.1f},
         [SIGNAL_EP_CURRENT_A] = {IN_EP_CURRENT, 0.1f}, [SIGNAL_ION_GAS_L_MIN] = {IN_GAS, 0.01f},
@@ -106,7 +106,7 @@ void registers_take(const uint16_t *registers, size_t first, Controls *controls)
     take_name(controls->part, "", get_wide(registers + IN_PART));
     take_name(controls->condition, "job-", registers[IN_JOB]);
     /* Controllers write whole blocks, so a register that has only ever held 0 is taken to be unused. */
-    for (size_t i = 0; i < SIGNAL_COUNT; i++) {
+    for (size_t i = 0; i < CONTROLLER_SIGNALS; i++) {
         int value = (int16_t)registers[signals[i].address];
         if (value || !isnan(controls->signals[i]))
             controls->signals[i] =

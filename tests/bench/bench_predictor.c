@@ -1,27 +1,13 @@
 /* The 4x64 predictor against ONNX Runtime: the same weights and rows, one thread each, in turns on one core.
  * Our times run from the raw frame, and so include the features; the peer's cover the network alone. */
-#include "common/base/files.h"
-#include "common/formats/safetensors.h"
 #include "common/tasks/melt_pool/predictor.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/peer.h"
 #include "tests/support/testing.h"
 
 #include <math.h>
-#include <sched.h>
-#include <time.h>
 
 enum { FRAMES = 1000, CLASSES = 3, TURNS = 20, PACED_FRAMES = 25, PERIOD_US = 10000 };
-
-typedef struct {
-    FILE *requests;
-    FILE *replies;
-} Peer;
-
-static const char *save(const char *name, const Tensors *tensors) {
-    g_autoptr(GBytes) file = safetensors_encode(tensors, NULL);
-    assert_succeeds(file_write(scratch(name), file, FILE_PRIVATE, &error));
-    return scratch(name);
-}
 
 static Peer start_peer(const Model *model, const Weld *weld) {
     const size_t width = features_width(model->config);
@@ -35,28 +21,13 @@ static Peer start_peer(const Model *model, const Weld *weld) {
             values[i] = weld_frame(weld, frame).features[inputs.features[i]];
         features_step(&features, values, rows + frame * width);
     }
-    const char *arguments[] = {format("%s/bin/python", g_getenv("WELDLOOP_PEERS")),
-                               (SOURCE_DIR "/tests/bench/peer_predictor.py"), save("weights", model->weights),
-                               save("rows", tensors), NULL};
-    int in = -1;
-    int out = -1;
-    assert_succeeds(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, 0, NULL, NULL, NULL, &in, &out,
-                                             NULL, &error));
-    return (Peer){fdopen(in, "w"), fdopen(out, "r")};
-}
-
-static void read_numbers(const Peer *peer, GArray *numbers) {
-    g_autofree char *line = NULL;
-    assert_true(getline(&line, &(size_t){0}, peer->replies) > 0);
-    g_autoptr(json_t) list = last_line_json(line);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        g_array_append_vals(numbers, &(float){(float)json_number_value(json_array_get(list, i))}, 1);
+    return peer_start("peer_predictor.py", model->weights, tensors);
 }
 
 static double largest_difference(const Peer *peer, Predictor *predictor, const Weld *weld, size_t window) {
     g_autoptr(GArray) theirs = g_array_new(FALSE, FALSE, sizeof(float));
     g_autofree Verdict *ours = predictor_run(predictor, weld);
-    read_numbers(peer, theirs);
+    peer_read(peer, theirs);
     assert_int_equal(theirs->len, (FRAMES + 1 - window) * CLASSES);
     double largest = 0;
     for (size_t i = 0; i < theirs->len; i++) {
@@ -65,21 +36,6 @@ static double largest_difference(const Peer *peer, Predictor *predictor, const W
         largest = fmax(largest, fabsf(probability - g_array_index(theirs, float, i)));
     }
     return largest;
-}
-
-static double now_us(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
-}
-
-static int compare_floats(const void *left, const void *right) {
-    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
-}
-
-static double median(GArray *numbers) {
-    g_array_sort(numbers, compare_floats);
-    return g_array_index(numbers, float, numbers->len / 2);
 }
 
 typedef struct {
@@ -96,7 +52,7 @@ static Medians race(const Peer *peer, Predictor *predictor, const Weld *weld, si
     for (size_t turn = 0; turn < TURNS; turn++) {
         fprintf(peer->requests, "%zu %d\n", count, pause_us);
         fflush(peer->requests);
-        read_numbers(peer, theirs);
+        peer_read(peer, theirs);
         for (size_t i = 0; i < count; i++, frames++) {
             Frame frame = weld_frame(weld, frames % FRAMES);
             frame.time_us = frames * PERIOD_US;
@@ -134,10 +90,7 @@ static Weld *unbroken_weld(void) {
 }
 
 int main(void) {
-    cpu_set_t core;
-    CPU_ZERO(&core);
-    CPU_SET(sched_getcpu(), &core);
-    sched_setaffinity(0, sizeof core, &core);
+    stay_on_this_core();
     g_autoptr(Config) config = config_new();
     g_autoptr(Model) model = untrained_model(config);
     /* As large as trained weights, so that the outputs vary and the comparison means something. */
@@ -150,8 +103,7 @@ int main(void) {
     double difference = largest_difference(&peer, predictor, weld, config->window_frames);
     Medians busy = race(&peer, predictor, weld, FRAMES, 0);
     Medians paced = race(&peer, predictor, weld, PACED_FRAMES, PERIOD_US);
-    fclose(peer.requests);
-    fclose(peer.replies);
+    peer_stop(&peer);
 
     printf("median microseconds  ONNX Runtime  to our verdict  our whole frame\n");
     printf("back to back         %12.1f  %14.1f  %15.1f\n", busy.peer_us, busy.verdict_us, busy.whole_us);

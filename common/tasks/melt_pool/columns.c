@@ -18,7 +18,7 @@ static const struct {
     {"recipe", COLUMN_CONDITION, 0},     {"part", COLUMN_PART, 0},
     {"part_id", COLUMN_PART, 0},         {"work_order", COLUMN_WORK_ORDER, 0},
     {"state", COLUMN_LABEL, 0},          {"label", COLUMN_LABEL, 0},
-    {"class", COLUMN_LABEL, 0},
+    {"class", COLUMN_LABEL, 0},          {"image_bytes", COLUMN_IMAGE_BYTES, 0},
 };
 
 static Columns no_columns(size_t width) {

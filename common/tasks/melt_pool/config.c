@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/tasks/saddle/saddle.h"
+#include "common/tasks/vision/segmenter.h"
 
 static const char *const networks[] = {"lstm-mlp", "gru-mlp", "rnn-mlp", "lstm", NULL};
 static const char *const no_yes[] = {"no", "yes", NULL};
@@ -95,6 +96,7 @@ Config *config_copy(const Config *config) {
     Config *copy = g_memdup2(config, sizeof *config);
     settings_detach(config_settings, copy);
     saddle_ref(copy->xray_estimator);
+    segmenter_ref(copy->segmenter);
     return copy;
 }
 
@@ -103,6 +105,7 @@ void config_free(Config *config) {
         return;
     settings_clear(config_settings, config);
     saddle_unref(config->xray_estimator);
+    segmenter_unref(config->segmenter);
     g_free(config);
 }
 

@@ -56,6 +56,7 @@ typedef struct {
 } SaddleDesign;
 
 typedef struct Saddle Saddle;
+typedef struct Segmenter Segmenter;
 
 typedef struct {
     Schema schema;
@@ -84,6 +85,7 @@ typedef struct {
 
     SaddleDesign saddle;
     Saddle *xray_estimator; /* fills in the X-ray features that a frame lacks; or NULL */
+    Segmenter *segmenter;   /* measures the features of a frame that comes as an image; or NULL */
 } Config;
 
 extern const Setting config_settings[];

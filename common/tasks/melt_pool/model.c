@@ -1,9 +1,11 @@
 #include "common/tasks/melt_pool/model.h"
 
 #include "common/models/classifiers.h"
+#include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/saddle/saddle.h"
 
 static const char saddle_prefix[] = SADDLE_TASK ".";
+static const char segmenter_prefix[] = SEGMENTER_TASK ".";
 
 static Classifier *const classifiers[] = {
     [NETWORK_LSTM_MLP] = lstm_mlp,
@@ -54,15 +56,26 @@ static void add_copy(Tensors *tensors, const char *name, const Tensor *tensor) {
            shape_count(tensor->shape) * sizeof(float));
 }
 
-Tensors *model_all_weights(const Model *model) {
-    const Saddle *saddle = model->config->xray_estimator;
-    Tensors *weights = tensors_copy(model->weights);
-    for (size_t i = 0; saddle && i < tensors_count(saddle->weights); i++) {
-        const Tensor *tensor = tensors_at(saddle->weights, i);
-        g_autofree char *name = g_strconcat(saddle_prefix, tensor->name, NULL);
-        add_copy(weights, name, tensor);
+static void add_part(Tensors *weights, const char *prefix, const Tensors *part) {
+    for (size_t i = 0; i < tensors_count(part); i++) {
+        g_autofree char *name = g_strconcat(prefix, tensors_at(part, i)->name, NULL);
+        add_copy(weights, name, tensors_at(part, i));
     }
+}
+
+Tensors *model_all_weights(const Model *model) {
+    Tensors *weights = tensors_copy(model->weights);
+    if (model->config->xray_estimator)
+        add_part(weights, saddle_prefix, model->config->xray_estimator->weights);
+    if (model->config->segmenter)
+        add_part(weights, segmenter_prefix, model->config->segmenter->weights);
     return weights;
+}
+
+static bool set_segmenter_weights(Config *config, const Tensors *weights, GError **error) {
+    g_autoptr(Segmenter) segmenter =
+        segmenter_new(config->segmenter->design, weights, config->segmenter->lineage, error);
+    return segmenter ? gauge_attach(segmenter, config, error) : FAIL_WITHIN(error, "segmenter: ");
 }
 
 static bool set_saddle_weights(Config *config, const Tensors *weights, GError **error) {
@@ -72,17 +85,22 @@ static bool set_saddle_weights(Config *config, const Tensors *weights, GError **
 
 bool model_set_weights(Model *model, const Tensors *weights, GError **error) {
     const bool has_saddle = model->config->xray_estimator != NULL;
+    const bool has_segmenter = model->config->segmenter != NULL;
+    g_autoptr(Tensors) of_segmenter = tensors_new();
     g_autoptr(Tensors) own = tensors_new();
     g_autoptr(Tensors) of_saddle = tensors_new();
     for (size_t i = 0; i < tensors_count(weights); i++) {
         const Tensor *tensor = tensors_at(weights, i);
         if (has_saddle && g_str_has_prefix(tensor->name, saddle_prefix))
             add_copy(of_saddle, tensor->name + strlen(saddle_prefix), tensor);
+        else if (has_segmenter && g_str_has_prefix(tensor->name, segmenter_prefix))
+            add_copy(of_segmenter, tensor->name + strlen(segmenter_prefix), tensor);
         else
             add_copy(own, tensor->name, tensor);
     }
     if (!graph_check_weights(model->graph, own, error) ||
-        (has_saddle && !set_saddle_weights(model->config, of_saddle, error)))
+        (has_saddle && !set_saddle_weights(model->config, of_saddle, error)) ||
+        (has_segmenter && !set_segmenter_weights(model->config, of_segmenter, error)))
         return false;
     tensors_free(model->weights);
     model->weights = g_steal_pointer(&own);

@@ -23,7 +23,8 @@ Model *model_copy(const Model *model);
 void model_free(Model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 
-/* The network's weights, and those of the config's saddle model, if any, under "saddle.". */
+/* The network's weights, and any of the config's saddle model and segmenter, under "saddle." and
+ * "segmenter.". */
 Tensors *model_all_weights(const Model *model);
 
 /* Copies such weights, if they fit. */

@@ -1,8 +1,10 @@
 #include "common/tasks/melt_pool/model_file.h"
 
 #include "common/base/files.h"
+#include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/predictor.h"
 #include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/vision/segmenter_file.h"
 
 #include <math.h>
 
@@ -10,10 +12,12 @@ enum { MANIFEST_VERSION = 1, TEST_VERDICTS = 32 };
 
 json_t *model_manifest(const Model *model) {
     const Saddle *saddle = model->config->xray_estimator;
-    return json_pack("{si ss so so sO so*}", "version", MANIFEST_VERSION, "task", MELT_POOL_TASK, "settings",
-                     settings_to_json(config_settings, model->config), "scaling",
+    const Segmenter *segmenter = model->config->segmenter;
+    return json_pack("{si ss so so sO so* so*}", "version", MANIFEST_VERSION, "task", MELT_POOL_TASK,
+                     "settings", settings_to_json(config_settings, model->config), "scaling",
                      scaling_to_json(model->config, &model->scaling), "lineage", model->lineage, SADDLE_TASK,
-                     saddle ? saddle_manifest(saddle) : NULL);
+                     saddle ? saddle_manifest(saddle) : NULL, SEGMENTER_TASK,
+                     segmenter ? segmenter_manifest(segmenter) : NULL);
 }
 
 static bool read_saddle(const json_t *manifest, Config *config, GError **error) {
@@ -23,12 +27,20 @@ static bool read_saddle(const json_t *manifest, Config *config, GError **error) 
     return saddle && saddle_attach(saddle, config, error);
 }
 
+static bool read_segmenter(const json_t *manifest, Config *config, GError **error) {
+    if (!manifest)
+        return true;
+    g_autoptr(Segmenter) segmenter = segmenter_from_manifest(manifest, NULL, error);
+    return segmenter && gauge_attach(segmenter, config, error);
+}
+
 Config *model_manifest_config(const json_t *manifest, GError **error) {
     if (!manifest_check(manifest, MELT_POOL_TASK, MANIFEST_VERSION, error))
         return NULL;
     g_autoptr(Config) config = config_new();
     if (!settings_read_json(config_settings, json_object_get(manifest, "settings"), config, error) ||
-        !config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error))
+        !config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error) ||
+        !read_segmenter(json_object_get(manifest, SEGMENTER_TASK), config, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
     return g_steal_pointer(&config);
 }
@@ -102,6 +114,8 @@ GBytes *model_encode(const Model *model, GError **error) {
     if (model->config->xray_estimator)
         hide_xray(model->config, frames);
     add_test_outputs(reread, frames, vectors);
+    if (reread->config->segmenter)
+        segmenter_add_test_vectors(reread->config->segmenter, vectors);
     if (!tensors_check_finite(vectors, error))
         return FAIL_NULL_WITHIN(error, "the model gives no usable verdict: ");
     return bundle_encode(&(Bundle){.manifest = manifest, .weights = weights, .test_vectors = vectors});
@@ -120,7 +134,8 @@ Model *model_from_bundle(const Bundle *bundle, GError **error) {
     if (!frames)
         return NULL;
     g_autoptr(Tensors) results = tensors_new();
-    if (!bundle_check_outputs(bundle, "probabilities", add_test_outputs(model, frames, results), error))
+    if (!bundle_check_outputs(bundle, "probabilities", add_test_outputs(model, frames, results), error) ||
+        (model->config->segmenter && !segmenter_check_test_vectors(model->config->segmenter, bundle, error)))
         return NULL;
     model->hash = bundle->hash;
     return g_steal_pointer(&model);

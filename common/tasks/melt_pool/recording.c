@@ -2,7 +2,10 @@
 
 #include "common/base/clock.h"
 #include "common/base/files.h"
+#include "common/tasks/melt_pool/gauge.h"
+#include "common/tasks/melt_pool/reel.h"
 #include "common/tasks/melt_pool/resampler.h"
+#include "common/tasks/vision/footage.h"
 
 enum { DEEPEST_FOLDER = 8 };
 
@@ -12,7 +15,12 @@ static bool is_table(const char *path) {
            g_str_has_suffix(lower, ".txt");
 }
 
-static bool find_below(const char *folder, int depth, GPtrArray *files, GError **error) {
+static bool find_below(const char *folder, int depth, bool any_frames, GPtrArray *files, GError **error) {
+    g_autofree char *table = g_build_filename(folder, REEL_TABLE, NULL);
+    if ((any_frames || g_file_test(table, G_FILE_TEST_EXISTS)) && footage_is_at(folder)) {
+        g_ptr_array_add(files, g_strdup(folder));
+        return true;
+    }
     g_autoptr(GPtrArray) paths = folder_list(folder, error);
     for (size_t i = 0; paths && i < paths->len; i++) {
         const char *path = paths->pdata[i];
@@ -21,11 +29,15 @@ static bool find_below(const char *folder, int depth, GPtrArray *files, GError *
                 g_ptr_array_add(files, g_strdup(path));
         } else if (depth == DEEPEST_FOLDER) {
             return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d folders deep", path, DEEPEST_FOLDER);
-        } else if (!find_below(path, depth + 1, files, error)) {
+        } else if (!find_below(path, depth + 1, any_frames, files, error)) {
             return false;
         }
     }
     return paths != NULL;
+}
+
+bool recording_is_reel(const char *path) {
+    return image_has_suffix(path) || g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 
 GPtrArray *recording_find(char *const *paths, GError **error) {
@@ -34,10 +46,12 @@ GPtrArray *recording_find(char *const *paths, GError **error) {
         size_t before = files->len;
         if (!g_file_test(*paths, G_FILE_TEST_IS_DIR))
             g_ptr_array_add(files, g_strdup(*paths));
-        else if (!find_below(*paths, 0, files, error))
+        else if (!find_below(*paths, 0, false, files, error) ||
+                 (files->len == before && !find_below(*paths, 0, true, files, error)))
             return NULL;
         if (files->len == before)
-            return FAIL_NULL(error, ERROR_INVALID, "%s holds no .csv, .tsv or .txt file", *paths);
+            return FAIL_NULL(error, ERROR_INVALID, "%s holds no .csv, .tsv or .txt file, and no images",
+                             *paths);
     }
     return g_steal_pointer(&files);
 }
@@ -45,7 +59,7 @@ GPtrArray *recording_find(char *const *paths, GError **error) {
 char *recording_name(const char *path) {
     g_autofree char *base = g_filename_display_basename(path);
     char *ending = strrchr(base, '.');
-    if (ending && ending > base)
+    if (ending && ending > base && !g_file_test(path, G_FILE_TEST_IS_DIR))
         *ending = '\0';
     return text_is_name(base) ? g_steal_pointer(&base)
                               : g_compute_checksum_for_string(G_CHECKSUM_SHA1, base, -1);
@@ -70,14 +84,31 @@ static bool check_pace(const Weld *weld, const Config *config, GError **error) {
     return true;
 }
 
-static bool read_file(const char *path, const Config *config, RowReader *reader, GPtrArray *welds,
-                      GError **error) {
-    g_autoptr(Table) table = table_open(path, error);
+/* The welds of one recording. */
+typedef struct {
+    const Config *config;
+    const char *path;
+    GPtrArray *welds;
+} Reading;
+
+static void add_row(const Reading *reading, const Row *row) {
+    const Schema *schema = &reading->config->schema;
+    Weld *weld = reading->welds->len ? reading->welds->pdata[reading->welds->len - 1] : NULL;
+    if (!weld || (*row->weld && !g_str_equal(row->weld, weld->name))) {
+        g_autofree char *file_name = recording_name(reading->path);
+        char condition[NAME_SIZE];
+        row_condition(row, DEFAULT_CONDITION, condition);
+        weld = weld_new(*row->weld ? row->weld : file_name, condition, schema_feature_count(schema));
+        g_ptr_array_add(reading->welds, weld);
+    }
+    int64_t time_us = row->timed ? row->time_us : (int64_t)weld->frame_count * schema_period_us(schema);
+    weld_append(weld, &(Frame){time_us, row->features, row->signals}, row->label);
+}
+
+static bool read_table(const Reading *reading, RowReader *reader, GError **error) {
+    g_autoptr(Table) table = table_open(reading->path, error);
     if (!table)
         return false;
-    g_autofree char *file_name = recording_name(path);
-    const size_t first = welds->len;
-    Weld *weld = NULL;
     TableResult result = TABLE_ROW;
     row_reader_restart(reader);
     while ((result = table_next(table, error)) == TABLE_ROW) {
@@ -85,28 +116,38 @@ static bool read_file(const char *path, const Config *config, RowReader *reader,
         result = row_reader_take(reader, table, &row, error);
         if (result == TABLE_FAILED)
             return false;
-        if (result == TABLE_NO_ROW)
-            continue;
-        if (!weld || (*row.weld && !g_str_equal(row.weld, weld->name))) {
-            char condition[NAME_SIZE];
-            row_condition(&row, DEFAULT_CONDITION, condition);
-            weld =
-                weld_new(*row.weld ? row.weld : file_name, condition, schema_feature_count(&config->schema));
-            g_ptr_array_add(welds, weld);
-        }
-        int64_t time_us =
-            row.timed ? row.time_us : (int64_t)weld->frame_count * schema_period_us(&config->schema);
-        weld_append(weld, &(Frame){time_us, row.features, row.signals}, row.label);
+        if (result == TABLE_ROW)
+            add_row(reading, &row);
     }
-    if (result == TABLE_FAILED)
+    return result != TABLE_FAILED &&
+           (reading->welds->len > 0 ||
+            FAIL(error, ERROR_INVALID,
+                 "%s: no rows of %zu numbers; for other features, give a schema with --config", reading->path,
+                 schema_feature_count(&reading->config->schema)));
+}
+
+static bool read_reel(const Reading *reading, GError **error) {
+    g_autoptr(Gauge) gauge = gauge_new(reading->config);
+    g_autoptr(Reel) reel = reel_open(reading->path, reading->config, 0, error);
+    ReelEvent event = REEL_FAILED;
+    for (Row row; reel && (event = reel_next(reel, &row, error)) == REEL_FRAME;) {
+        if (!gauge_read(gauge, row.image, row.features, row.signals, error))
+            return FAIL_WITHIN(error, "%s: ", reel_file(reel));
+        add_row(reading, &row);
+    }
+    return event == REEL_END;
+}
+
+static bool read_recording(const char *path, const Config *config, RowReader *reader, GPtrArray *all,
+                           GError **error) {
+    g_autoptr(GPtrArray) welds = weld_array_new();
+    const Reading reading = {config, path, welds};
+    if (!(recording_is_reel(path) ? read_reel(&reading, error) : read_table(&reading, reader, error)))
         return false;
-    if (!weld)
-        return FAIL(error, ERROR_INVALID,
-                    "%s: no rows of %zu numbers; for other features, give a schema with --config", path,
-                    schema_feature_count(&config->schema));
-    for (size_t i = first; i < welds->len; i++)
+    for (size_t i = 0; i < welds->len; i++)
         if (!check_pace(welds->pdata[i], config, error))
             return FAIL_WITHIN(error, "%s: ", path);
+    g_ptr_array_extend_and_steal(all, g_steal_pointer(&welds));
     return true;
 }
 
@@ -115,7 +156,7 @@ GPtrArray *recording_read(char *const *paths, const Config *config, RowNeeds nee
     g_autoptr(RowReader) reader = row_reader_new(config, needs);
     g_autoptr(GPtrArray) welds = weld_array_new();
     for (size_t i = 0; files && i < files->len; i++)
-        if (!read_file(files->pdata[i], config, reader, welds, error))
+        if (!read_recording(files->pdata[i], config, reader, welds, error))
             return NULL;
     return files ? g_steal_pointer(&welds) : NULL;
 }

@@ -5,14 +5,18 @@
 
 #define DEFAULT_CONDITION "default"
 
-/* The given files, with each folder replaced by the tables in it and below it (.csv, .tsv and .txt). */
+/* The given files, with each folder replaced by the tables in it and below it (.csv, .tsv and .txt). A
+ * folder of frames stays whole, if it has a frames.csv or no table was found at all. */
 GPtrArray *recording_find(char *const *paths, GError **error);
+
+/* Whether one of those is frames, for reel.h. */
+bool recording_is_reel(const char *path);
 
 /* What a file's weld is called if no column names it: the file's name without its ending. */
 char *recording_name(const char *path);
 
 /* The welds of files and folders. A file is one weld, unless it has a weld column. Without times, frames
- * follow each other at the schema's rate from zero. */
+ * follow each other at the schema's rate from zero. Images are measured by the config's segmenter. */
 GPtrArray *recording_read(char *const *paths, const Config *config, RowNeeds needs, GError **error);
 
 /* A weld as CSV with a header, which recording_read() reads back. */

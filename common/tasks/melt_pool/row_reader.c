@@ -16,6 +16,15 @@ struct RowReader {
     GString *unusable_header; /* why the last row that looked like a header is none */
 };
 
+Row row_blank(void) {
+    Row row = {.weld = "", .condition = "", .part = "", .work_order = "", .label = STATE_NONE};
+    for (size_t i = 0; i < MAX_FEATURES; i++)
+        row.features[i] = NAN;
+    for (size_t i = 0; i < SIGNAL_COUNT; i++)
+        row.signals[i] = NAN;
+    return row;
+}
+
 RowReader *row_reader_new(const Config *config, RowNeeds needs) {
     RowReader *reader = g_new0(RowReader, 1);
     reader->config = config_copy(config);
@@ -40,8 +49,14 @@ void row_reader_restart(RowReader *reader) {
     g_string_truncate(reader->unusable_header, 0);
 }
 
+bool row_reader_expects_images(const RowReader *reader) {
+    return reader->has_columns && reader->columns.of[COLUMN_IMAGE_BYTES] != NO_COLUMN;
+}
+
 /* The name of a column that is needed and absent, or NULL. */
 static const char *missing_column(const RowReader *reader, const Columns *columns) {
+    if (reader->needs & BESIDE_IMAGES || columns->of[COLUMN_IMAGE_BYTES] != NO_COLUMN)
+        return columns->named ? NULL : "time_s";
     for (size_t i = 0; reader->needs & NEED_FEATURES && i < reader->inputs.count; i++)
         if (columns->of[COLUMN_FEATURES + reader->inputs.features[i]] == NO_COLUMN)
             return reader->config->schema.features[reader->inputs.features[i]];
@@ -75,6 +90,9 @@ static bool holds_data(const RowReader *reader, const Table *table) {
 }
 
 static bool take_columns(RowReader *reader, const Table *table, GError **error) {
+    if (reader->needs & BESIDE_IMAGES)
+        return table_fail(table, error,
+                          "no header above names the columns, such as time_s, speed_mm_s and state");
     if (reader->unusable_header->len)
         return table_fail(table, error,
                           "the header above has no column \"%s\"; a schema, given with --config, "
@@ -148,7 +166,7 @@ static bool read_floats(Table *table, const int *columns, size_t count, float *v
 
 static bool read_label(const RowReader *reader, const Table *table, Row *row, GError **error) {
     size_t column = reader->columns.of[COLUMN_LABEL];
-    if (!*table_text(table, column))
+    if (reader->columns.of[COLUMN_LABEL] == NO_COLUMN || !*table_text(table, column))
         return true;
     row->label = schema_find_class(&reader->config->schema, table_text(table, column));
     if (row->label != STATE_NONE)
@@ -158,9 +176,20 @@ static bool read_label(const RowReader *reader, const Table *table, Row *row, GE
     return table_fail_cell(table, column, expected, error);
 }
 
+static bool read_image_bytes(Table *table, int column, Row *row, GError **error) {
+    double bytes = 0;
+    if (!table_number(table, column, &bytes, NULL) || !(bytes >= 1 && bytes <= MOST_IMAGE_BYTES) ||
+        bytes != floor(bytes))
+        return table_fail_cell(table, column, "the image's size, from 1 byte to 256 MiB", error);
+    row->image_bytes = (size_t)bytes;
+    return true;
+}
+
 static bool read_row(const RowReader *reader, Table *table, Row *row, GError **error) {
     const Columns *columns = &reader->columns;
     const int *of = columns->of;
+    row->image = NULL;
+    row->image_bytes = 0;
     /* Nothing else would show a cell that is lost or added in the middle of a row. */
     if (table_width(table) > columns->width || table_cell_count(table) < columns->width)
         return table_fail(table, error, "%zu columns, expected %zu", table_cell_count(table), columns->width);
@@ -169,7 +198,9 @@ static bool read_row(const RowReader *reader, Table *table, Row *row, GError **e
     row->has_features = false;
     for (size_t i = 0; i < reader->feature_count; i++)
         row->has_features |= of[COLUMN_FEATURES + i] != NO_COLUMN;
-    return (of[COLUMN_TIME] == NO_COLUMN || read_time(columns, table, row, error)) &&
+    return (of[COLUMN_IMAGE_BYTES] == NO_COLUMN ||
+            read_image_bytes(table, of[COLUMN_IMAGE_BYTES], row, error)) &&
+           (of[COLUMN_TIME] == NO_COLUMN || read_time(columns, table, row, error)) &&
            read_name(table, of[COLUMN_WELD], &row->weld, error) &&
            read_name(table, of[COLUMN_CONDITION], &row->condition, error) &&
            read_name(table, of[COLUMN_PART], &row->part, error) &&

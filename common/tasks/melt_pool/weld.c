@@ -4,6 +4,7 @@ const char *const signal_names[SIGNAL_COUNT] = {
     [SIGNAL_SPEED_MM_S] = "speed_mm_s",     [SIGNAL_TILT_DEG] = "tilt_deg",
     [SIGNAL_INTERVENED] = "intervened",     [SIGNAL_EN_CURRENT_A] = "en_current_a",
     [SIGNAL_EP_CURRENT_A] = "ep_current_a", [SIGNAL_ION_GAS_L_MIN] = "ion_gas_l_min",
+    [SIGNAL_SEGMENTER] = "segmenter",       [SIGNAL_CALIBRATION] = "calibration",
 };
 
 Weld *weld_new(const char *name, const char *condition, size_t feature_count) {

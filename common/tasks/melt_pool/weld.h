@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What the cell's controller may report beside the pool's features. NaN where it does not. */
+/* What may come beside the pool's features. NaN where it does not. */
 typedef enum {
     SIGNAL_SPEED_MM_S,
     SIGNAL_TILT_DEG,
@@ -13,11 +13,13 @@ typedef enum {
     SIGNAL_EN_CURRENT_A,
     SIGNAL_EP_CURRENT_A,
     SIGNAL_ION_GAS_L_MIN,
+    SIGNAL_SEGMENTER, /* these two are the versions of what measured the features: see gauge.h */
+    SIGNAL_CALIBRATION,
     SIGNAL_COUNT,
 } Signal;
 
-/* The last few are the arc's settings. */
-enum { ARC_SIGNALS = SIGNAL_COUNT - SIGNAL_EN_CURRENT_A };
+/* The cell's controller reports the first ones, and the last few of those are the arc's settings. */
+enum { CONTROLLER_SIGNALS = SIGNAL_SEGMENTER, ARC_SIGNALS = CONTROLLER_SIGNALS - SIGNAL_EN_CURRENT_A };
 
 /* Their column names. */
 extern const char *const signal_names[SIGNAL_COUNT];

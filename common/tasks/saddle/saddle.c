@@ -1,6 +1,7 @@
 #include "common/tasks/saddle/saddle.h"
 
 #include "common/models/cbn_bpnn.h"
+#include "common/tasks/vision/segmenter.h"
 
 #include <math.h>
 
@@ -35,6 +36,7 @@ Saddle *saddle_new(const Config *config, const SaddleScaling *scaling, const Ten
     g_mutex_init(&saddle->running);
     saddle->config = config_copy(config);
     g_clear_pointer(&saddle->config->xray_estimator, saddle_unref);
+    g_clear_pointer(&saddle->config->segmenter, segmenter_unref);
     saddle->scaling = *scaling;
     saddle->lineage = json_object();
     build_graph(saddle);

@@ -1,0 +1,130 @@
+/* weldloop vision, and eval for a segmenter. */
+#include "cloud/cli/vision_commands.h"
+
+#include "cloud/cli/commands.h"
+#include "cloud/report/segmenter_report.h"
+#include "common/base/files.h"
+#include "common/base/settings_options.h"
+#include "common/base/text.h"
+#include "common/tasks/vision/measures.h"
+#include "common/tasks/vision/segmenter_file.h"
+
+static void print_score(const SegmenterTrial *trial, bool as_json) {
+    const SegmenterDesign *design = eye_segmenter(trial->eye)->design;
+    g_autoptr(json_t) json = json_pack("{si so so s{}}", "frames", trial->examples->len, "iou",
+                                       json_number(mask_score_iou(&trial->score)), "fixed_mask_iou",
+                                       json_number(mask_score_iou(&trial->fixed)), "classes");
+    if (!as_json)
+        printf("%u frames. The baseline is the one fixed mask that suits them best.\n\n%-20s %8s %9s\n",
+               trial->examples->len, "class", "IoU", "baseline");
+    for (size_t kind = 1; kind < design_class_count(design); kind++) {
+        const double iou = overlap_iou(trial->score.classes[kind]);
+        json_object_set_new(json_object_get(json, "classes"), design->classes[kind - 1], json_number(iou));
+        if (!as_json)
+            printf("%-20s %8s %9s\n", design->classes[kind - 1], decimal(iou, 3).text,
+                   decimal(overlap_iou(trial->fixed.classes[kind]), 3).text);
+    }
+    if (as_json)
+        json_print(json);
+}
+
+bool eval_segmenter_command(int argc, char **argv, GError **error) {
+    gboolean as_json = FALSE;
+    g_autofree char *model = NULL;
+    g_autofree char *page_path = NULL;
+    const GOptionEntry options[] = {
+        {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "The segmenter", "MODEL"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
+        {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path, "Also write a page with overlays", "FILE.html"},
+        {0},
+    };
+    Usage usage = {
+        "--model MODEL DIR...",
+        "Scores a segmenter on frames with masks. Only frames that it was not trained on say how it will do.",
+        options,
+        NULL,
+        1,
+        -1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    g_autoptr(Segmenter) segmenter =
+        paths && check_report_path(page_path, error) ? segmenter_read_file(model, error) : NULL;
+    g_autoptr(GPtrArray) examples = segmenter ? examples_read(paths, segmenter->design, error) : NULL;
+    if (!examples)
+        return false;
+    g_autoptr(Eye) eye = eye_new(segmenter);
+    g_autofree double *ious = g_new(double, examples->len);
+    SegmenterTrial trial = {eye, examples, ious, .fixed = fixed_mask_score(examples, examples)};
+    if (!examples_score(eye, examples, &trial.score, ious, error))
+        return false;
+    print_score(&trial, as_json);
+    g_autofree char *name = g_filename_display_basename(model);
+    g_autofree char *page = page_path ? segmenter_report_html(&trial, name) : NULL;
+    return !page || file_write_text(page_path, page, FILE_SHARED, error);
+}
+
+static bool measure_command(int argc, char **argv, GError **error) {
+    Usage usage = {
+        "DIR...",
+        "Writes the features of masks or LabelMe files, as CSV. For those of frames, use weldloop predict.",
+        settings_options,
+        NULL,
+        1,
+        -1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    g_autoptr(SegmenterDesign) design = paths ? design_from_options(NULL, error) : NULL;
+    g_autoptr(GPtrArray) examples = design ? examples_read(paths, design, error) : NULL;
+    if (!examples || !measures_check(design, error))
+        return false;
+    char **names = (char **)measure_names(design);
+    g_autofree char *header = g_strjoinv(",", names);
+    printf("frame,%s\n", header);
+    for (size_t i = 0; i < examples->len; i++) {
+        const Example *example = examples->pdata[i];
+        float values[MOST_MEASURES];
+        measure_mask(design, example->mask, values);
+        g_autoptr(GString) line = g_string_new(NULL);
+        text_append_cell(line, example->name);
+        text_append_floats(line, values, g_strv_length(names));
+        puts(line->str);
+    }
+    return true;
+}
+
+static bool calibrate_command(int argc, char **argv, GError **error) {
+    g_autofree char *output = NULL;
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"}, {0}};
+    Usage usage = {"MODEL [--set camera.KEY=VALUE -o MODEL]",
+                   "Shows a segmenter's [camera] settings and versions, or writes it with other settings.",
+                   options,
+                   settings_options,
+                   1,
+                   1};
+    char **paths = command_parse(&usage, argc, argv, error);
+    g_autoptr(Segmenter) given = paths ? segmenter_read_file(paths[0], error) : NULL;
+    g_autoptr(SegmenterDesign) wanted = given ? design_from_options(given->design, error) : NULL;
+    if (!wanted)
+        return false;
+    g_autoptr(SegmenterDesign) design = design_copy(given->design);
+    design->camera = wanted->camera;
+    g_autoptr(json_t) settings = settings_to_json(design_settings, design);
+    g_autoptr(json_t) asked = settings_to_json(design_settings, wanted);
+    if (!json_equal(settings, asked))
+        return FAIL_USAGE(error, "only [camera] settings can change without training");
+    g_autoptr(Segmenter) segmenter = segmenter_new(design, given->weights, given->lineage, error);
+    if (!segmenter || (output && !segmenter_write_file(segmenter, output, error)))
+        return false;
+    if (!output && segmenter->calibration != given->calibration)
+        return FAIL_USAGE(error, "name the model file with -o");
+    g_autoptr(json_t) json = json_pack("{si si sO}", "segmenter", segmenter->version, "calibration",
+                                       segmenter->calibration, "camera", json_object_get(settings, "camera"));
+    json_print(json);
+    return true;
+}
+
+const Command vision_commands[] = {
+    {"measure", "The features of masks.", measure_command},
+    {"calibrate", "Show or change a segmenter's pixel size and directions.", calibrate_command},
+    {"track", "Follow tracer particles through X-ray frames.", track_command},
+    {0},
+};

@@ -1,0 +1,81 @@
+#include "common/tasks/vision/footage.h"
+
+#include "common/base/files.h"
+
+struct Footage {
+    GPtrArray *paths;
+    size_t opened;
+    ImageFile *file;
+};
+
+/* Leading zeros mean nothing, unlike in strverscmp(). */
+static int compare_naturally(const void *left, const void *right) {
+    const char *a = *(char *const *)left, *b = *(char *const *)right;
+    while (*a && *b) {
+        char *after_a = (char *)a + 1, *after_b = (char *)b + 1;
+        bool numbers = g_ascii_isdigit(*a) && g_ascii_isdigit(*b);
+        guint64 x = numbers ? g_ascii_strtoull(a, &after_a, 10) : (guchar)*a;
+        guint64 y = numbers ? g_ascii_strtoull(b, &after_b, 10) : (guchar)*b;
+        if (x != y)
+            return x < y ? -1 : 1;
+        a = after_a;
+        b = after_b;
+    }
+    return strcmp(a, b);
+}
+
+GPtrArray *footage_list(const char *folder, GError **error) {
+    g_autoptr(GPtrArray) all = folder_list(folder, error);
+    if (!all)
+        return NULL;
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < all->len; i++)
+        if (image_has_suffix(all->pdata[i]))
+            g_ptr_array_add(paths, g_steal_pointer(&all->pdata[i]));
+    g_ptr_array_sort(paths, compare_naturally);
+    return paths;
+}
+
+bool footage_is_at(const char *path) {
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (*name != '.' && image_has_suffix(name))
+            return true;
+    return !folder && image_has_suffix(path);
+}
+
+Footage *footage_open(const char *path, GError **error) {
+    bool one_file = !g_file_test(path, G_FILE_TEST_IS_DIR);
+    g_autoptr(GPtrArray) paths =
+        one_file ? g_ptr_array_new_with_free_func(g_free) : footage_list(path, error);
+    if (!paths)
+        return NULL;
+    if (one_file)
+        g_ptr_array_add(paths, g_strdup(path));
+    if (paths->len == 0)
+        return FAIL_NULL(error, ERROR_NOT_FOUND, "%s holds no PNG, JPEG, TIFF or BMP file", path);
+    return g_memdup2(&(Footage){g_steal_pointer(&paths)}, sizeof(Footage));
+}
+
+void footage_close(Footage *footage) {
+    g_clear_pointer(&footage->file, image_file_close);
+    g_ptr_array_unref(footage->paths);
+    g_free(footage);
+}
+
+bool footage_has_next(const Footage *footage) {
+    return footage->file || footage->opened < footage->paths->len;
+}
+
+Image *footage_next(Footage *footage, GError **error) {
+    if (!footage->file && !(footage->file = image_file_open(footage->paths->pdata[footage->opened++], error)))
+        return NULL;
+    Image *frame = image_file_next(footage->file, error);
+    if (!image_file_has_next(footage->file))
+        g_clear_pointer(&footage->file, image_file_close);
+    return frame;
+}
+
+const char *footage_file(const Footage *footage) {
+    return footage->paths->pdata[footage->opened - 1];
+}

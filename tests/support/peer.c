@@ -1,0 +1,60 @@
+#include "tests/support/peer.h"
+
+#include "common/base/files.h"
+#include "common/formats/safetensors.h"
+#include "tests/support/testing.h"
+
+#include <sched.h>
+#include <time.h>
+
+void stay_on_this_core(void) {
+    cpu_set_t core;
+    CPU_ZERO(&core);
+    CPU_SET(sched_getcpu(), &core);
+    sched_setaffinity(0, sizeof core, &core);
+}
+
+static const char *save(const char *name, const Tensors *tensors) {
+    g_autoptr(GBytes) file = safetensors_encode(tensors, NULL);
+    assert_succeeds(file_write(scratch(name), file, FILE_PRIVATE, &error));
+    return scratch(name);
+}
+
+Peer peer_start(const char *script, const Tensors *weights, const Tensors *inputs) {
+    const char *arguments[] = {format("%s/bin/python", g_getenv("WELDLOOP_PEERS")),
+                               format(SOURCE_DIR "/tests/bench/%s", script), save("weights", weights),
+                               save("inputs", inputs), NULL};
+    int in = -1;
+    int out = -1;
+    assert_succeeds(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, 0, NULL, NULL, NULL, &in, &out,
+                                             NULL, &error));
+    return (Peer){fdopen(in, "w"), fdopen(out, "r")};
+}
+
+void peer_stop(Peer *peer) {
+    fclose(peer->requests);
+    fclose(peer->replies);
+}
+
+void peer_read(const Peer *peer, GArray *numbers) {
+    g_autofree char *line = NULL;
+    assert_true(getline(&line, &(size_t){0}, peer->replies) > 0);
+    g_autoptr(json_t) list = last_line_json(line);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        g_array_append_vals(numbers, &(float){(float)json_number_value(json_array_get(list, i))}, 1);
+}
+
+double now_us(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
+}
+
+static int compare_floats(const void *left, const void *right) {
+    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
+}
+
+double median(GArray *numbers) {
+    g_array_sort(numbers, compare_floats);
+    return g_array_index(numbers, float, numbers->len / 2);
+}

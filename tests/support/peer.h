@@ -1,0 +1,26 @@
+/* For benchmarks that race a Python peer: the two take turns on one core. */
+#pragma once
+
+#include "common/graph/tensors.h"
+
+#include <stdio.h>
+
+typedef struct {
+    FILE *requests;
+    FILE *replies;
+} Peer;
+
+/* Keeps this process, and the peers that it starts, on the core that it is on. */
+void stay_on_this_core(void);
+
+/* Runs tests/bench/SCRIPT with two safetensors files as its arguments. */
+Peer peer_start(const char *script, const Tensors *weights, const Tensors *inputs);
+void peer_stop(Peer *peer);
+
+/* Appends the peer's next line, a JSON list, to an array of float. */
+void peer_read(const Peer *peer, GArray *numbers);
+
+/* Of an array of float, which it sorts. */
+double median(GArray *numbers);
+
+double now_us(void);
