@@ -1,5 +1,6 @@
 #include "common/sim/body.h"
 
+#include "common/sim/crew.h"
 #include "common/sim/heat_sweep.h"
 
 #include <math.h>
@@ -17,14 +18,14 @@ struct Body {
     double level_j_m3;
     LevelEntry temperatures[HEAT_LEVELS];
     double longest_step_s;
-    int threads;
+    Crew crew;
     size_t node_count;
     float *storage;
     HeatNodes nodes;
-    bool *filled;         /* each cell, by its lowest node */
-    bool *block_in_use;   /* each run of SWEEP_NODES nodes */
-    GArray *blocks;       /* those in use */
-    double *shares[AXES]; /* of the source, at each plane */
+    bool *filled;             /* each cell, by its lowest node */
+    bool *block_in_use;       /* each run of SWEEP_NODES nodes */
+    GArray *blocks;           /* those in use */
+    float (*shares[AXES])[2]; /* of the source, in the two halves of each cell */
     double time_s;
     HeatLedger ledger;
 };
@@ -85,7 +86,7 @@ static void allocate(Body *body) {
     for (int axis = 0; axis < AXES; axis++) {
         nodes->strides[axis] = stride;
         stride *= mesh_count(body->mesh, axis);
-        body->shares[axis] = g_new(double, mesh_count(body->mesh, axis));
+        body->shares[axis] = g_malloc_n(mesh_count(body->mesh, axis), sizeof *body->shares[axis]);
     }
     body->node_count = stride;
     /* A sweep reads one plane beyond its block, on both sides. */
@@ -121,7 +122,8 @@ Body *body_new(const Mesh *mesh, const Material *material, double ambient_k, dou
             "a mesh of %.2g nodes and %.2g time steps is past the limits (%.0g nodes, and %.0g for "
             "their product); choose larger cells",
             nodes, steps, MOST_NODES, MOST_NODE_STEPS);
-    body->threads = threads ? (int)threads : (int)CLAMP(nodes / NODES_PER_THREAD, 1, g_get_num_processors());
+    body->crew =
+        crew_new(threads ? (int)threads : (int)CLAMP(nodes / NODES_PER_THREAD, 1, g_get_num_processors()));
     allocate(body);
     return g_steal_pointer(&body);
 }
@@ -211,7 +213,7 @@ double body_add_metal(Body *body, const double from_mm[AXES], const double to_mm
         for (size_t y = first[AXIS_Y]; y < past[AXIS_Y]; y++)
             for (size_t x = first[AXIS_X]; x < past[AXIS_X]; x++)
                 heat_j += HALVES * fill_cell(body, (size_t[]){x, y, z}, level);
-    body->ledger.supplied_j += heat_j;
+    body->ledger.new_metal_j += heat_j;
     return heat_j;
 }
 
@@ -220,36 +222,50 @@ typedef struct {
     size_t last;
 } Span;
 
-/* Sets the source's mean density around each plane that it reaches. */
+/* Sets the source's share in each half of the cells that it reaches. */
 static Span spread_source(Body *body, int axis, double centre_mm, double below_mm, double above_mm) {
     const Mesh *mesh = body->mesh;
     Span span = {mesh_locate(mesh, axis, centre_mm - HEAT_SOURCE_REACHES * below_mm, NULL),
-                 mesh_locate(mesh, axis, centre_mm + HEAT_SOURCE_REACHES * above_mm, NULL) + 1};
-    for (size_t plane = span.first; plane <= span.last; plane++) {
-        double at_mm = mesh_at(mesh, axis, plane);
-        double from_mm = (mesh_at(mesh, axis, plane - (plane > 0)) + at_mm) / 2;
-        double to_mm = (mesh_at(mesh, axis, plane + (plane + 1 < mesh_count(mesh, axis))) + at_mm) / 2;
-        body->shares[axis][plane] =
-            heat_source_share(below_mm, above_mm, from_mm - centre_mm, to_mm - centre_mm) / (to_mm - from_mm);
+                 mesh_locate(mesh, axis, centre_mm + HEAT_SOURCE_REACHES * above_mm, NULL)};
+    for (size_t cell = span.first; cell <= span.last; cell++) {
+        double half_mm = cell_mm(mesh, axis, cell) / 2;
+        double middle_mm = mesh_at(mesh, axis, cell) + half_mm - centre_mm;
+        body->shares[axis][cell][0] =
+            (float)heat_source_share(below_mm, above_mm, middle_mm - half_mm, middle_mm);
+        body->shares[axis][cell][1] =
+            (float)heat_source_share(below_mm, above_mm, middle_mm, middle_mm + half_mm);
     }
     return span;
 }
 
-/* Raises the nodes by `levels` times the source's density. Returns the heat that one level would take. */
-static double heat_nodes(Body *body, const Span spans[AXES], double levels) {
-    double heat_j = 0;
+static double whole_share(const Body *body, int axis, size_t cell) {
+    return body->shares[axis][cell][0] + body->shares[axis][cell][1];
+}
+
+static double share_in_metal(const Body *body, const Span spans[AXES]) {
+    double share = 0;
     for (size_t z = spans[AXIS_Z].first; z <= spans[AXIS_Z].last; z++)
         for (size_t y = spans[AXIS_Y].first; y <= spans[AXIS_Y].last; y++) {
-            const float *capacity_j = body->nodes.capacity_j + node_at(body, 0, y, z);
-            float *level = body->nodes.level + node_at(body, 0, y, z);
-            double across = body->shares[AXIS_Y][y] * body->shares[AXIS_Z][z];
-            for (size_t x = spans[AXIS_X].first; x <= spans[AXIS_X].last; x++) {
-                double density = across * body->shares[AXIS_X][x];
-                heat_j += density * capacity_j[x];
-                level[x] += (float)(levels * density);
-            }
+            double along = 0;
+            for (size_t x = spans[AXIS_X].first; x <= spans[AXIS_X].last; x++)
+                along += body->filled[node_at(body, x, y, z)] * whole_share(body, AXIS_X, x);
+            share += along * whole_share(body, AXIS_Y, y) * whole_share(body, AXIS_Z, z);
         }
-    return HALVES * heat_j;
+    return HALVES * share;
+}
+
+/* Each eighth of a filled cell heats the node at its corner. */
+static void heat_row(Body *body, Span along, size_t y, size_t z, float heat_j) {
+    const bool *filled = body->filled + node_at(body, 0, y, z);
+    for (size_t edge = 0; edge < CORNERS / 2; edge++) {
+        size_t row = node_at(body, 0, y + (edge & 1), z + (edge >> 1));
+        float row_j = heat_j * body->shares[AXIS_Y][y][edge & 1] * body->shares[AXIS_Z][z][edge >> 1];
+        for (size_t side = 0; side < 2; side++)
+            for (size_t x = along.first; x <= along.last; x++)
+                body->nodes.level[row + x + side] += (float)filled[x] * row_j *
+                                                     body->shares[AXIS_X][x][side] *
+                                                     body->nodes.levels_per_j[row + x + side];
+    }
 }
 
 static void apply_source(Body *body, const HeatSource *source, double step_s) {
@@ -258,19 +274,22 @@ static void apply_source(Body *body, const HeatSource *source, double step_s) {
         spread_source(body, AXIS_Y, 0, source->half_width_mm, source->half_width_mm),
         spread_source(body, AXIS_Z, source->z_mm, source->depth_mm, source->depth_mm),
     };
-    double per_level_j = heat_nodes(body, spans, 0);
-    if (per_level_j == 0)
+    double share = share_in_metal(body, spans);
+    if (share == 0)
         return;
-    heat_nodes(body, spans, source->power_w * step_s / per_level_j);
-    body->ledger.supplied_j += source->power_w * step_s;
+    for (size_t z = spans[AXIS_Z].first; z <= spans[AXIS_Z].last; z++)
+        for (size_t y = spans[AXIS_Y].first; y <= spans[AXIS_Y].last; y++)
+            heat_row(body, spans[AXIS_X], y, z, (float)(source->power_w * step_s / share));
+    body->ledger.source_j += source->power_w * step_s;
 }
 
 static void conduct(Body *body, double step_s) {
     HeatNodes *nodes = &body->nodes;
     double lost_j = 0;
-#pragma omp parallel for num_threads(body->threads) reduction(+ : lost_j)
+#pragma omp parallel for num_threads(crew_start(&body->crew)) reduction(+ : lost_j)
     for (size_t i = 0; i < body->blocks->len; i++)
         lost_j += heat_sweep(nodes, g_array_index(body->blocks, size_t, i) * SWEEP_NODES, (float)step_s);
+    crew_finish(&body->crew, body->blocks->len);
     body->ledger.lost_j += HALVES * lost_j;
     float *spent = nodes->potential;
     nodes->potential = nodes->next_potential;

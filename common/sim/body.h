@@ -7,8 +7,8 @@
 
 typedef struct Body Body;
 
-/* Starts with no metal. The mesh must outlive it. With 0 threads, the mesh's size decides how many. Refuses a
- * mesh and a duration that would take hours. */
+/* Starts with no metal. The mesh must outlive it. With 0 for `threads`, the mesh's size decides the most that
+ * it uses. Refuses a mesh and a duration that would take hours. */
 Body *body_new(const Mesh *mesh, const Material *material, double ambient_k, double duration_s,
                size_t threads, GError **error);
 void body_free(Body *body);
@@ -30,8 +30,9 @@ double body_temperature_k(const Body *body, size_t x, size_t y, size_t z);
 
 /* For both mirrored halves, above the ambient temperature. */
 typedef struct {
-    double supplied_j; /* by sources and with new metal */
-    double lost_j;     /* from surfaces and by boiling */
+    double source_j;
+    double new_metal_j;
+    double lost_j; /* from surfaces and by boiling */
     double stored_j;
 } HeatLedger;
 

@@ -59,7 +59,7 @@ typedef struct {
 } Build;
 
 /* A cell is filled when the bead's front enters it. */
-static double lay_bead(Build *build, const TorchPass *pass, double time_s) {
+static void lay_bead(Build *build, const TorchPass *pass, double time_s) {
     double front_mm = torch_path_front_mm(build->path, pass, time_s);
     size_t cell = mesh_locate(build->mesh, AXIS_X, front_mm, NULL);
     bool leftwards = pass->to_mm < pass->from_mm;
@@ -67,7 +67,7 @@ static double lay_bead(Build *build, const TorchPass *pass, double time_s) {
                          pass > build->path->passes ? pass[-1].top_mm : 0};
     double to[AXES] = {leftwards ? pass->from_mm : MIN(mesh_at(build->mesh, AXIS_X, cell + 1), pass->to_mm),
                        build->path->bead.width_mm / 2, pass->top_mm};
-    return body_add_metal(build->body, from, to, build->deposit_k);
+    build->owed_j += body_add_metal(build->body, from, to, build->deposit_k);
 }
 
 static HeatSource torch_at(void *context, double time_s, double step_s) {
@@ -76,7 +76,7 @@ static HeatSource torch_at(void *context, double time_s, double step_s) {
     const TorchPass *pass = torch_path_pass_at(build->path, time_s);
     if (!pass)
         return source;
-    build->owed_j += lay_bead(build, pass, time_s);
+    lay_bead(build, pass, time_s);
     /* It is repaid while the torch moves on by a bead's width, or by the end of the pass. */
     double width_s =
         (pass->end_s - pass->start_s) * build->path->bead.width_mm / fabs(pass->to_mm - pass->from_mm);
@@ -130,7 +130,7 @@ static void resample(const Build *build, const float *side_k, const FieldGrid *g
 }
 
 /* Fills in T, and nothing else. */
-static FieldSequence *run(const WallSettings *settings, Build build, HeatLedger *ledger, GError **error) {
+static FieldSequence *run(const WallSettings *settings, Build build, GArray *ledgers, GError **error) {
     const TorchPath *path = build.path;
     double duration_s = path->passes[path->pass_count - 1].end_s + settings->process.dwell_s;
     FieldSequence shape = {.grid = settings->grid,
@@ -156,12 +156,14 @@ static FieldSequence *run(const WallSettings *settings, Build build, HeatLedger 
         for (; point < path->point_count && path->points[point].time_s < time_s; point++)
             body_advance(body, path->points[point].time_s, torch_at, &build);
         body_advance(body, time_s, torch_at, &build);
+        if (torch_path_pass_at(path, time_s))
+            lay_bead(&build, torch_path_pass_at(path, time_s), time_s);
         view_side(&build, side_k);
         resample(&build, side_k, &shape.grid, settings->wall.length_mm,
                  sequence->temperature_k + frame * field_grid_nodes(&shape.grid));
+        if (ledgers)
+            g_array_append_vals(ledgers, (HeatLedger[]){body_ledger(body)}, 1);
     }
-    if (ledger)
-        *ledger = body_ledger(body);
     return sequence;
 }
 
@@ -170,12 +172,12 @@ static void blank(FieldSequence *sequence) {
                     sequence->frames * field_grid_nodes(&sequence->grid), sequence->ambient_k);
 }
 
-FieldSequence *wall_simulate(const WallSettings *settings, HeatLedger *ledger, GError **error) {
+FieldSequence *wall_simulate(const WallSettings *settings, GArray *ledgers, GError **error) {
     g_autoptr(TorchPath) plan = wall_plan(settings, error);
     Build build = {.path = plan, .deposit_k = settings->process.deposit_c + ZERO_CELSIUS_K};
     if (!plan || !material_from_settings(&settings->material, &build.material, error))
         return NULL;
-    FieldSequence *sequence = run(settings, build, ledger, error);
+    FieldSequence *sequence = run(settings, build, ledgers, error);
     if (sequence) {
         g_strlcpy(sequence->condition, FIELD_SIMULATION, NAME_SIZE);
         torch_path_draw_sequence(plan, sequence);

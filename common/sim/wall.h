@@ -11,8 +11,9 @@ TorchPath *wall_plan(const WallSettings *settings, GError **error);
 /* The mesh that holds the path's passes, on the plate. */
 Mesh *wall_mesh(const WallSettings *settings, const TorchPath *path);
 
-/* Follows the plan. T is the mean across the wall's width. `ledger` may be NULL. */
-FieldSequence *wall_simulate(const WallSettings *settings, HeatLedger *ledger, GError **error);
+/* Follows the plan. T is the mean across the wall's width. `ledgers`, unless NULL, takes a HeatLedger for
+ * each frame. */
+FieldSequence *wall_simulate(const WallSettings *settings, GArray *ledgers, GError **error);
 
 /* Builds the wall with the shop's physics and uneven layers, and films it. G and S are still the plan's.
  * Air holds what the camera sees there, unless `blank_air`. */

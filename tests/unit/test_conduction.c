@@ -184,12 +184,12 @@ static void any_wall_keeps_or_loses_just_the_heat_that_the_arc_gave(G_GNUC_UNUSE
         settings.process.travel_m_min = random_between(&random, 0.35, 0.6);
         settings.process.power_w = 330 * settings.process.wire_feed_m_min;
         settings.interval_s = random_between(&random, 0.1, 0.5);
-        HeatLedger ledger;
-        g_autoptr(FieldSequence) sequence = wall_simulate(&settings, &ledger, NULL);
-        assert_non_null(sequence);
+        g_autoptr(GArray) ledgers = g_array_new(false, false, sizeof(HeatLedger));
+        g_autoptr(FieldSequence) sequence = wall_simulate(&settings, ledgers, NULL);
+        HeatLedger ledger = g_array_index(ledgers, HeatLedger, sequence->frames - 1);
         double given_j = settings.process.power_w * 3 * 30 / (settings.process.travel_m_min * 1000 / 60);
         worst = MAX(worst, fabs((ledger.stored_j + ledger.lost_j) / given_j - 1));
-        assert_between(ledger.supplied_j / given_j, 0.999, 1.001);
+        assert_between((ledger.source_j + ledger.new_metal_j) / given_j, 0.999, 1.001);
         assert_between(ledger.lost_j / given_j, 0.01, 0.6);
     }
     print_message("energy is conserved to %.2g\n", worst);
@@ -197,7 +197,7 @@ static void any_wall_keeps_or_loses_just_the_heat_that_the_arc_gave(G_GNUC_UNUSE
 }
 
 static void threads_do_not_change_the_result(G_GNUC_UNUSED void **state) {
-    g_autoptr(Mesh) mesh = half_space(4, 1);
+    g_autoptr(Mesh) mesh = half_space(4, 0.5);
     HeatSource source = {POWER_W, 0, 0, 4, 4, 3, 3};
     g_autoptr(Body) alone = filled_body(mesh, &plain, AMBIENT_K, 1);
     g_autoptr(Body) shared = filled_body(mesh, &plain, AMBIENT_K, 3);

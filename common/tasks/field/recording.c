@@ -164,7 +164,7 @@ static bool check_heat_at_torch(FieldReader *reader, double time_s, GError **err
     return FAIL(
         error, ERROR_INVALID,
         "%s: at %g s the path has the torch at x = %.4g mm, but the frames show no hot spot there; check "
-        "[frames] start_s and rate_hz, [region], and whether frames are missing",
+        "[frames] start_s and rate_hz, [region], and whether frames are missing, or set [path] check = no",
         reader->folder, time_s, source.x_mm);
 }
 
