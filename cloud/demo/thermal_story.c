@@ -3,7 +3,7 @@
 #include "cloud/demo/narrator.h"
 #include "cloud/demo/thermal_cell.h"
 
-enum { LAYERS = 6 };
+enum { LAYERS = 6, SHADOW_LAYERS = 4 }; /* as many as a round needs, and a stage of a rollout */
 
 typedef struct {
     Plant *plant;
@@ -48,8 +48,9 @@ static bool set_up(Story *story, GError **error) {
     return process_finish(training, error) && plant_command(plant, error, "release", "publish", model, NULL);
 }
 
-static bool build(Story *story, const char *what, WallOutcome *outcome, GError **error) {
-    const WallSettings settings = short_wall(6, 0.45);
+static bool build(Story *story, const char *what, size_t layers, WallOutcome *outcome, GError **error) {
+    WallSettings settings = short_wall(6, 0.45);
+    settings.wall.layers = layers;
     if (!thermal_cell_build(story->cell, &settings, outcome, error))
         return false;
     narrate("%s: release %" PRId64 " misses the worst node by %.1f%% of the range, 1.25 s ahead.", what,
@@ -69,10 +70,10 @@ static bool roll_out(Story *story, GError **error) {
     const int64_t release = json_get_integer(story->job, "release");
     g_autofree char *path = g_strdup_printf("/v1/agents/%" PRId64, story->cell->agent_id);
     g_autoptr(json_t) shadowing = plant_await(story->plant, path, is_shadowing, NULL, error);
-    g_autoptr(json_t) running =
-        shadowing && build(story, "Another wall, with the new model in the shadow", &(WallOutcome){0}, error)
-            ? plant_await(story->plant, path, has_left_the_shadow, &release, error)
-            : NULL;
+    g_autoptr(json_t) running = shadowing && build(story, "Another wall, with the new model in the shadow",
+                                                   SHADOW_LAYERS, &(WallOutcome){0}, error)
+                                    ? plant_await(story->plant, path, has_left_the_shadow, &release, error)
+                                    : NULL;
     if (running)
         narrate("It has proved itself there, and takes over between two layers.");
     return running != NULL;
@@ -96,10 +97,10 @@ json_t *thermal_story_tell(const char *programs, GError **error) {
     g_autoptr(Plant) plant = plant_new(programs, error);
     Story story = {plant};
     bool told = plant && set_up(&story, error) &&
-                build(&story, "A wall in the shop, seen by its camera", &story.before, error) &&
+                build(&story, "A wall in the shop, seen by its camera", LAYERS, &story.before, error) &&
                 (story.job = narrate_round(
                      plant, "transfer learning, with the simulated layers replayed at 1:2", error)) &&
-                roll_out(&story, error) && build(&story, "A third wall", &story.after, error);
+                roll_out(&story, error) && build(&story, "A third wall", LAYERS, &story.after, error);
     json_t *figures = told ? sum_up(&story) : NULL;
     g_clear_pointer(&story.cell, thermal_cell_free);
     json_decref(story.job);
