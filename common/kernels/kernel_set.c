@@ -92,6 +92,38 @@ static void multiply(const Product *p) {
     }
 }
 
+INLINE void copy_rows_of(const RowCopy copy, size_t width) {
+    for (size_t row = 0; copy.sources && row < copy.rows; row++)
+        memcpy(copy.to + row * copy.to_stride, copy.from + (size_t)copy.sources[row] * copy.from_stride,
+               width * sizeof(float));
+    for (size_t row = 0; !copy.sources && row < copy.rows; row++)
+        memcpy(copy.to + row * copy.to_stride, copy.from + row * copy.from_stride, width * sizeof(float));
+}
+
+/* A pixel's few channels are copied sooner than memcpy() is called, so each usual width has a loop of its
+ * own. */
+static void copy_rows(const RowCopy *copy) {
+    static const size_t usual_widths[] = {1, 2, 3, 4, 6, 8, 16, 32};
+    UNROLLED for (size_t i = 0; i < sizeof usual_widths / sizeof *usual_widths; i++) {
+        if (copy->width == usual_widths[i]) {
+            copy_rows_of(*copy, usual_widths[i]);
+            return;
+        }
+    }
+    copy_rows_of(*copy, copy->width);
+}
+
+static void add(const float *restrict left, const float *restrict right, float *restrict out, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = left[i] + right[i];
+}
+
+static void times(const float *restrict left, const float *restrict right, float *restrict out,
+                  size_t count) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = left[i] * right[i];
+}
+
 INLINE void map(Vector (*function)(Vector), const float *x, float *out, size_t count) {
     size_t i = 0;
     for (; i + LANES <= count; i += LANES)
@@ -172,9 +204,9 @@ static void lstm_step_back(const LstmStep *step, const float *output_gradient, f
 }
 
 #define DEFINE_SET(name)                                                                                     \
-    const Kernels kernels_##name = {                                                                         \
-        #name,    multiply,    lstm_step, lstm_step_back, winograd, winograd_back,                           \
-        map_relu, map_sigmoid, map_tanh,  map_silu,       map_exp}
+    const Kernels kernels_##name = {#name,         multiply,  lstm_step, lstm_step_back, winograd,           \
+                                    winograd_back, copy_rows, add,       times,          map_relu,           \
+                                    map_sigmoid,   map_tanh,  map_silu,  map_exp}
 #define DEFINE_SET_EXPANDED(name) DEFINE_SET(name)
 
 DEFINE_SET_EXPANDED(KERNEL_SET);

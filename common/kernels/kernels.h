@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The right-hand side of a product, laid out in panels of PANEL columns: [panel][depth][PANEL], with the
  * last panel filled up with zeros. A panel's row is one cache line, for every instruction set. */
@@ -86,6 +87,18 @@ static inline size_t winograd_scratch_size(size_t inputs, size_t outputs) {
     return (panel_columns(inputs) + panel_columns(outputs)) * WINOGRAD_POINTS * WINOGRAD_BLOCK;
 }
 
+/* Row i of `to` becomes row i of `from`, or row sources[i] of it. */
+typedef struct {
+    size_t rows;
+    size_t width;
+    const float *from;
+    size_t from_stride;
+    float *to;
+    size_t to_stride;
+    const int32_t *sources; /* may be NULL */
+} RowCopy;
+
+typedef void PairKernel(const float *left, const float *right, float *out, size_t count);
 typedef void MapKernel(const float *x, float *out, size_t count);
 
 typedef struct {
@@ -98,6 +111,9 @@ typedef struct {
     void (*winograd)(const Winograd *convolution);
     /* Reads `out` as the result's gradient, and adds the points' gradient to `points`. */
     void (*winograd_back)(const Winograd *convolution);
+    void (*copy_rows)(const RowCopy *copy);
+    PairKernel *add;
+    PairKernel *times;
     MapKernel *relu;
     MapKernel *sigmoid;
     MapKernel *tanh;

@@ -6,22 +6,9 @@ static size_t row_count(const Call *call) {
     return call->count / shape_width(call->node->shape);
 }
 
-/* A pixel's few channels are copied sooner than memcpy() is called. */
-static inline void copy_run(float *to, const float *from, size_t count) {
-    if (count == 1)
-        *to = *from;
-    else if (count == 8)
-        memcpy(to, from, 8 * sizeof(float));
-    else if (count == 16)
-        memcpy(to, from, 16 * sizeof(float));
-    else
-        memcpy(to, from, count * sizeof(float));
-}
-
-static void copy_rows(float *to, size_t to_stride, const float *from, size_t from_stride, size_t rows,
-                      size_t width) {
-    for (size_t row = 0; row < rows; row++)
-        copy_run(to + row * to_stride, from + row * from_stride, width);
+static void copy_rows(const Call *call, float *to, size_t to_stride, const float *from, size_t from_stride,
+                      size_t rows, size_t width) {
+    call->kernels->copy_rows(&(RowCopy){rows, width, from, from_stride, to, to_stride});
 }
 
 static void run_linear(const Call *call) {
@@ -40,11 +27,12 @@ static void run_lstm(const Call *call) {
     pass.cells = pass.outputs + steps * rows * hidden;
     pass.gates = pass.cells + (steps + 1) * rows * hidden;
     for (size_t t = 0; t < steps; t++)
-        copy_rows(x + t * rows * inputs, inputs, call->in[0] + t * inputs, steps * inputs, rows, inputs);
+        copy_rows(call, x + t * rows * inputs, inputs, call->in[0] + t * inputs, steps * inputs, rows,
+                  inputs);
     lstm_forward(call->kernels, &call->layer->lstm, &pass);
     for (size_t t = 0; t < steps; t++)
-        copy_rows(call->out + t * hidden, steps * hidden, pass.outputs + t * rows * hidden, hidden, rows,
-                  hidden);
+        copy_rows(call, call->out + t * hidden, steps * hidden, pass.outputs + t * rows * hidden, hidden,
+                  rows, hidden);
 }
 
 static Images images_of(Shape shape, size_t count) {
@@ -74,45 +62,36 @@ static void run_gather(const Call *call) {
     const int32_t *sources = g_bytes_get_data(call->node->table, NULL);
     const size_t run = call->node->index;
     const size_t runs = shape_count(call->node->shape) / run;
-    for (size_t sample = 0; sample < call->samples; sample++) {
-        const float *x = call->in[0] + sample * shape_count(call->first);
-        float *out = call->out + sample * runs * run;
-        for (size_t i = 0; i < runs; i++)
-            copy_run(out + i * run, x + (size_t)sources[i] * run, run);
-    }
+    for (size_t sample = 0; sample < call->samples; sample++)
+        call->kernels->copy_rows(&(RowCopy){runs, run, call->in[0] + sample * shape_count(call->first), run,
+                                            call->out + sample * runs * run, run, sources});
 }
 
 static void run_step(const Call *call) {
     size_t width = shape_count(call->node->shape);
-    copy_rows(call->out, width, call->in[0] + call->node->index * width, shape_count(call->first),
+    copy_rows(call, call->out, width, call->in[0] + call->node->index * width, shape_count(call->first),
               call->samples, width);
 }
 
 static void run_slice(const Call *call) {
     size_t width = shape_width(call->node->shape);
-    copy_rows(call->out, width, call->in[0] + call->node->index, shape_width(call->first), row_count(call),
-              width);
+    copy_rows(call, call->out, width, call->in[0] + call->node->index, shape_width(call->first),
+              row_count(call), width);
 }
 
 static void run_concat(const Call *call) {
     size_t width = shape_width(call->node->shape);
     size_t left = shape_width(call->first);
-    const float *first = call->in[0], *second = call->in[1];
-    for (float *out = call->out, *end = out + call->count; out < end;
-         out += width, first += left, second += width - left) {
-        copy_run(out, first, left);
-        copy_run(out + left, second, width - left);
-    }
+    copy_rows(call, call->out, width, call->in[0], left, row_count(call), left);
+    copy_rows(call, call->out + left, width, call->in[1], width - left, row_count(call), width - left);
 }
 
 static void run_add(const Call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        call->out[i] = call->in[0][i] + call->in[1][i];
+    call->kernels->add(call->in[0], call->in[1], call->out, call->count);
 }
 
 static void run_multiply(const Call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        call->out[i] = call->in[0][i] * call->in[1][i];
+    call->kernels->times(call->in[0], call->in[1], call->out, call->count);
 }
 
 static void run_affine(const Call *call) {
