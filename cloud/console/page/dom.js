@@ -39,9 +39,14 @@ export function div(className, ...children) {
   return h("div", { class: className }, children);
 }
 
+/** A canvas shows no difference, and a button with other words does something else. @type {(old: Node, node: Node) => boolean} */
+function canStay(old, node) {
+  if (node instanceof HTMLButtonElement) return old.isEqualNode(node);
+  return !(node instanceof HTMLCanvasElement) && old.cloneNode().isEqualNode(node.cloneNode());
+}
+
 /**
- * Replaces only what differs, so that focus, selections and clicks survive a refresh. A canvas shows no
- * difference, and is always replaced.
+ * Replaces only what differs, so that focus, selections and clicks survive a refresh.
  * @type {(parent: Node, ...content: Content[]) => void}
  */
 export function patch(parent, ...content) {
@@ -50,10 +55,8 @@ export function patch(parent, ...content) {
   wanted.forEach((node, index) => {
     const old = present[index];
     if (!old) parent.appendChild(node);
-    else if (old === node) return;
-    else if (node instanceof HTMLCanvasElement || !old.cloneNode().isEqualNode(node.cloneNode()))
-      old.replaceWith(node);
-    else patch(old, [...node.childNodes]);
+    else if (!canStay(old, node)) old.replaceWith(node);
+    else if (old !== node) patch(old, [...node.childNodes]);
   });
   present.slice(wanted.length).forEach((node) => node.remove());
 }
