@@ -35,7 +35,7 @@ struct Agent {
 };
 
 char *agent_credentials_path(const char *folder) {
-    return g_build_filename(folder, "credentials.json", NULL);
+    return g_build_filename(folder, AGENT_FILE, NULL);
 }
 
 static bool open_folder(Agent *agent, const AgentOptions *options, const char *role, GError **error) {
@@ -59,7 +59,8 @@ static bool open_folder(Agent *agent, const AgentOptions *options, const char *r
     if (agent->credentials && g_strcmp0(agent->credentials->role, role) != 0)
         return FAIL(error, ERROR_INVALID, "%s is not enrolled as a %s; each agent needs a folder of its own",
                     folder, role);
-    agent->uplink.shelf = agent->credentials ? shelf_open(folder, agent->credentials, error) : NULL;
+    agent->uplink.shelf =
+        agent->credentials ? shelf_open(folder, agent->credentials, options == &given, error) : NULL;
     return agent->uplink.shelf != NULL;
 }
 

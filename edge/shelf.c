@@ -38,10 +38,10 @@ static void on_crash(int number) {
 }
 
 /* Whether the last run left word of a crash. */
-static bool watch_for_crashes(const char *folder) {
+static bool watch_for_crashes(const char *folder, bool catch) {
     static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     g_snprintf(crash_path, sizeof crash_path, "%s/crashed", folder);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+    for (size_t i = 0; catch && i < G_N_ELEMENTS(signals); i++)
         sigaction(signals[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_RESETHAND}, NULL);
     return g_unlink(crash_path) == 0;
 }
@@ -103,7 +103,7 @@ static void restore(Shelf *shelf, const json_t *state) {
     json_object_update(shelf->blocked, json_object_get(state, "blocked"));
 }
 
-Shelf *shelf_open(const char *folder, const Credentials *credentials, GError **error) {
+Shelf *shelf_open(const char *folder, const Credentials *credentials, bool catch_crashes, GError **error) {
     g_autofree char *models = g_build_filename(folder, AGENT_MODELS_FOLDER, NULL);
     g_autofree char *state_path = g_build_filename(folder, "models.json", NULL);
     bool known = g_file_test(state_path, G_FILE_TEST_EXISTS);
@@ -122,7 +122,7 @@ Shelf *shelf_open(const char *folder, const Credentials *credentials, GError **e
                      .blocked = json_object()};
     g_mutex_init(&shelf->lock);
     restore(shelf, state);
-    judge_trials(shelf, watch_for_crashes(folder));
+    judge_trials(shelf, watch_for_crashes(folder, catch_crashes));
     save_or_warn(shelf);
     return shelf;
 }

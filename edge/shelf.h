@@ -7,9 +7,9 @@
 
 typedef struct Shelf Shelf;
 
-/* Blocks a model that was on trial when the agent crashed. What was kept for another enrolment is forgotten.
- */
-Shelf *shelf_open(const char *folder, const Credentials *credentials, GError **error);
+/* Blocks a model that was on trial when the agent crashed; without `catch_crashes`, which sets signal
+ * handlers, a crash looks like a kill. What was kept for another enrolment is forgotten. */
+Shelf *shelf_open(const char *folder, const Credentials *credentials, bool catch_crashes, GError **error);
 
 /* An orderly end, which counts against no model. */
 void shelf_close(Shelf *shelf);

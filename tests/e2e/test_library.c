@@ -70,7 +70,9 @@ static void enrolled_it_records_and_takes_up_models(G_GNUC_UNUSED void **state) 
     assert_contains(weldloop_error(), "assigned no model");
     weldloop("group", "set", "rollout.mode=direct");
     weldloop("release", "publish", patient_model());
+    void (*ours)(int) = signal(SIGABRT, SIG_DFL);
     Weldloop *library = opened((WeldloopOptions){.data = folder});
+    assert_true(signal(SIGABRT, ours) == SIG_DFL);
     assert_true(weldloop_start_weld(library, "w7", "butt", "P-1", "order-2"));
     for (int i = 0; i < 50; i++)
         assert_non_null(weldloop_push(library, WELDLOOP_NOW, (float[18]){0}, 18));
