@@ -19,8 +19,8 @@ at::Tensor eigenvectors(const at::Tensor &covariance) {
 } // namespace
 
 Stepper::Stepper(Optimiser optimiser, const at::Tensor &weights, const std::vector<Shape> &shapes)
-    : variance_decay(optimiser == OPTIMISER_SOAP ? 0.98 : 0.999), momentum(at::zeros_like(weights)),
-      variance(at::zeros_like(weights)) {
+    : adagrad(optimiser == OPTIMISER_ADAGRAD), variance_decay(optimiser == OPTIMISER_SOAP ? 0.98 : 0.999),
+      momentum(at::zeros_like(weights)), variance(at::zeros_like(weights)) {
     int64_t offset = 0;
     for (Shape shape : shapes) {
         auto rows = int64_t(shape.sizes[0]);
@@ -62,6 +62,10 @@ void Stepper::follow(Basis &basis, const at::Tensor &gradients) const {
 void Stepper::step(at::Tensor &weights, const at::Tensor &gradients, double rate, double most_norm) {
     double norm = std::sqrt(gradients.square().sum().item<double>());
     at::Tensor cut = gradients * (norm > most_norm ? most_norm / norm : 1);
+    if (adagrad) {
+        weights.addcdiv_(cut, variance.addcmul_(cut, cut).sqrt().add_(epsilon), -rate);
+        return;
+    }
     auto count = double(++steps);
     for (Basis &basis : bases) {
         follow(basis, cut);

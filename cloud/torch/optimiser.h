@@ -32,6 +32,7 @@ class Stepper {
 
     void follow(Basis &basis, const at::Tensor &gradients) const;
 
+    bool adagrad;
     double variance_decay;
     at::Tensor momentum, variance;
     std::vector<Basis> bases; /* none for plain Adam */

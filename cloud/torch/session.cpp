@@ -3,6 +3,7 @@
 extern "C" {
 #include "common/runtime/conv.h"
 #include "common/runtime/lstm.h"
+#include "common/runtime/solve.h"
 }
 
 #include <ATen/ATen.h>
@@ -166,6 +167,34 @@ at::Tensor conv(const variable_list &in, bool stock) {
     return channels_last(at::conv2d(channels_first(in[0]), in[1], in[2], 1, in[1].size(2) / 2));
 }
 
+/* libtorch calls LAPACK once for each system, which costs far more than solving a small one. */
+struct FusedSolve : torch::autograd::Function<FusedSolve> {
+    static at::Tensor solved(const at::Tensor &a, const at::Tensor &b) {
+        at::Tensor x = at::empty(b.sizes());
+        solve_systems(size_t(b.size(0)), size_t(b.size(1)), floats(a.contiguous()), floats(b.contiguous()),
+                      floats(x));
+        return x;
+    }
+
+    static at::Tensor forward(AutogradContext *context, const at::Tensor &a, const at::Tensor &b) {
+        at::Tensor x = solved(a, b);
+        context->save_for_backward({a, x});
+        return x;
+    }
+
+    static variable_list backward(AutogradContext *context, variable_list from_outputs) {
+        variable_list saved = context->get_saved_variables();
+        at::Tensor b = solved(saved[0].transpose(1, 2), from_outputs[0]);
+        return {-b.unsqueeze(2) * saved[1].unsqueeze(1), b};
+    }
+};
+
+at::Tensor solve(const variable_list &in, bool stock) {
+    if (!stock && in[0].is_cpu())
+        return FusedSolve::apply(in[0], in[1]);
+    return at::linalg_solve(in[0], in[1].unsqueeze(2)).squeeze(2);
+}
+
 at::Tensor table_of(const Node &node, at::ScalarType type) {
     size_t bytes = 0;
     void *data = const_cast<void *>(g_bytes_get_data(node.table, &bytes));
@@ -196,11 +225,15 @@ at::Tensor sample_means(const at::Tensor &x) {
     return x.flatten(1).mean(1, /*keepdim=*/true);
 }
 
-at::Tensor compute(const Node &node, const variable_list &in, bool stock, bool training) {
+at::Tensor compute(const Node &node, const variable_list &in, int64_t samples, bool stock, bool training) {
     auto index = int64_t(node.index);
     switch (node.op) {
+    case OP_REPEAT:
+        return in[0].expand(sizes_of(node.shape, {samples}));
     case OP_LINEAR:
-        return at::linear(in[0], in[1], in[2]);
+        return at::linear(in[0], in[1], in.size() > 2 ? in[2] : at::Tensor());
+    case OP_SOLVE:
+        return solve(in, stock);
     case OP_LSTM:
         return lstm(in, stock, training);
     case OP_CONV:
@@ -305,7 +338,7 @@ struct TorchSession {
                 in.push_back(values[node.operands[i]]);
             values[value] = node.op == OP_INPUT
                                 ? view(inputs[node.index], node.shape, {int64_t(samples)}).to(chosen_device())
-                                : compute(node, in, plan.stock_layers, training);
+                                : compute(node, in, int64_t(samples), plan.stock_layers, training);
         }
         return values[plan.output];
     }

@@ -10,6 +10,7 @@ typedef enum {
     /* Adam in the eigenbasis of each weight's gradients (Vyas et al., arXiv:2409.11321). A step costs more,
      * and a precise regression needs far fewer. */
     OPTIMISER_SOAP,
+    OPTIMISER_ADAGRAD,
 } Optimiser;
 
 typedef struct {

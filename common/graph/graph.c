@@ -121,11 +121,25 @@ static bool is_parameter(const Graph *g, Value value, Shape shape) {
 
 Value graph_linear_with(Graph *g, Value x, Value weight, Value bias) {
     Shape shape = graph_shape(g, x);
-    size_t outputs = shape_width(graph_shape(g, bias));
-    bool fits =
-        is_parameter(g, weight, SHAPE(outputs, shape_width(shape))) && is_parameter(g, bias, SHAPE(outputs));
+    size_t outputs = graph_shape(g, weight).sizes[0];
+    bool fits = is_parameter(g, weight, SHAPE(outputs, shape_width(shape))) &&
+                (bias == NO_VALUE || is_parameter(g, bias, SHAPE(outputs)));
     Node node = {.op = OP_LINEAR, .shape = with_width(shape, outputs), OPERANDS(x, weight, bias)};
+    node.operand_count -= bias == NO_VALUE;
     return add(g, node, fits, "linear takes parameters [out, in] and [out]");
+}
+
+Value graph_repeat(Graph *g, Value parameter) {
+    Node node = {.op = OP_REPEAT, .shape = graph_shape(g, parameter), OPERANDS(parameter)};
+    return add(g, node, is_parameter(g, parameter, node.shape), "only a parameter is repeated");
+}
+
+Value graph_solve(Graph *g, Value a, Value b) {
+    size_t size = shape_count(graph_shape(g, b));
+    bool fits = shape_equal(graph_shape(g, a), SHAPE(size, size)) && graph_shape(g, b).rank == 1 &&
+                size <= GRAPH_MOST_SOLVED;
+    return add(g, (Node){.op = OP_SOLVE, .shape = SHAPE(size), OPERANDS(a, b)}, fits,
+               "solving takes a small square matrix and a vector");
 }
 
 Value graph_linear(Graph *g, const char *name, Value x, size_t outputs) {

@@ -11,7 +11,9 @@
 typedef enum {
     OP_INPUT,
     OP_PARAMETER,
-    OP_LINEAR,   /* x, weight [out, in], bias */
+    OP_REPEAT,   /* a parameter, as each sample's value */
+    OP_LINEAR,   /* x, weight [out, in], and perhaps a bias */
+    OP_SOLVE,    /* the x for which a x = b, from a [size, size] and b [size] */
     OP_LSTM,     /* one layer from a zero state: x [time, in], weight_ih, weight_hh, bias_ih, bias_hh */
     OP_CONV,     /* x [rows, columns, in], weight [out, in, size, size], bias; zeros lie around x */
     OP_MAX_POOL, /* of each 2 by 2 pixels */
@@ -75,10 +77,16 @@ Value graph_input(Graph *g, const char *name, Shape shape);
 /* Asking for a name again gives the same parameter, so unrolled steps share their weights. */
 Value graph_parameter(Graph *g, const char *name, Shape shape, float initial_bound);
 
+/* Lets a parameter go where a sample's value is wanted. */
+Value graph_repeat(Graph *g, Value parameter);
+
 /* Parameters take PyTorch's names: NAME.weight and NAME.bias, NAME.weight_ih_l0 and so on. */
 Value graph_linear(Graph *g, const char *name, Value x, size_t outputs);
 Value graph_lstm(Graph *g, const char *name, Value x, size_t hidden, size_t layers);
-Value graph_linear_with(Graph *g, Value x, Value weight, Value bias);
+Value graph_linear_with(Graph *g, Value x, Value weight, Value bias); /* `bias` may be NO_VALUE */
+
+enum { GRAPH_MOST_SOLVED = 64 };
+Value graph_solve(Graph *g, Value a, Value b);
 
 /* Images are [rows, columns, channels]. `size` is odd, and the result has the rows and columns of x. */
 Value graph_conv(Graph *g, const char *name, Value x, size_t outputs, size_t size);

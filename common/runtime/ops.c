@@ -1,5 +1,7 @@
 #include "common/runtime/ops.h"
 
+#include "common/runtime/solve.h"
+
 #include <math.h>
 
 static size_t row_count(const Call *call) {
@@ -9,6 +11,15 @@ static size_t row_count(const Call *call) {
 static void copy_rows(const Call *call, float *to, size_t to_stride, const float *from, size_t from_stride,
                       size_t rows, size_t width) {
     call->kernels->copy_rows(&(RowCopy){rows, width, from, from_stride, to, to_stride});
+}
+
+static void run_repeat(const Call *call) {
+    size_t size = shape_count(call->first);
+    copy_rows(call, call->out, size, call->in[0], 0, call->samples, size);
+}
+
+static void run_solve(const Call *call) {
+    solve_systems(call->samples, shape_width(call->first), call->in[0], call->in[1], call->out);
 }
 
 static void run_linear(const Call *call) {
@@ -198,7 +209,8 @@ static void (*const runners[OP_COUNT])(const Call *call) = {
     [OP_SIGMOID] = run_sigmoid,     [OP_TANH] = run_tanh,       [OP_SILU] = run_silu,
     [OP_SOFTMAX] = run_softmax,     [OP_DROPOUT] = run_dropout, [OP_CROSS_ENTROPY] = run_cross_entropy,
     [OP_SMOOTH_L1] = run_smooth_l1, [OP_CONV] = run_conv,       [OP_MAX_POOL] = run_max_pool,
-    [OP_GATHER] = run_gather,       [OP_LOOKUP] = run_lookup,
+    [OP_GATHER] = run_gather,       [OP_LOOKUP] = run_lookup,   [OP_REPEAT] = run_repeat,
+    [OP_SOLVE] = run_solve,
 };
 
 void call_run(const Call *call) {

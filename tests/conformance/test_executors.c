@@ -24,6 +24,19 @@ static Value random_conv(Graph *g, const char *name, Value image, Random *random
     return graph_conv(g, name, image, 1 + random_below(random, 70), size);
 }
 
+/* A matrix that is far from singular, but whose largest elements are off its diagonal. */
+static Value random_system(Graph *g, Value x, Random *random) {
+    enum { MOST = 6 };
+    size_t size = 1 + random_below(random, MOST);
+    int32_t sources[MOST * MOST];
+    for (size_t i = 0; i < size * size; i++)
+        sources[i] = (int32_t)(i + ((i / size + 1) % size == i % size ? size * size : 0));
+    Value small = graph_tanh(g, graph_linear(g, "matrix", graph_last_step(g, x), size * size));
+    Value a = graph_gather(g, graph_concat(g, small, graph_affine(g, small, 1, MOST + 1)), SHAPE(size, size),
+                           1, sources);
+    return graph_solve(g, a, graph_linear(g, "load", graph_step(g, x, 0), size));
+}
+
 /* Applies the op to the inputs, which are both [steps, width]. */
 static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
     size_t width = shape_width(graph_shape(g, x));
@@ -32,6 +45,12 @@ static Value build(Graph *g, Op op, Value x, Value y, Random *random) {
     case OP_INPUT:
         return y;
     case OP_PARAMETER:
+        return graph_linear_with(g, x, graph_parameter(g, "unbiased", SHAPE(part + 1, width), 0.2f),
+                                 NO_VALUE);
+    case OP_REPEAT:
+        return graph_multiply(g, x, graph_repeat(g, graph_parameter(g, "gains", graph_shape(g, x), 1)));
+    case OP_SOLVE:
+        return random_system(g, x, random);
     case OP_LINEAR:
         return graph_linear(g, "linear", x, 1 + random_below(random, 200));
     case OP_LSTM:
