@@ -4,6 +4,7 @@
 #include "common/base/files.h"
 #include "common/bundle/bundle.h"
 #include "common/tasks/field/config.h"
+#include "common/tasks/history/config.h"
 #include "common/tasks/vision/segmenter.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
 static const TaskCommands table[] = {
     {"", eval_melt_pool_command, predict_melt_pool_command},
     {FIELD_TASK, eval_field_command, predict_field_command},
+    {HISTORY_TASK, eval_history_command, predict_history_command},
     {SEGMENTER_TASK, eval_segmenter_command, predict_segmenter_command},
 };
 

@@ -26,6 +26,8 @@ CommandRun predict_melt_pool_command;
 CommandRun eval_melt_pool_command;
 CommandRun predict_field_command;
 CommandRun eval_field_command;
+CommandRun predict_history_command;
+CommandRun eval_history_command;
 
 /* Of `eval --report`, before the work. NULL passes. */
 bool check_report_path(const char *path, GError **error) MUST_USE;
@@ -35,3 +37,4 @@ CommandRun import_saddle_command;
 CommandRun export_command;
 CommandRun simulate_melt_pool_command;
 CommandRun simulate_field_command;
+CommandRun simulate_history_command;

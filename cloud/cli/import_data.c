@@ -4,6 +4,9 @@
 #include "common/base/log.h"
 #include "common/tasks/field/records.h"
 #include "common/tasks/field/walls.h"
+#include "common/tasks/history/config.h"
+#include "common/tasks/history/records.h"
+#include "common/tasks/history/track_files.h"
 #include "common/tasks/melt_pool/recording.h"
 #include "common/tasks/melt_pool/records.h"
 
@@ -63,12 +66,25 @@ static bool import_walls(Import *import, char **paths, GError **error) {
     return walls != NULL;
 }
 
+static bool import_tracks(Import *import, char **paths, GError **error) {
+    g_autoptr(HistoryConfig) config = history_config_new();
+    if (import->config_path && !settings_read_file(history_settings, import->config_path, config, error))
+        return false;
+    g_autoptr(GPtrArray) tracks = tracks_read(paths, &(TrackDefaults){config->length_mm}, error);
+    for (size_t i = 0; tracks && i < tracks->len; i++)
+        if (!send_weld(import, track_to_chunk(tracks->pdata[i], NULL, NULL), NULL, (double)i / tracks->len,
+                       error))
+            return false;
+    return tracks != NULL;
+}
+
 /* The first path decides. The last importer takes whatever the others do not. */
 static const struct {
     bool (*recognises)(const char *path);
     bool (*import)(Import *import, char **paths, GError **error);
 } importers[] = {
     {holds_walls, import_walls},
+    {tracks_recognised, import_tracks},
     {NULL, import_melt_pool},
 };
 

@@ -24,6 +24,7 @@ static const Command import_commands[] = {
 static const Command simulate_commands[] = {
     {"melt-pool", "Keyhole plasma welds", simulate_melt_pool_command, NULL},
     {"field", "The temperature field of a wire-arc wall", simulate_field_command, NULL},
+    {"history", "The thermal histories of laser tracks", simulate_history_command, NULL},
     {0},
 };
 

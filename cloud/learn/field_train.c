@@ -1,10 +1,8 @@
 #include "cloud/learn/field_train.h"
 
 #include "cloud/learn/field_crops.h"
-#include "cloud/learn/replay.h"
+#include "cloud/learn/lineage.h"
 #include "common/tasks/field/physics.h"
-
-enum { CURVE_POINTS = 100 };
 
 typedef struct {
     FieldCrops crops;
@@ -36,19 +34,6 @@ static bool add_windows(Batches *batches, const GPtrArray *sequences, SampleAge 
         }
     }
     return true;
-}
-
-static json_t *loss_curve(const float *losses, size_t steps) {
-    const size_t points = MIN(CURVE_POINTS, steps);
-    json_t *curve = json_array();
-    for (size_t point = 0, step = 0; point < points; point++) {
-        double sum = 0;
-        size_t first = step;
-        for (; step < (point + 1) * steps / points; step++)
-            sum += losses[step];
-        json_array_append_new(curve, json_number(sum / (double)(step - first)));
-    }
-    return curve;
 }
 
 static bool teach(FieldModel *model, const FieldRecipe *recipe, const Course *course, GError **error) {
@@ -84,14 +69,7 @@ static bool teach(FieldModel *model, const FieldRecipe *recipe, const Course *co
                OPTIMISER_SOAP};
     if (!fit_run(&fit, model->weights, error))
         return false;
-    json_object_update_new(model->lineage,
-                           json_pack("{sI sI sI sI sI sI so}", "new_welds", (json_int_t)course->fresh->len,
-                                     "prior_welds", (json_int_t)course->prior->len, "new_samples",
-                                     (json_int_t)replay_count(replay, SAMPLE_NEW), "prior_samples",
-                                     (json_int_t)replay_count(replay, SAMPLE_PRIOR), "frozen_layers",
-                                     (json_int_t)course->frozen_layers, "steps", (json_int_t)recipe->steps,
-                                     "losses", loss_curve(losses, recipe->steps)));
-    json_object_update(model->lineage, (json_t *)course->lineage);
+    lineage_add_training(model->lineage, course, replay, &fit);
     return true;
 }
 

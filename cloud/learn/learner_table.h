@@ -5,3 +5,4 @@
 
 extern const Learner melt_pool_learner;
 extern const Learner field_learner;
+extern const Learner history_learner;

@@ -11,6 +11,7 @@ CommandRun train_melt_pool_command;
 CommandRun train_saddle_command;
 CommandRun train_segmenter_command;
 CommandRun train_field_command;
+CommandRun train_history_command;
 CommandRun study_command;
 
 /* Shows work's progress on standard error. */

@@ -8,6 +8,8 @@ static const Command train_commands[] = {
      train_segmenter_command},
     {"field", "the forecaster of a wall's temperatures, from infrared or simulated frames",
      train_field_command},
+    {"history", "the forecaster of a laser track's temperatures, from a few measured tracks",
+     train_history_command},
     {0},
 };
 

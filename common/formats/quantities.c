@@ -14,7 +14,7 @@ static char *bare(const char *text) {
     return g_string_free(kept, false);
 }
 
-bool quantity_matches(const char *cell, const char *name, const Unit *units, Unit *unit) {
+static bool matches(const char *cell, const char *name, const Unit *units, Unit *unit) {
     g_autofree char *given = bare(cell);
     for (; units->name; units++) {
         g_autofree char *both = g_strconcat(name, units->name, NULL);
@@ -27,11 +27,11 @@ bool quantity_matches(const char *cell, const char *name, const Unit *units, Uni
     return false;
 }
 
-static size_t count_columns(const Table *table, const Quantity *quantity, QuantityColumn *column) {
+size_t quantity_count_columns(const Table *table, const Quantity *quantity, QuantityColumn *column) {
     size_t count = 0;
     for (size_t index = 0; index < table_width(table); index++)
         for (const char *const *name = quantity->names; *name; name++)
-            if (quantity_matches(table_text(table, index), *name, quantity->units, &column->unit)) {
+            if (matches(table_text(table, index), *name, quantity->units, &column->unit)) {
                 column->index = index;
                 count++;
                 break;
@@ -57,10 +57,10 @@ bool quantities_find(Table *table, const Quantity *quantities, size_t count, Qua
             return row != TABLE_FAILED && fail_without(table, &quantities[0], error);
         found = 0;
         for (size_t i = 0; i < count; i++)
-            found += count_columns(table, &quantities[i], &columns[i]) > 0;
+            found += quantity_count_columns(table, &quantities[i], &columns[i]) > 0;
     }
     for (size_t i = 0; i < count; i++) {
-        if (count_columns(table, &quantities[i], &columns[i]) > 1)
+        if (quantity_count_columns(table, &quantities[i], &columns[i]) > 1)
             return table_fail(table, error, "two columns give the %s; remove one", quantities[i].names[0]);
         if (quantities[i].required && !columns[i].found)
             return fail_without(table, &quantities[i], error);

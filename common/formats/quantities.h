@@ -21,8 +21,9 @@ typedef struct {
     Unit unit;
 } QuantityColumn;
 
-/* Whether a header cell is `name` followed by one of the units, but for letter case and punctuation. */
-bool quantity_matches(const char *cell, const char *name, const Unit *units, Unit *unit);
+/* How many cells of the row are one of the names and then one of the units, but for letter case and
+ * punctuation. */
+size_t quantity_count_columns(const Table *table, const Quantity *quantity, QuantityColumn *column);
 
 /* Skips titles, and leaves the table at the first row that names two of the quantities. */
 bool quantities_find(Table *table, const Quantity *quantities, size_t count, QuantityColumn *columns,

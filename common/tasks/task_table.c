@@ -2,6 +2,7 @@
 
 #include "common/tasks/field/model_file.h"
 #include "common/tasks/field/records.h"
+#include "common/tasks/history/model_file.h"
 #include "common/tasks/melt_pool/corrections.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/records.h"
@@ -13,5 +14,6 @@ const Task tasks[] = {
     {SADDLE_TASK, saddle_check_bundle},
     {SEGMENTER_TASK, segmenter_check_bundle},
     {FIELD_TASK, field_model_check_bundle, THERMAL_ROLE, .check_job = field_config_check_job},
+    {HISTORY_TASK, history_model_check_bundle, THERMAL_ROLE, .check_job = history_config_check_job},
     {0},
 };

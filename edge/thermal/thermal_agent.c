@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-static const ThermalService *const services[] = {&field_service};
+static const ThermalService *const services[] = {&field_service, &history_service};
 
 bool thermal_show(const char *line, GError **error) {
     return (puts(line) >= 0 && fflush(stdout) == 0) ||
@@ -47,7 +47,8 @@ bool thermal_command(int argc, char **argv, GError **error) {
     };
     Usage usage = {
         "DIR...",
-        "Forecasts temperatures from an infrared camera's frames, as CSV. A DIR is a recording, or holds several.",
+        "Forecasts temperatures from an infrared camera's frames, as CSV. A DIR is a recording, or holds several.\n"
+        "With a history model, it may also be or hold tables of laser tracks.",
         options,
         agent_options,
         1,

@@ -220,7 +220,8 @@ float *calculix_simulate(const WallSettings *settings, const FieldSequence *shap
     assert_succeeds(material_from_settings(&settings->material, &deck.material, &error));
     for (int axis = 0; axis < AXES; axis++)
         deck.node_count *= deck.counts[axis] = mesh_count(mesh, axis);
-    g_autofree bool *filled = deck.filled = g_new0(bool, deck.node_count);
+    g_autofree bool *filled = g_new0(bool, deck.node_count);
+    deck.filled = filled;
     put_mesh(&deck);
     put_material(&deck);
     put_steps(&deck, shape);

@@ -1,0 +1,49 @@
+#include "common/tasks/history/track_files.h"
+
+#include "common/base/files.h"
+#include "common/tasks/history/track_frames.h"
+
+GPtrArray *track_sources_at(const char *path, GError **error) {
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR) || track_frames_exist(path)) {
+        g_ptr_array_add(sources, g_strdup(path));
+        return g_steal_pointer(&sources);
+    }
+    g_autoptr(GPtrArray) entries = folder_list(path, error);
+    g_autoptr(GRegex) tables = g_regex_new("\\.(csv|tsv|txt)$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    for (size_t i = 0; entries && i < entries->len; i++)
+        if (g_regex_match(tables, entries->pdata[i], 0, NULL) || track_frames_exist(entries->pdata[i]))
+            g_ptr_array_add(sources, g_strdup(entries->pdata[i]));
+    return entries ? g_steal_pointer(&sources) : NULL;
+}
+
+bool track_source_read(const char *source, const TrackDefaults *defaults, GPtrArray *tracks, GError **error) {
+    if (!track_frames_exist(source))
+        return track_table_read(source, defaults, tracks, error);
+    Track *track = track_frames_read(source, error);
+    if (track)
+        g_ptr_array_add(tracks, track);
+    return track != NULL;
+}
+
+GPtrArray *tracks_read(char **paths, const TrackDefaults *defaults, GError **error) {
+    g_autoptr(GPtrArray) tracks = tracks_new();
+    for (; *paths; paths++) {
+        g_autoptr(GPtrArray) sources = track_sources_at(*paths, error);
+        if (!sources)
+            return NULL;
+        if (sources->len == 0)
+            return FAIL_NULL(error, ERROR_NOT_FOUND,
+                             "%s: no tables, and no folders with " TRACK_SETTINGS_FILE, *paths);
+        for (size_t i = 0; i < sources->len; i++)
+            if (!track_source_read(sources->pdata[i], defaults, tracks, error))
+                return NULL;
+    }
+    return g_steal_pointer(&tracks);
+}
+
+bool tracks_recognised(const char *path) {
+    g_autoptr(GPtrArray) sources = track_sources_at(path, NULL);
+    return sources && sources->len > 0 &&
+           (track_frames_exist(sources->pdata[0]) || track_table_recognises(sources->pdata[0]));
+}
