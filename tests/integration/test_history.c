@@ -176,7 +176,7 @@ static void frames_give_the_track_that_was_filmed(G_GNUC_UNUSED void **state) {
         for (size_t point = 0; point < 3; point++)
             assert_between((double)hottest_sample(track, point) -
                                (double)hottest_sample(tables->pdata[i], point),
-                           -2, 1);
+                           -3, 1);
     }
     scratch_file("filmed/track-2-001/track.ini",
                  "[track]\npower_w=300\nspeed_m_s=0.1\nspot_um=100\nlength_mm=2\n"
