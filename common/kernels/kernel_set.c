@@ -93,24 +93,27 @@ static void multiply(const Product *p) {
 }
 
 INLINE void copy_rows_of(const RowCopy copy, size_t width) {
-    for (size_t row = 0; copy.sources && row < copy.rows; row++)
-        memcpy(copy.to + row * copy.to_stride, copy.from + (size_t)copy.sources[row] * copy.from_stride,
+    for (size_t row = 0; row < copy.rows; row++)
+        memcpy(copy.to + row * copy.to_stride, copy.from + (copy.sources ? (size_t)copy.sources[row] : row) * copy.from_stride,
                width * sizeof(float));
-    for (size_t row = 0; !copy.sources && row < copy.rows; row++)
-        memcpy(copy.to + row * copy.to_stride, copy.from + row * copy.from_stride, width * sizeof(float));
 }
 
-/* A pixel's few channels are copied sooner than memcpy() is called, so each usual width has a loop of its
- * own. */
+/* A pixel's few channels are copied sooner than memcpy() is called, so each usual width has a loop of its own. */
 static void copy_rows(const RowCopy *copy) {
-    static const size_t usual_widths[] = {1, 2, 3, 4, 6, 8, 16, 32};
-    UNROLLED for (size_t i = 0; i < sizeof usual_widths / sizeof *usual_widths; i++) {
-        if (copy->width == usual_widths[i]) {
-            copy_rows_of(*copy, usual_widths[i]);
-            return;
-        }
+#define USUAL_WIDTH(width) case width: copy_rows_of(*copy, width); break
+    switch (copy->width) {
+        USUAL_WIDTH(1);
+        USUAL_WIDTH(2);
+        USUAL_WIDTH(3);
+        USUAL_WIDTH(4);
+        USUAL_WIDTH(6);
+        USUAL_WIDTH(8);
+        USUAL_WIDTH(16);
+        USUAL_WIDTH(32);
+    default:
+        copy_rows_of(*copy, copy->width);
     }
-    copy_rows_of(*copy, copy->width);
+#undef USUAL_WIDTH
 }
 
 static void add(const float *restrict left, const float *restrict right, float *restrict out, size_t count) {
