@@ -94,13 +94,18 @@ static void multiply(const Product *p) {
 
 INLINE void copy_rows_of(const RowCopy copy, size_t width) {
     for (size_t row = 0; row < copy.rows; row++)
-        memcpy(copy.to + row * copy.to_stride, copy.from + (copy.sources ? (size_t)copy.sources[row] : row) * copy.from_stride,
+        memcpy(copy.to + row * copy.to_stride,
+               copy.from + (copy.sources ? (size_t)copy.sources[row] : row) * copy.from_stride,
                width * sizeof(float));
 }
 
-/* A pixel's few channels are copied sooner than memcpy() is called, so each usual width has a loop of its own. */
+/* A pixel's few channels are copied sooner than memcpy() is called, so each usual width has a loop of its
+ * own. */
 static void copy_rows(const RowCopy *copy) {
-#define USUAL_WIDTH(width) case width: copy_rows_of(*copy, width); break
+#define USUAL_WIDTH(width)                                                                                   \
+    case width:                                                                                              \
+        copy_rows_of(*copy, width);                                                                          \
+        break
     switch (copy->width) {
         USUAL_WIDTH(1);
         USUAL_WIDTH(2);
@@ -116,23 +121,30 @@ static void copy_rows(const RowCopy *copy) {
 #undef USUAL_WIDTH
 }
 
-static void add(const float *restrict left, const float *restrict right, float *restrict out, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        out[i] = left[i] + right[i];
+/* Runs the statement on whole vectors from element `i`, and then on the `lanes` that are left. */
+#define EACH_VECTOR(count, statement)                                                                        \
+    do {                                                                                                     \
+        size_t i = 0;                                                                                        \
+        for (const size_t lanes = LANES; i + lanes <= (count); i += lanes)                                   \
+            statement;                                                                                       \
+        for (const size_t lanes = (count)-i; i < (count); i += lanes)                                        \
+            statement;                                                                                       \
+    } while (0)
+
+static void add(const float *left, const float *right, float *out, size_t count) {
+    EACH_VECTOR(count, store(out + i, load(left + i, lanes) + load(right + i, lanes), lanes));
 }
 
-static void times(const float *restrict left, const float *restrict right, float *restrict out,
-                  size_t count) {
-    for (size_t i = 0; i < count; i++)
-        out[i] = left[i] * right[i];
+static void times(const float *left, const float *right, float *out, size_t count) {
+    EACH_VECTOR(count, store(out + i, load(left + i, lanes) * load(right + i, lanes), lanes));
+}
+
+static void affine(const float *x, float scale, float shift, float *out, size_t count) {
+    EACH_VECTOR(count, store(out + i, load(x + i, lanes) * scale + shift, lanes));
 }
 
 INLINE void map(Vector (*function)(Vector), const float *x, float *out, size_t count) {
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        store(out + i, function(load(x + i, LANES)), LANES);
-    if (i < count)
-        store(out + i, function(load(x + i, count - i)), count - i);
+    EACH_VECTOR(count, store(out + i, function(load(x + i, lanes)), lanes));
 }
 
 static void map_relu(const float *x, float *out, size_t count) {
@@ -207,9 +219,9 @@ static void lstm_step_back(const LstmStep *step, const float *output_gradient, f
 }
 
 #define DEFINE_SET(name)                                                                                     \
-    const Kernels kernels_##name = {#name,         multiply,  lstm_step, lstm_step_back, winograd,           \
-                                    winograd_back, copy_rows, add,       times,          map_relu,           \
-                                    map_sigmoid,   map_tanh,  map_silu,  map_exp}
+    const Kernels kernels_##name = {#name,         multiply,    lstm_step, lstm_step_back, winograd,         \
+                                    winograd_back, copy_rows,   add,       times,          affine,           \
+                                    map_relu,      map_sigmoid, map_tanh,  map_silu,       map_exp}
 #define DEFINE_SET_EXPANDED(name) DEFINE_SET(name)
 
 DEFINE_SET_EXPANDED(KERNEL_SET);

@@ -98,6 +98,7 @@ typedef struct {
     const int32_t *sources; /* may be NULL */
 } RowCopy;
 
+/* For these, `out` may be an operand. */
 typedef void PairKernel(const float *left, const float *right, float *out, size_t count);
 typedef void MapKernel(const float *x, float *out, size_t count);
 
@@ -114,6 +115,7 @@ typedef struct {
     void (*copy_rows)(const RowCopy *copy);
     PairKernel *add;
     PairKernel *times;
+    void (*affine)(const float *x, float scale, float shift, float *out, size_t count);
     MapKernel *relu;
     MapKernel *sigmoid;
     MapKernel *tanh;

@@ -106,10 +106,7 @@ static void run_multiply(const Call *call) {
 }
 
 static void run_affine(const Call *call) {
-    const float scale = call->node->scale;
-    const float shift = call->node->shift;
-    for (size_t i = 0; i < call->count; i++)
-        call->out[i] = call->in[0][i] * scale + shift;
+    call->kernels->affine(call->in[0], call->node->scale, call->node->shift, call->out, call->count);
 }
 
 static void run_lookup(const Call *call) {
@@ -212,6 +209,11 @@ static void (*const runners[OP_COUNT])(const Call *call) = {
     [OP_GATHER] = run_gather,       [OP_LOOKUP] = run_lookup,   [OP_REPEAT] = run_repeat,
     [OP_SOLVE] = run_solve,
 };
+
+bool op_runs_in_place(Op op) {
+    return op == OP_ADD || op == OP_MULTIPLY || op == OP_AFFINE || op == OP_RELU || op == OP_SIGMOID ||
+           op == OP_TANH || op == OP_SILU;
+}
 
 void call_run(const Call *call) {
     runners[call->node->op](call);

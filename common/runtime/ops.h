@@ -21,12 +21,14 @@ typedef struct {
     size_t count; /* of the result, over all samples */
     Shape first;  /* the first operand's */
     const float *in[MAX_OPERANDS];
-    float *out; /* overlaps no operand */
+    float *out; /* overlaps no operand, unless the op runs in place */
     float *scratch;
     bool rectify; /* a convolution does the work of the ReLU that follows it */
 } Call;
 
 /* In floats. Needs the call's node, layer, samples and first. */
 size_t call_scratch_size(const Call *call);
+
+bool op_runs_in_place(Op op);
 
 void call_run(const Call *call);

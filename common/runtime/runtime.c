@@ -77,7 +77,8 @@ static void buffer_clear(void *buffer) {
     g_aligned_free(((Buffer *)buffer)->data);
 }
 
-/* Of the free buffers of this size, takes the one read last, which is likeliest to be in cache. */
+/* Of the buffers of this size that nothing reads from `value` on, takes the one read last, which is likeliest
+ * to be in cache. */
 static float *buffer_for(Runtime *runtime, Value value, Value last_reader, size_t size) {
     Buffer *best = NULL;
     for (size_t i = 0; i < runtime->buffers->len; i++) {
@@ -131,7 +132,7 @@ static void plan(Runtime *runtime, size_t most_samples) {
                      layer_for(runtime, node), most_samples, .rectify = rectify};
         if (node->op != OP_INPUT) {
             call.first = graph_shape(network->graph, node->operands[0]);
-            call.out = buffer_for(runtime, value - rectify, last_readers[value],
+            call.out = buffer_for(runtime, value - rectify + op_runs_in_place(node->op), last_readers[value],
                                   most_samples * shape_count(node->shape));
             scratch_size = MAX(scratch_size, call_scratch_size(&call));
         }
