@@ -83,7 +83,7 @@ static void put_features(GString *page, const SegmenterTrial *trial) {
                   design->camera.pixel_mm > 0 ? "millimetres" : "pixels");
     put(page, "<table><tr><th>Feature<th>True mean<th>Mean error<th>Bias");
     for (size_t i = 0; names[i]; i++)
-        put(page, "<tr><td>%s<td>%s<td>%s<td>%s", names[i], decimal(sums[i].truth / sums[i].frames, 2).text,
+        put(page, "<tr><th>%s<td>%s<td>%s<td>%s", names[i], decimal(sums[i].truth / sums[i].frames, 2).text,
             percent(sums[i].error / sums[i].truth).text, percent(sums[i].bias / sums[i].truth).text);
     put(page, "</table>");
     section_end(page);

@@ -4,10 +4,8 @@
 
 #include <inttypes.h>
 
-/* A burst is worked off in full. Dropping starts once frames have been queueing for this long. */
+/* A burst is worked off in full, unless that takes longer than this. */
 static const int64_t patience_us = 30 * US_PER_MS;
-/* However fast they come, one frame is used this often. */
-static const int64_t longest_blindness_us = 40 * US_PER_MS;
 static const int64_t warning_gap_us = 10 * US_PER_S;
 
 struct Video {
@@ -21,8 +19,8 @@ struct Video {
     Image *raw;
     GByteArray *encoded;
 
-    int64_t current_us; /* when no frame was last waiting */
-    int64_t used_us;
+    int64_t behind_since_us; /* 0 while it keeps up */
+    int64_t use_by_us;       /* however fast frames come, half the time goes into using them */
     int64_t warn_us;
     int64_t frames;
     int64_t dropped;
@@ -66,7 +64,7 @@ static void expect_raw_frame(Video *video) {
 }
 
 void video_start(Video *video) {
-    video->current_us = clock_steady_us();
+    video->behind_since_us = 0;
     expect_raw_frame(video);
 }
 
@@ -80,15 +78,15 @@ void video_expect_image(Video *video, const Row *row, bool usable) {
 /* Whether a later frame has overtaken this one. */
 static bool is_overtaken(Video *video) {
     const int64_t now_us = clock_steady_us();
-    if (source_row_is_fresh(video->source))
-        video->current_us = now_us;
-    if (video->options.every_frame || now_us - video->current_us < patience_us ||
-        now_us - video->used_us > longest_blindness_us)
+    if (source_row_is_fresh(video->source) || video->options.every_frame)
+        video->behind_since_us = 0;
+    else if (!video->behind_since_us)
+        video->behind_since_us = now_us;
+    if (!video->behind_since_us || now_us - video->behind_since_us < patience_us || now_us > video->use_by_us)
         return false;
-    if (source_is_backed_up(video->source))
-        return true;
-    video->current_us = now_us;
-    return false;
+    if (!source_is_backed_up(video->source))
+        video->behind_since_us = 0;
+    return video->behind_since_us != 0;
 }
 
 static void drop(Video *video) {
@@ -106,6 +104,7 @@ static void drop(Video *video) {
 }
 
 static void use(Video *video) {
+    const int64_t start_us = clock_steady_us();
     g_autoptr(GError) error = NULL;
     g_autoptr(Image) image =
         video->raw ? image_ref(video->raw) : image_decode(video->encoded->data, video->encoded->len, &error);
@@ -115,7 +114,7 @@ static void use(Video *video) {
         g_prefix_error(&error, "frame %" PRId64 ": ", video->frames);
         feed_miss_row(video->feed, error->message);
     }
-    video->used_us = clock_steady_us();
+    video->use_by_us = 2 * clock_steady_us() - start_us;
 }
 
 void video_take_frame(Video *video) {

@@ -28,7 +28,7 @@ static void it_beats_a_fixed_mask_on_unseen_frames_and_shows_overlays(G_GNUC_UNU
     assert_between(json_get_number(score, "fixed_mask_iou"), 0.1, 0.55);
     g_autoptr(GBytes) page = file_read(scratch("r.html"), 1 << 24, NULL);
     assert_contains(g_bytes_get_data(page, NULL), "src='data:image/png;base64,iVBOR");
-    assert_contains(g_bytes_get_data(page, NULL), "<td>outlet_eccentricity");
+    assert_contains(g_bytes_get_data(page, NULL), "<th>outlet_eccentricity");
     assert_contains(run_successfully("weldloop", "vision", "measure", scratch("unseen")), "\npool-9-0020,");
 }
 

@@ -75,6 +75,8 @@ static void masks_hold_classes_or_are_black_and_white(G_GNUC_UNUSED void **state
     write_image("set/masks/a_mask.png", COLUMNS, 255, 250);
     assert_string_equal(read_counts(scratch("set"), "", NULL), "keyhole=300 ");
     assert_fails(read_counts(scratch("set"), "a,b", &error), "the value 255");
+    write_image("set/masks/a_mask.png", COLUMNS, 255, 1);
+    assert_fails(read_counts(scratch("set"), "", &error), "the value 255");
     write_image("set/masks/a_mask.png", COLUMNS, 38, 75);
     assert_fails(read_counts(scratch("set"), "", &error), "several colours");
     write_image("set/masks/a_mask.png", COLUMNS, 2, 1);

@@ -151,9 +151,15 @@ static Image *read_mask(const char *path, size_t classes, GError **error) {
     if (!image)
         return NULL;
     float top = 0;
-    for (size_t i = 0; i < image_pixels(image); i++)
-        top = MAX(image_at(image, i), top);
-    const bool painted = classes == 2 && top >= LEAST_BRIGHTNESS;
+    size_t ones = 0, faint = 0;
+    for (size_t i = 0; i < image_pixels(image); i++) {
+        const float value = image_at(image, i);
+        top = MAX(value, top);
+        ones += value == 1;
+        faint += value > 0 && value < LEAST_BRIGHTNESS;
+    }
+    /* Beside a clean class 1, 255 is VOC's "ignore" and not the object. */
+    const bool painted = classes == 2 && top >= LEAST_BRIGHTNESS && !(ones && ones == faint);
     if (!painted && !(top < (float)classes))
         return FAIL_NULL(
             error, ERROR_INVALID,

@@ -56,14 +56,14 @@ Segmenter *segmenter_new(const SegmenterDesign *design, const Tensors *weights, 
     g_auto(SegmenterGraph) network = segmenter_graph(design, VGG_STRIDE, VGG_STRIDE);
     if (!design_check(design, error) ||
         !image_check_size(design->camera.rows, design->camera.columns, error) ||
-        !graph_check_weights(network.graph, weights, error))
+        (weights && !graph_check_weights(network.graph, weights, error)))
         return NULL;
     g_autoptr(json_t) settings = settings_to_json(design_settings, design);
     g_autoptr(json_t) identity = json_pack("[iO]", MEASURES_VERSION, json_object_get(settings, "segmenter"));
     Segmenter *segmenter = g_atomic_rc_box_new(Segmenter);
-    *segmenter = (Segmenter){design_copy(design), tensors_copy(weights),
+    *segmenter = (Segmenter){design_copy(design), weights ? tensors_copy(weights) : tensors_new(),
                              json_is_object(lineage) ? json_deep_copy(lineage) : json_object(),
-                             version_from(identity, weights, network.graph),
+                             weights ? version_from(identity, weights, network.graph) : 0,
                              version_from(json_object_get(settings, "camera"), NULL, NULL)};
     return segmenter;
 }

@@ -33,7 +33,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SegmenterGraph, segmenter_graph_clear)
 /* Drawn from the design's seed. */
 Tensors *segmenter_initial_weights(const SegmenterDesign *design);
 
-/* Copies the weights, if they fit. `lineage` may be NULL. */
+/* Copies the weights, if they fit. Without any it cannot run, and has no version. `lineage` may be NULL. */
 Segmenter *segmenter_new(const SegmenterDesign *design, const Tensors *weights, json_t *lineage,
                          GError **error);
 

@@ -20,9 +20,7 @@ Segmenter *segmenter_from_manifest(const json_t *manifest, const Tensors *weight
         return NULL;
     if (!settings_read_json(design_settings, json_object_get(manifest, "settings"), design, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
-    g_autoptr(Tensors) untrained = weights ? NULL : segmenter_initial_weights(design);
-    Segmenter *segmenter =
-        segmenter_new(design, weights ? weights : untrained, json_object_get(manifest, "lineage"), error);
+    Segmenter *segmenter = segmenter_new(design, weights, json_object_get(manifest, "lineage"), error);
     if (segmenter && !weights)
         segmenter->version = (uint32_t)json_get_integer(manifest, "segmenter_version");
     return segmenter;

@@ -6,7 +6,7 @@
 
 json_t *segmenter_manifest(const Segmenter *segmenter);
 
-/* Without weights it gets untrained ones, and only its versions and its design are of use. */
+/* Without weights, only its versions and its design are of use. */
 Segmenter *segmenter_from_manifest(const json_t *manifest, const Tensors *weights, GError **error);
 
 /* Test vectors, under names that no other model uses. */
