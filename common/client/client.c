@@ -176,11 +176,12 @@ json_t *client_call(Client *client, const char *path, const json_t *body, int64_
 bool client_greet(Client *client, int64_t *expiry_us, GError **error) {
     static const char label[] = "Expire date:";
     curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
-    g_autoptr(GError) problem = NULL;
     g_autoptr(GBytes) reply =
-        client_request(client, "/healthz", NULL, 2 * CONNECT_TIMEOUT_MS * US_PER_MS, &problem);
+        client_request(client, "/healthz", NULL, 2 * CONNECT_TIMEOUT_MS * US_PER_MS, error);
+    if (!reply && error && *error)
+        (*error)->code = client->distrusted ? ERROR_DENIED : ERROR_UNAVAILABLE;
     if (!reply)
-        return FAIL(error, client->distrusted ? ERROR_DENIED : ERROR_UNAVAILABLE, "%s", problem->message);
+        return false;
     struct curl_certinfo *chain = NULL;
     curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);
     for (const struct curl_slist *fact = chain->num_of_certs ? chain->certinfo[0] : NULL; fact;

@@ -57,7 +57,8 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
 
     g_autofree char *other = authority_generate();
     Credentials credentials = *plant->credentials;
-    g_autofree char *certificate = credentials.authority = identity_certificate(other, NULL);
+    g_autofree char *certificate = identity_certificate(other, NULL);
+    credentials.authority = certificate;
     assert_succeeds(credentials_write_file(&credentials, scratch("other.json"), &error));
     assert_string_equal(
         troubles(run_program("weldloop-edge", "doctor", "--json", "--credentials", scratch("other.json"))),

@@ -73,8 +73,8 @@ static void every_key_of_the_shipped_files_is_an_option(G_GNUC_UNUSED void **sta
 static const char *completions(const char *line) {
     return run_successfully(
         "bash", "-c",
-        "source \"$0\"; read -ra COMP_WORDS <<<\"$1\"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
-        "_weldloop; echo \"${COMPREPLY[*]}\"",
+        ("source \"$0\"; read -ra COMP_WORDS <<<\"$1\"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
+         "_weldloop; echo \"${COMPREPLY[*]}\""),
         (SOURCE_DIR "/deploy/shell/completion.bash"), format(BIN_DIR "/%s", line));
 }
 
