@@ -1,5 +1,6 @@
 /* The fleet by cell: what each is doing, how well, and what needs attention. */
 #include "cloud/api/handlers.h"
+#include "common/tasks/task.h"
 
 #include <math.h>
 
@@ -76,7 +77,11 @@ static bool describe_cell(Db *db, GHashTable *lines, json_t *cell, GError **erro
     json_t *severities = json_array();
     Tally tally = tally_welds(json_object_get(cell, "welds"), json_get_text(first, "running"), severities);
     double accuracy = tally_accuracy(&tally);
-    size_t parts = tally_parts(&tally);
+    /* Only a task with a labeler has states, and so seams to show and a chance of guessing them. */
+    const Task *task = task_find(line->task, NULL);
+    size_t parts = task && task->label_role ? tally_parts(&tally) : 0;
+    if (!(task && task->label_role))
+        json_array_clear(severities);
     if (accuracy < line->learning.accuracy_floor)
         json_array_append_new(attention, json_sprintf("Its live accuracy is below the group's floor of %g%%.",
                                                       100 * line->learning.accuracy_floor));

@@ -41,13 +41,15 @@ static bool start_weld(Station *station, size_t index, int seed, GError **error)
 /* Sends the frames that are due. */
 static bool advance(Station *station, GError **error) {
     const Weld *weld = station->weld;
-    for (; station->frame < weld->frame_count; station->frame++) {
-        if (weld->times_us[station->frame] > clock_steady_us() - station->start_us)
-            return true;
-        cell_send_frame(station->cell, weld, station->frame);
+    size_t first = station->frame;
+    while (station->frame < weld->frame_count &&
+           weld->times_us[station->frame] <= clock_steady_us() - station->start_us)
+        cell_send_frame(station->cell, weld, station->frame++);
+    for (size_t i = first; i < station->frame; i++)
         if (!cell_read_verdict(station->cell, &(Verdict){0}, error))
             return false;
-    }
+    if (station->frame < weld->frame_count)
+        return true;
     bool ended = cell_end_weld(station->cell, weld, NULL, error);
     g_clear_pointer(&station->weld, weld_free);
     station->start_us = clock_steady_us() + rest_us;

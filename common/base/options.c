@@ -66,11 +66,6 @@ static bool take_from_file(void *context, const char *section, const char *key, 
                     gathering->set->service);
     if (g_regex_match_simple("\\s#", value, 0, 0))
         return FAIL(error, ERROR_INVALID, "%s: a comment needs a line of its own", key);
-    size_t length = strlen(g_strstrip(value));
-    if (length >= 2 && value[0] == '"' && value[length - 1] == '"') {
-        value[length - 1] = '\0';
-        value++;
-    }
     return take(gathering, key, value, error);
 }
 

@@ -105,11 +105,20 @@ static bool store_text(void *context, const char *section, const char *key, char
     return store(setting, value, destination->target, error);
 }
 
+static char *unquote(char *text) {
+    size_t length = strlen(g_strstrip(text));
+    if (length < 2 || text[0] != '"' || strchr(text + 1, '"') != text + length - 1)
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
 static bool visit_section(GKeyFile *file, const char *section, SettingVisitor *visit, void *context,
                           GError **error) {
     g_auto(GStrv) keys = g_key_file_get_keys(file, section, NULL, NULL);
     for (char **key = keys; *key; key++) {
-        g_autofree char *text = g_key_file_get_value(file, section, *key, NULL);
+        g_autofree char *value = g_key_file_get_value(file, section, *key, NULL);
+        char *text = unquote(value);
         if (g_ascii_strcasecmp(*key, "version") == 0) {
             if (g_ascii_strtod(text, NULL) != FILE_VERSION)
                 return FAIL(error, ERROR_INVALID, "version %s, and this release reads version %d", text,
@@ -126,6 +135,7 @@ bool settings_visit_file(const char *path, SettingVisitor *visit, void *context,
     g_autofree char *content = file_read_text(path, error);
     if (!content)
         return false;
+    g_strdelimit(content, "\r", '\n');
     const char *text = content + (g_str_has_prefix(content, byte_order_mark) ? strlen(byte_order_mark) : 0);
     if (!g_utf8_validate(text, -1, NULL) || !*text)
         return FAIL(error, ERROR_INVALID, "%s: empty, or not UTF-8 text", path);

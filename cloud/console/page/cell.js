@@ -42,7 +42,7 @@ function summary(cell) {
     div(
       "stats",
       stat("Live accuracy", percent(cell.accuracy), [
-        `balanced, over ${counted(cell.scored_welds, "weld")}`,
+        `${cell.severities.length ? "balanced, " : ""}over ${counted(cell.scored_welds, "weld")}`,
         baseline,
       ]),
       stat(
