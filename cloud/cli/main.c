@@ -1,5 +1,6 @@
 #include "cloud/cli/commands.h"
 #include "cloud/cli/vision_commands.h"
+#include "common/client/doctor.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -49,6 +50,7 @@ static const Command commands[] = {
     {"group", "Show and change how a group learns and rolls out.", NULL, group_commands},
     {"token", "Give people and programs access.", NULL, token_commands},
     {"audit", "List who did what.", audit_command},
+    {"doctor", "Check a set-up, and say what to do.", doctor_command},
     {0},
 };
 

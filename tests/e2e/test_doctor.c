@@ -31,7 +31,7 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
     const char *folder = cell->predictor.folder;
     assert_string_equal(examine(cell->labeler.folder), "");
     assert_string_equal(examine(folder), "model:fault");
-    assert_string_equal(troubles(run_program("weldloop-edge", "doctor", "--json")), "model:warning");
+    assert_string_equal(troubles(run_program("weldloop", "doctor", "--json")), "model:warning");
     weldloop("release", "publish", patient_model());
     await_that(g_str_equal(examine(folder), "model:warning"));
     assert_succeeds(cell_start(cell, &error));
