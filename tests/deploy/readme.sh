@@ -9,6 +9,9 @@ git clone --quiet --bare --no-local "$root" "$work/debian/srv/weldloop.git"
 chroot "$work/debian" chown -R welder /srv/weldloop.git
 as_welder "git clone --quiet file:///srv/weldloop.git"
 
+say "The edge builds alone, with no C++ compiler"
+as_welder "cd weldloop; ./run package edge 2>~/edge.log || { tail -n 30 ~/edge.log; exit 1; }; ! command -v g++"
+
 say "./run demo"
 as_welder "cd weldloop; ./run demo 2>~/demo.log || { tail -n 30 ~/demo.log; exit 1; }"
 

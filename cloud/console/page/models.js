@@ -194,7 +194,9 @@ export function comparisonPage(id, other) {
       return trials[0];
     };
     const figure = trialsOf(left.report ?? right.report)[0]?.error_name ?? "balanced accuracy";
-    const differences = items.filter(({ what }) => !/^(id|report|lineage\.(parent|job))(\.|$)/.test(what));
+    const differences = items.filter(
+      ({ what }) => !/^(id|report|lineage\.(parent|job|loss_curve))(\.|$)/.test(what),
+    );
     const show = (/** @type {unknown} */ value, /** @type {string} */ what) =>
       what === "created_at"
         ? moment(String(value))
