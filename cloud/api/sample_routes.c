@@ -3,7 +3,7 @@
 #include "cloud/store/records.h"
 #include "cloud/store/welds.h"
 
-enum { USUAL_SAMPLES = 1000, MOST_VALUES = 500000, WIDEST_UNASKED = 16, MOST_LATEST = 10000 };
+enum { USUAL_SAMPLES = 1000, MOST_VALUES = 500000, WIDEST_UNASKED = 64, MOST_LATEST = 10000 };
 
 /* The places of the fields that the query names, or of all narrow ones. */
 static GArray *choose_fields(const Request *request, const Chunk *records, size_t *width) {

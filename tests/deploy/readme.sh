@@ -16,7 +16,7 @@ say "./run demo"
 as_welder "cd weldloop; ./run demo 2>~/demo.log || { tail -n 30 ~/demo.log; exit 1; }"
 
 say "./run test"
-as_welder "cd weldloop; ./run test $* 2>~/test.log || { tail -n 30 ~/test.log; exit 1; }" || failed=1
+as_welder "cd weldloop; ./run test ${*@Q} 2>~/test.log || { tail -n 30 ~/test.log; exit 1; }" || failed=1
 
 say "Installed, with the clone gone"
 as_welder "cmake --build weldloop/build --target installed >/dev/null; sudo cmake --install weldloop/build >/dev/null

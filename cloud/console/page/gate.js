@@ -66,7 +66,7 @@ export function dataPanel(lineage) {
     );
   /** @type {[string, Content][]} */
   const rows = Object.entries(lineage ?? {})
-    .filter(([key]) => !["job", "parent", "loss_curve"].includes(key))
+    .filter(([key]) => !["job", "parent", "losses"].includes(key))
     .sort(([a], [b]) => Number(WELD_LISTS.includes(b)) - Number(WELD_LISTS.includes(a)))
     .map(([key, value]) => [
       sentence(words(key)),

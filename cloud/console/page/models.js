@@ -195,7 +195,7 @@ export function comparisonPage(id, other) {
     };
     const figure = trialsOf(left.report ?? right.report)[0]?.error_name ?? "balanced accuracy";
     const differences = items.filter(
-      ({ what }) => !/^(id|report|lineage\.(parent|job|loss_curve))(\.|$)/.test(what),
+      ({ what }) => !/^(id|report|lineage\.(parent|job|losses))(\.|$)/.test(what),
     );
     const show = (/** @type {unknown} */ value, /** @type {string} */ what) =>
       what === "created_at"

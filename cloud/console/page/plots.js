@@ -59,10 +59,11 @@ export class Plots {
     this.classes = settings.schema?.classes ?? [];
     this.stretcher = new Stretcher();
     this.lanes = div("lanes");
-    const scalars = whole.fields.filter(([, width]) => width === 1).map(([name]) => name);
-    const options = scalars
-      .filter((name) => !/^(verdict|shadow)\./.test(name))
-      .map((name) => h("option", {}, name));
+    // The widest come first, since they are a task's subject where it has any.
+    const fields = whole.fields.filter(
+      ([name]) => name in whole.values && !/^(verdict\.|shadow\.|grid$)/.test(name),
+    );
+    const options = fields.sort(([, a], [, b]) => b - a).map(([name]) => h("option", {}, name));
     this.field = h("select", { "aria-label": "Field to plot", onchange: () => this.draw() }, options);
     this.element = panel(
       ["Timeline", this.field],
@@ -88,7 +89,7 @@ export class Plots {
       spans.find(([first]) => first <= samples.first + index * samples.stride)?.[1];
     if (classes.length)
       timeline.addBands("Seam", (index) => stateClass(classes.indexOf(labelAt(index) ?? ""), classes));
-    if (this.field.value) timeline.addLine(this.field.value);
+    if (this.field.value) timeline.addLines(this.field.value);
     this.stretcher.timeline = timeline;
     this.stretcher.show();
     this.lanes.replaceChildren(timeline.element(classes.length > 0 && this.stretcher.overlay));

@@ -65,22 +65,24 @@ export class Timeline {
     this.addBands("Verdict", (index) => stateClass(values["verdict.state"][index], classes));
   }
 
-  /** @param {string} field one of a single value */
-  addLine(field) {
+  /** A line for each of the field's values. @param {string} field */
+  addLines(field) {
     const values = this.samples.values[field];
+    const width = values.length / this.xs.length;
     const known = values.flatMap((value) => value ?? []);
     const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 0];
-    const steps = values.map((value, index) => {
-      const y = HEIGHT * (0.96 - (0.92 * (Number(value) - low)) / (high - low || 1));
-      return value === null
-        ? ""
-        : `${typeof values[index - 1] === "number" ? "L" : "M"}${this.xs[index]} ${y.toFixed(1)}`;
-    });
+    const steps = Array.from({ length: width }).flatMap((_, place) =>
+      this.xs.map((x, index) => {
+        const [before, value] = [values[(index - 1) * width + place], values[index * width + place]];
+        const y = HEIGHT * (0.96 - (0.92 * (Number(value) - low)) / (high - low || 1));
+        return value === null ? "" : `${typeof before === "number" ? "L" : "M"}${x} ${y.toFixed(1)}`;
+      }),
+    );
     const scale = (/** @type {number} */ value) =>
       h("small", {}, known.length > 0 && number(value, Math.abs(value) < 10 ? 3 : 0));
     this.addLane(
       [scale(high), field, scale(low)],
-      "plot short",
+      this.lanes.length ? "plot short" : "plot",
       svg("path", { class: "line", d: steps.join("") }),
     );
   }
