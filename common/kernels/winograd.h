@@ -191,8 +191,10 @@ INLINE void mix_channels(const float *in, size_t inputs, const float *weights, f
         sums[i / vectors][i % vectors] = (Vector){0};
     }
     for (size_t channel = 0; channel < inputs; channel += LANES, in += GROUP_FLOATS)
-        for (size_t lane = 0; lane < least(LANES, inputs - channel); lane++, weights += PANEL) {
-            __builtin_prefetch(weights + ahead, 0, 2);
+        _Pragma("GCC unroll 8") for (size_t lane = 0; lane < least(LANES, inputs - channel);
+                                     lane++, weights += PANEL) {
+            if (vectors == 2) /* with one, the loads are already the limit */
+                __builtin_prefetch(weights + ahead, 0, 2);
             UNROLLED for (size_t i = 0; i < tiles * vectors; i++) {
                 sums[i / vectors][i % vectors] +=
                     in[i / vectors * TILE_FLOATS + lane] * load(weights + i % vectors * next_vector, LANES);

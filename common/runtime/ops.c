@@ -91,10 +91,15 @@ static void run_slice(const Call *call) {
 }
 
 static void run_concat(const Call *call) {
-    size_t width = shape_width(call->node->shape);
-    size_t left = shape_width(call->first);
-    copy_rows(call, call->out, width, call->in[0], left, row_count(call), left);
-    copy_rows(call, call->out + left, width, call->in[1], width - left, row_count(call), width - left);
+    enum { BLOCK_ROWS = 64 }; /* still in cache when their second part comes */
+    const size_t width = shape_width(call->node->shape), left = shape_width(call->first),
+                 right = width - left;
+    for (size_t row = 0, rows = row_count(call); row < rows; row += BLOCK_ROWS) {
+        const size_t count = MIN(BLOCK_ROWS, rows - row);
+        copy_rows(call, call->out + row * width, width, call->in[0] + row * left, left, count, left);
+        copy_rows(call, call->out + row * width + left, width, call->in[1] + row * right, right, count,
+                  right);
+    }
 }
 
 static void run_add(const Call *call) {
