@@ -13,6 +13,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror -fstack-protector-strong
                     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+    add_compile_options(-fno-builtin-fmin -fno-builtin-fmax) # GCC 12 crashes when it vectorises some loops of these
+endif()
 add_compile_definitions(_GNU_SOURCE WELDLOOP_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})

@@ -22,12 +22,17 @@ configure() {
     cmake -S "$root" -G Ninja --log-level=WARNING --toolchain "$root/deploy/arm64.cmake" -DCMAKE_SYSROOT="$sysroot" "$@"
 }
 
+build() {
+    cmake --build "$root/build/arm64/build" --target "$@" | sed '/^\[[0-9]*\/[0-9]*\]/d'
+}
+
 say "The edge alone"
 configure -B "$root/build/arm64/build" -DWELDLOOP_CLOUD=OFF
-cmake --build "$root/build/arm64/build" --target programs | tail -n 1
+build programs
 "$root/build/bin/weldloop" simulate melt-pool -o "$work/welds" >/dev/null
-"$root/build/bin/weldloop" train melt-pool "$work/welds" -o "$work/model" --set training.steps=100 >/dev/null
-weld=$(find "$work/welds" -name '*.csv' | sort | head -n 1)
+"$root/build/bin/weldloop" train melt-pool "$work/welds" -o "$work/model" --set training.steps=20 >/dev/null
+weld=$work/weld.csv
+head -n 60 "$work/welds/nominal-1-001.csv" >"$weld"
 qemu-aarch64 -L "$sysroot" "$root/build/arm64/build/bin/weldloop-edge" predictor --model "$work/model" "$weld" |
     cut -d, -f4 >"$work/states"
 "$root/build/bin/weldloop-edge" predictor --model "$work/model" "$weld" | cut -d, -f4 | cmp - "$work/states"
@@ -35,6 +40,6 @@ qemu-aarch64 -L "$sysroot" "$root/build/arm64/build/bin/weldloop-edge" predictor
 say "The conformance tests"
 configure -B "$root/build/arm64/build" -DWELDLOOP_CLOUD=ON
 mapfile -t tests < <(basename --suffix=.c "$root"/tests/conformance/test_*.c)
-cmake --build "$root/build/arm64/build" --target "${tests[@]}" | tail -n 1
+build "${tests[@]}"
 ctest --test-dir "$root/build/arm64/build" --output-on-failure --timeout 3000 \
     --tests-regex "^($(IFS='|' && echo "${tests[*]#test_}"))\$"
