@@ -7,8 +7,8 @@
 
 enum { BATCH_SIZE = 128, EXPONENTIAL_POINTS = 64 };
 
-const HistoryBaseline history_dense_net = {0, 3, 64, {3000, 0.01}};
-const HistoryBaseline history_lstm = {4, 1, 32, {3000, 0.01}};
+const HistoryBaseline history_dense_net = {0, 3, 64, {3000, 0.03}};
+const HistoryBaseline history_lstm = {8, 1, 32, {3000, 0.01}};
 
 static double log_from_middle(double value, Interval range) {
     return log(MAX(value, 1e-3 * range.most) / ((range.least + range.most) / 2));

@@ -39,7 +39,7 @@ static void widen_trained_range(HistoryConfig *config, const GPtrArray *tracks) 
     }
 }
 
-static void take_schema(HistoryConfig *config, const GPtrArray *tracks) {
+void history_take_schema(HistoryConfig *config, const GPtrArray *tracks) {
     const Track *first = tracks->pdata[0];
     Interval times_ms = {NAN, NAN};
     HistoryScore before_laser = {0};
@@ -115,7 +115,7 @@ static bool check_tracks(const HistoryModel *model, const GPtrArray *tracks, GEr
 /* Fits the equation's constants that the config leaves open, and returns the model before any learning. */
 static HistoryModel *fit_physics(const HistoryConfig *given, const GPtrArray *tracks, GError **error) {
     HistoryConfig config = *given;
-    take_schema(&config, tracks);
+    history_take_schema(&config, tracks);
     const struct {
         double *constant;
         double guess;
@@ -123,7 +123,7 @@ static HistoryModel *fit_physics(const HistoryConfig *given, const GPtrArray *tr
                      {&config.physics.depth_um, config.spot_um.most},
                      {&config.physics.blur_um, config.spot_um.most / 2},
                      {&config.physics.diffusion_factor, 1},
-                     {&config.physics.evaporation, 0.1},
+                     {&config.physics.evaporation, 0.03},
                      {&config.physics.nonlinearity, 0.25}};
     Search search = {&config};
     for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)

@@ -4,6 +4,9 @@
 #include "cloud/learn/method.h"
 #include "common/tasks/history/model.h"
 
+/* Sets the points, the times, the trained ranges and, unless it is given, the ambient temperature. */
+void history_take_schema(HistoryConfig *config, const GPtrArray *tracks);
+
 /* Fits the equation's constants that the config leaves open, and then the weights. */
 HistoryModel *history_train(const HistoryConfig *config, const GPtrArray *tracks, const Progress *progress,
                             GError **error);

@@ -83,15 +83,15 @@ static void put_map(GString *page, const ProcessMap *map, bool peaks) {
     enum { LAST = PROCESS_MAP_SIDE - 1 };
     const char *title = peaks ? "Peak temperature" : "Time above melting";
     float values[PROCESS_MAP_SIDE][PROCESS_MAP_SIDE];
-    ColourScale scale = {INFINITY, -INFINITY, .unit = peaks ? "K" : "ms"};
+    ColourScale scale = {INFINITY, -INFINITY, .unit = peaks ? "K" : "µs"};
     for (size_t power = 0; power <= LAST; power++)
         for (size_t speed = 0; speed <= LAST; speed++) {
             const HistoryOutlook *outlook = &map->outlooks[power][speed];
-            values[power][speed] = (float)(peaks ? outlook->peak_k : outlook->molten_ms);
+            values[power][speed] = (float)(peaks ? outlook->peak_k : 1000 * outlook->molten_ms);
             scale.low = fmin(scale.low, values[power][speed]);
             scale.high = fmax(scale.high, values[power][speed]);
         }
-    const double step = round_step(fmax(scale.high - scale.low, 0.1), 20);
+    const double step = round_step(fmax(scale.high - scale.low, 20), 20);
     scale.low = step * floor(scale.low / step);
     scale.high = step * (floor(scale.high / step) + 1);
     section_begin(page, title, "At the middle point, as the camera would read it, with a spot of %.4g µm.",

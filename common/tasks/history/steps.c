@@ -91,8 +91,11 @@ static void add_heat(const HeatSteps *steps, size_t n, double lag_ms, double hea
 void heat_steps_sources(const HeatSteps *steps, const Scan *scan, double time_ms, float *sources) {
     const double speed = scan->speed_m_s;
     const double absorbed_j_mm = steps->physics.absorptivity * scan->power_w * 1e-3 / speed;
-    const double unit_j_mm2 = steps->capacity_j_mm3k * depth_mm(steps, 0) * SCALE_K +
-                              steps->physics.evaporation * absorbed_j_mm / (scan->spot_um * 1e-3);
+    /* An intense beam loses a share of its heat as vapour, and more of it where it outruns conduction. */
+    const double outrunning = sqrt(speed * depth_mm(steps, 0) / steps->diffusivity_mm2_ms);
+    const double unit_j_mm2 =
+        steps->capacity_j_mm3k * depth_mm(steps, 0) * SCALE_K +
+        steps->physics.evaporation * outrunning * absorbed_j_mm / (scan->spot_um * 1e-3);
     memset(sources, 0, steps->layers * scan->points * sizeof *sources);
     for (size_t n = 0; n < steps->layers; n++) {
         /* The part of the step with the laser on. The first step takes all earlier heat too. */
