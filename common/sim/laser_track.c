@@ -175,17 +175,3 @@ Track *laser_track_film(const LaserSettings *settings, const char *name, const S
     }
     return track;
 }
-
-GPtrArray *laser_tracks_film(const LaserSettings *settings, size_t count, uint64_t seed, GError **error) {
-    Random random = random_seeded(seed);
-    g_autofree Scan *scans = laser_design(settings, count, &random);
-    g_autoptr(GPtrArray) tracks = tracks_new();
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *name = g_strdup_printf("track-%" PRIu64 "-%03zu", seed, i + 1);
-        Track *track = laser_track_film(settings, name, &scans[i], &random, NULL, error);
-        if (!track)
-            return NULL;
-        g_ptr_array_add(tracks, track);
-    }
-    return g_steal_pointer(&tracks);
-}

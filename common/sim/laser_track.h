@@ -42,6 +42,3 @@ Scan *laser_design(const LaserSettings *settings, size_t count, Random *random);
 /* Each temperature is the mean of 3 by 3 pixels. `frames`, unless NULL, takes the Images, in kelvin. */
 Track *laser_track_film(const LaserSettings *settings, const char *name, const Scan *scan, Random *random,
                         GPtrArray *frames, GError **error);
-
-/* The tracks of a design, named after the seed. */
-GPtrArray *laser_tracks_film(const LaserSettings *settings, size_t count, uint64_t seed, GError **error);

@@ -26,8 +26,14 @@ typedef struct {
 
 static Design design_new(uint64_t seed) {
     const LaserSettings settings = laser_settings_default();
-    Design design = {.config = history_config_new()};
-    assert_succeeds(design.tracks = laser_tracks_film(&settings, TRACKS, seed, &error));
+    Design design = {.tracks = tracks_new(), .config = history_config_new()};
+    Random random = random_seeded(seed);
+    g_autofree Scan *scans = laser_design(&settings, TRACKS, &random);
+    for (size_t i = 0; i < TRACKS; i++) {
+        Track *track = NULL;
+        assert_succeeds(track = laser_track_film(&settings, "track", &scans[i], &random, NULL, &error));
+        g_ptr_array_add(design.tracks, track);
+    }
     design.held_out = tracks_part(design.tracks, TRAINING, TRACKS);
     design.config->seed = seed;
     return design;
