@@ -138,9 +138,9 @@ char *history_report_html(const HistoryModel *model, const char *model_name, con
     page_begin(page, model_name);
     g_string_append(page, style);
     put(page,
-        "<h1>Evaluation of %s</h1><p>%s temperatures of %u tracks, each forecast from the laser's settings alone. Only tracks "
+        "<h1>Evaluation of %s</h1><p>%s temperatures of %u track%s, each forecast from the laser's settings alone. Only tracks "
         "that the model was not trained on say how it will do.</p>\n",
-        model_name, grouped((uint64_t)scores->all.count).text, tracks->len);
+        model_name, grouped((uint64_t)scores->all.count).text, tracks->len, tracks->len == 1 ? "" : "s");
     put_scores(page, scores);
     const Scan central = history_central_scan(model);
     g_autofree ProcessMap *map = process_map_new(model, &central);

@@ -367,17 +367,18 @@ static void a_growing_folder_is_followed_past_half_written_and_lost_frames(G_GNU
     g_autoptr(GPtrArray) images = pictures(wall);
     FieldFrame frame;
     assert_int_equal(field_reader_next(reader, &frame, NULL), FRAME_PENDING);
-    write_text_frame("live", 0, images->pdata[0], &plain);
+    assert_succeeds(folder_make(scratch("live/frames"), &error));
+    write_text_frame("live/frames", 0, images->pdata[0], &plain);
     for (size_t index = 0; index < 12; index++) {
-        scratch_file(format("live/wall_%zu.csv", index + 1), "25,25,25\n25,2");
+        scratch_file(format("live/frames/wall_%zu.csv", index + 1), "25,25,25\n25,2");
         assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);
         assert_int_equal(frame.index, index);
         assert_all_near(frame.temperature_k, wall->temperature_k + index * NODES, NODES, 0.002);
         assert_int_equal(field_reader_next(reader, &frame, NULL), FRAME_PENDING);
-        write_text_frame("live", index + 1, images->pdata[index + 1], &plain);
+        write_text_frame("live/frames", index + 1, images->pdata[index + 1], &plain);
     }
     assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);
-    write_text_frame("live", 20, images->pdata[20], &plain);
+    write_text_frame("live/frames", 20, images->pdata[20], &plain);
     assert_fails(wait_for_frame(reader, &frame, &error) != FRAME_FAILED,
                  "frames are missing from 3 s to 5 s");
     assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);

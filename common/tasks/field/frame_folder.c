@@ -73,6 +73,11 @@ static bool is_frame_file(const char *name) {
 /* However long a growing folder gets, listing it takes at most a tenth of the time. */
 static bool list_files(FrameFolder *folder, GError **error) {
     int64_t start_us = clock_steady_us();
+    g_autofree char *subfolder = g_build_filename(folder->path, "frames", NULL);
+    if (!folder->file && g_file_test(subfolder, G_FILE_TEST_IS_DIR)) {
+        g_free(folder->path);
+        folder->path = g_steal_pointer(&subfolder);
+    }
     g_autoptr(GDir) entries = g_dir_open(folder->path, 0, error);
     if (!entries)
         return false;
@@ -91,10 +96,9 @@ FrameFolder *frame_folder_open(const char *path, const FrameSettings *settings, 
     if (settings->unit == UNIT_UNSET)
         return FAIL_NULL(error, ERROR_INVALID, "%s: say whether the frames are in C or K, with [frames] unit",
                          path);
-    g_autofree char *subfolder = g_build_filename(path, "frames", NULL);
     g_autofree char *times = g_build_filename(path, TIMES_FILE, NULL);
     g_autoptr(FrameFolder) folder = g_new(FrameFolder, 1);
-    *folder = (FrameFolder){.path = g_strdup(g_file_test(subfolder, G_FILE_TEST_IS_DIR) ? subfolder : path),
+    *folder = (FrameFolder){.path = g_strdup(path),
                             .settings = *settings,
                             .growing = growing,
                             .waiting = g_ptr_array_new_with_free_func(g_free)};
