@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-builds for arm64: the edge alone with no C++ compiler, then the conformance tests, which run under qemu
-# and compare the NEON kernels with arm64's own libtorch.
+# and compare the NEON kernels with arm64's own libtorch. Arguments go to ctest.
 # shellcheck source=tests/deploy/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -40,6 +40,12 @@ qemu-aarch64 -L "$sysroot" "$root/build/arm64/build/bin/weldloop-edge" predictor
 say "The conformance tests"
 configure -B "$root/build/arm64/build" -DWELDLOOP_CLOUD=ON
 mapfile -t tests < <(basename --suffix=.c "$root"/tests/conformance/test_*.c)
-build "${tests[@]}"
-ctest --test-dir "$root/build/arm64/build" --output-on-failure --timeout 3000 \
+program=$root/build/arm64/build/bin/weldloop
+rm -f "$program"
+build weldloop "${tests[@]}"
+# Some tests start this program, which needs the emulator too.
+mv "$program" "$program.arm64"
+# shellcheck disable=SC2016 # the script expands these
+printf '#!/bin/sh\nexec qemu-aarch64 -L "%s" "$0.arm64" "$@"\n' "$sysroot" | install /dev/stdin "$program"
+ctest --test-dir "$root/build/arm64/build" --output-on-failure "$@" \
     --tests-regex "^($(IFS='|' && echo "${tests[*]#test_}"))\$"
