@@ -352,6 +352,9 @@ struct TorchSession {
 };
 
 bool torch_choose_device(const char *name, GError **error) {
+    if (g_str_has_prefix(name, "cuda") && !at::hasCUDA())
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "this trainer's libtorch has no CUDA, or finds no GPU; see docs/deployment.md");
     return guarded(error, [&] { chosen_device() = at::zeros({1}, at::Device(name)).device(); });
 }
 
