@@ -127,7 +127,7 @@ static bool import_command(Importer *importer, const char *description, int argc
          "Recordings whose statistics scale the values", "FILE|DIR"},
         {0},
     };
-    Usage usage = {"WEIGHTS.safetensors -o MODEL", description, options, config_options, 1, 1};
+    Usage usage = {"WEIGHTS.safetensors -o MODEL", description, options, settings_options, 1, 1};
     char **paths = command_parse(&usage, argc, argv, error);
     if (!paths)
         return false;

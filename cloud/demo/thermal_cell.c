@@ -48,7 +48,7 @@ static bool has_dealt_with(const json_t *page, const void *layers) {
 
 bool thermal_cell_build(ThermalCell *cell, const WallSettings *settings, WallOutcome *outcome,
                         GError **error) {
-    g_autofree char *wall = g_strdup_printf("%s-wall-%03zu", cell->name, ++cell->walls);
+    g_autofree char *wall = g_strdup_printf("%s-wall-%zu", cell->name, ++cell->walls);
     g_autofree char *unfinished = g_strconcat(cell->camera_folder, "/.", wall, NULL);
     g_autofree char *finished = g_build_filename(cell->camera_folder, wall, NULL);
     if (!wall_record(settings, cell->walls, unfinished, error))

@@ -1,12 +1,10 @@
 #include "cloud/learn/shift.h"
 
+#include "common/base/order.h"
+
 #include <math.h>
 
 enum { SIGNATURE_FRAMES = 101 };
-
-static int compare_floats(const void *left, const void *right) {
-    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
-}
 
 json_t *shift_signature(const Weld *weld) {
     bool has_stable = memchr(weld->labels, STATE_STABLE, weld->frame_count) != NULL;
@@ -18,7 +16,7 @@ json_t *shift_signature(const Weld *weld) {
             if ((!has_stable || weld->labels[i] == STATE_STABLE) &&
                 isfinite(weld_frame(weld, i).features[feature]))
                 values[count++] = weld_frame(weld, i).features[feature];
-        qsort(values, count, sizeof(float), compare_floats);
+        qsort(values, count, sizeof(float), order_floats);
         json_array_append_new(signature, json_number(count ? values[count / 2] : NAN));
     }
     return signature;

@@ -67,7 +67,7 @@ static json_t *run(const Study *study, const GPtrArray *variants, char **paths, 
 
 bool study_command(int argc, char **argv, GError **error) {
     g_autofree char *description = describe();
-    Usage usage = {"NAME FILE|DIR...", description, options, config_options, 1, -1};
+    Usage usage = {"NAME FILE|DIR...", description, options, settings_options, 1, -1};
     char **operands = command_parse(&usage, argc, argv, error);
     const Study *study = operands ? study_find(operands[0], error) : NULL;
     if (!study || !check_usage(study, operands + 1, error))

@@ -51,7 +51,7 @@ static bool check_origins(const Config *config, const GPtrArray *welds, GError *
 
 bool train_melt_pool_command(int argc, char **argv, GError **error) {
     char **paths = train_parse(
-        &(Usage){operands, "Trains the predictor on labelled recordings.", options, config_options}, argc,
+        &(Usage){operands, "Trains the predictor on labelled recordings.", options, settings_options}, argc,
         argv, error);
     if (!paths)
         return false;
@@ -76,7 +76,7 @@ bool train_melt_pool_command(int argc, char **argv, GError **error) {
 bool train_saddle_command(int argc, char **argv, GError **error) {
     char **paths =
         train_parse(&(Usage){operands, "Trains the estimator of X-ray features on recordings that have them.",
-                             options + 1, config_options},
+                             options + 1, settings_options},
                     argc, argv, error);
     g_autoptr(Config) config = paths ? config_from_options(NULL, error) : NULL;
     g_autoptr(GPtrArray) welds =

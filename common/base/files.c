@@ -1,5 +1,7 @@
 #include "common/base/files.h"
 
+#include "common/base/order.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -72,7 +74,7 @@ int folder_lock(const char *path, bool wait, GError **error) {
 }
 
 static int compare_paths(const void *left, const void *right) {
-    return strcmp(*(char *const *)left, *(char *const *)right);
+    return order_names(*(char *const *)left, *(char *const *)right);
 }
 
 GPtrArray *folder_list(const char *path, GError **error) {

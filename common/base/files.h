@@ -25,7 +25,7 @@ bool folder_make(const char *path, GError **error) MUST_USE;
  * lock, or -1. With `wait`, waits for the holder instead of failing. */
 int folder_lock(const char *path, bool wait, GError **error);
 
-/* The paths in a folder, sorted, without hidden ones. */
+/* The paths in a folder, by order_names(), without hidden ones. */
 GPtrArray *folder_list(const char *path, GError **error);
 
 /* Removes a folder with all that it holds, as far as it can. Never follows links. */

@@ -161,6 +161,24 @@ bool settings_assign(const Setting *table, const char *assignment, void *target,
     return store_text(&(Destination){table, target}, name[0], name[1], sides[1], error);
 }
 
+bool settings_assign_job(const Setting *table, const json_t *assignments, const char *const *allowed,
+                         void *target, GError **error) {
+    for (size_t i = 0; i < json_array_size(assignments); i++) {
+        const char *assignment = json_string_value(json_array_get(assignments, i));
+        const char *const *prefix = allowed;
+        while (*prefix && !g_str_has_prefix(assignment, *prefix))
+            prefix++;
+        if (!*prefix) {
+            g_autofree char *list = g_strjoinv(", ", (char **)allowed);
+            return FAIL(error, ERROR_INVALID, "\"%s\": a job can set only keys that begin with %s",
+                        assignment, list);
+        }
+        if (!settings_assign(table, assignment, target, error))
+            return false;
+    }
+    return true;
+}
+
 bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) {
     if (!json_is_object(json))
         return FAIL(error, ERROR_INVALID, "settings must be an object of sections");

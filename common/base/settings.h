@@ -32,6 +32,10 @@ bool settings_visit_file(const char *path, SettingVisitor *visit, void *context,
 /* One "section.key=value", as given on a command line. */
 bool settings_assign(const Setting *table, const char *assignment, void *target, GError **error) MUST_USE;
 
+/* A job's list of those. Each must begin with one of `allowed`, a NULL-terminated list such as "round.". */
+bool settings_assign_job(const Setting *table, const json_t *assignments, const char *const *allowed,
+                         void *target, GError **error) MUST_USE;
+
 /* The JSON is an object of sections. */
 bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) MUST_USE;
 json_t *settings_to_json(const Setting *table, const void *source);

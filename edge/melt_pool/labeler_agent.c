@@ -108,7 +108,7 @@ bool labeler_command(int argc, char **argv, GError **error) {
          "How far the seam camera trails the torch", "MM"},
         {"segmenter", 0, 0, G_OPTION_ARG_FILENAME, &segmenter, "Judges the seam, where input is frames",
          "MODEL"},
-        config_options[0],
+        settings_options[0],
         {0},
     };
     Usage usage = {

@@ -1,5 +1,6 @@
 /* Follows walls as they are built. Each layer is a weld on the channel, and models swap between layers. */
 #include "common/base/clock.h"
+#include "common/base/order.h"
 #include "common/base/stop.h"
 #include "common/tasks/field/model_file.h"
 #include "common/tasks/field/recording.h"
@@ -123,7 +124,7 @@ static bool take_frame(Wall *wall, const FieldFrame *frame, GError **error) {
 static char *next_recording(const ThermalInput *input, const char *folder, GError **error) {
     g_autoptr(GPtrArray) folders = field_recordings_at(input->paths[0], error);
     for (size_t i = 0; folders && i < folders->len; i++)
-        if (folder ? strcmp(folders->pdata[i], folder) > 0 : i + 1 == folders->len)
+        if (folder ? order_names(folders->pdata[i], folder) > 0 : i + 1 == folders->len)
             return g_ptr_array_steal_index(folders, i);
     return NULL;
 }

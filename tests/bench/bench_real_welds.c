@@ -1,5 +1,6 @@
 /* Leaves out each of the four real welds in turn, and scores the default model and its baselines on it. */
 #include "cloud/learn/train.h"
+#include "common/base/order.h"
 #include "common/tasks/melt_pool/targets.h"
 #include "tests/support/quality.h"
 #include "tests/support/testing.h"
@@ -11,17 +12,11 @@ enum { SEEDS = 5, WINDOW = 20, STATES = 3, MOST_TERMS = MAX_FEATURES + 1 };
 /* What a logistic regression reads at one frame. */
 typedef void Describe(const Weld *weld, size_t frame, double *values);
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double window_median(const Weld *weld, size_t last, size_t feature) {
     double values[WINDOW];
     for (size_t i = 0; i < WINDOW; i++)
         values[i] = weld_frame(weld, last - i).features[feature];
-    qsort(values, WINDOW, sizeof *values, ascending);
+    qsort(values, WINDOW, sizeof *values, order_doubles);
     return (values[WINDOW / 2 - 1] + values[WINDOW / 2]) / 2;
 }
 

@@ -205,7 +205,7 @@ static bool bench(int argc, char **argv, GError **error) {
          "For choosing settings: blocks within each real weld, and other simulated welds", NULL},
         {0},
     };
-    Usage usage = {"", "Measures the saddle model.", options, config_options, 0, 0};
+    Usage usage = {"", "Measures the saddle model.", options, settings_options, 0, 0};
     g_autoptr(Config) config =
         command_parse(&usage, argc, argv, error) ? config_from_options(NULL, error) : NULL;
     if (!config)

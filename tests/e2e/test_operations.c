@@ -16,11 +16,6 @@ static int free_port(void) {
     return ntohs(address.sin_port);
 }
 
-static int64_t publish_variant(int number) {
-    g_autoptr(Model) model = good_model_variant(number);
-    return publish(model, NULL);
-}
-
 static void expect_all_stored_once(const CellAgent *agent) {
     await_sql(format("(SELECT sum(records) FROM runs WHERE agent_id = %" PRId64 ") >= %" PRId64, agent->id,
                      agent->records_sent));
@@ -66,7 +61,7 @@ static void replicas_behind_haproxy_lose_nothing_and_finish_a_rollout(G_GNUC_UNU
     publish(good_model(), NULL);
     Cell *cells[] = {started_cell("a", NULL), started_cell("b", NULL), started_cell("c", NULL)};
     await_value(rollout_path(NULL), "stage", "\"done\"");
-    int64_t release = publish_variant(1);
+    int64_t release = publish_variant(1, NULL);
     weld_until_stage(cells, 3, NULL, "canary");
     for (size_t i = 0; i < 9; i++) {
         weld_some(cells[i % 3], "nominal", 20 + i, 1);
@@ -101,7 +96,7 @@ an_older_backup_serves_the_same_agents_and_a_new_rollout_reaches_them(G_GNUC_UNU
 
     /* As if the server's clock had been ahead then, so that the agent has seen a very high number. */
     sql("UPDATE agents SET assignment = assignment + 1000000000 WHERE runs_model");
-    await_running(cell, publish_variant(1));
+    await_running(cell, publish_variant(1, NULL));
     assert_contains(run_program("weldloop-server", "restore", scratch("backup"), "--data", plant->data).err,
                     "needs an empty one");
     process_stop(plant->trainer, SIGTERM);
@@ -119,7 +114,7 @@ an_older_backup_serves_the_same_agents_and_a_new_rollout_reaches_them(G_GNUC_UNU
     await_value(agent_path(&cell->predictor), "stored_records",
                 format("%" PRId64, cell->predictor.records_sent));
     assert_int_equal(json_array_size(json_object_get(api_get("/v1/releases"), "items")), 1);
-    await_running(cell, publish_variant(2));
+    await_running(cell, publish_variant(2, NULL));
     await_value(rollout_path(NULL), "stage", "\"done\"");
 }
 

@@ -25,9 +25,8 @@ static Group group_up(const char *name, size_t count, const char *setting) {
     return group;
 }
 
-static int64_t publish_variant(const Group *group, int number) {
-    g_autoptr(Model) model = good_model_variant(number);
-    int64_t release = publish(model, group->group);
+static int64_t roll_out_variant(const Group *group, int number) {
+    int64_t release = publish_variant(number, group->group);
     await_sql(format("NOT EXISTS (SELECT FROM agent_list WHERE \"group\" = '%s' AND state = 'online' AND NOT "
                      "acknowledged)",
                      group->group));
@@ -38,17 +37,13 @@ static json_t *weld_until(const Group *group, const char *stage) {
     return weld_until_stage(group->cells, group->count, group->group, stage);
 }
 
-static const char *id_of(const json_t *row) {
-    return format("%" PRId64, json_get_integer(row, "id"));
-}
-
 static int64_t cells_driven_by(int64_t release) {
     return sql_number(format("SELECT count(DISTINCT cell) FROM weld_list WHERE release = %" PRId64, release));
 }
 
 static void a_one_cell_fleet_updates_with_the_defaults(G_GNUC_UNUSED void **state) {
     Group group = group_up("single", 1, "learning.least_welds=2");
-    int64_t release = publish_variant(&group, 1);
+    int64_t release = roll_out_variant(&group, 1);
     await_words(rollout_path("single"), "reason", "waiting for evidence: 0 of 4");
     weld_until(&group, "done");
     await_running(group.cells[0], release);
@@ -64,7 +59,7 @@ static void a_good_release_goes_through_shadow_canary_and_waves(G_GNUC_UNUSED vo
     sql(format("UPDATE agents SET seen_at = now() - interval '1 hour' WHERE id = %" PRId64,
                absent->predictor.id));
     group.count = 3;
-    int64_t release = publish_variant(&group, 2);
+    int64_t release = roll_out_variant(&group, 2);
     for (size_t i = 0; i < 2; i++)
         weld_some(group.cells[i], "nominal", 7 + i, 3);
     const char *id = id_of(await_words(rollout_path("waves"), "reason", "waiting for approval"));
@@ -100,13 +95,13 @@ static void a_worse_release_drives_no_cell_and_is_withdrawn(G_GNUC_UNUSED void *
     assert_string_equal(json_get_text(api_get(format("/v1/releases/%" PRId64, release)), "state"),
                         "withdrawn");
     assert_int_equal(
-        json_get_integer(api_get(format("/v1/releases/%" PRId64, publish_variant(&group, 3))), "parent"),
+        json_get_integer(api_get(format("/v1/releases/%" PRId64, roll_out_variant(&group, 3))), "parent"),
         group.first_release);
 }
 
 static void a_canary_that_goes_silent_halts_the_rollout(G_GNUC_UNUSED void **state) {
     Group group = group_up("silent", 2, "rollout.least_welds=2");
-    int64_t release = publish_variant(&group, 4);
+    int64_t release = roll_out_variant(&group, 4);
     json_t *rollout = api_get(format("/v1/rollouts/%s", id_of(weld_until(&group, "canary"))));
     const char *name = json_get_text(json_array_get(json_object_get(rollout, "cells"), 0), "cell");
     Cell *canary = group.cells[g_str_equal(name, group.cells[1]->name)];
@@ -146,7 +141,7 @@ static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **stat
     Cell *cell = group.cells[0];
     weld_some(cell, "nominal", 2, 4);
     json_decref(cell_await_weld(cell, plant, NULL));
-    publish_variant(&group, 5);
+    roll_out_variant(&group, 5);
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 3, 6, 4);
     for (size_t i = 0; i < welds->len; i++) {
         Weld *weld = welds->pdata[i];
@@ -173,7 +168,7 @@ static void a_cell_a_group_and_the_fleet_roll_back_with_one_command(G_GNUC_UNUSE
     Group group = group_up("back", 2, "rollout.mode=direct");
     int64_t releases[3];
     for (int i = 0; i < 3; i++) {
-        releases[i] = publish_variant(&group, 10 + i);
+        releases[i] = roll_out_variant(&group, 10 + i);
         await_value(rollout_path("back"), "stage", "\"done\"");
     }
     weldloop("rollback", "--cell", "back-0");

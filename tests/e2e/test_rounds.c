@@ -23,10 +23,6 @@ static const char *job_path(const json_t *job) {
     return format("/v1/jobs/%" PRId64, json_get_integer(job, "id"));
 }
 
-static const char *id_of(const json_t *row) {
-    return format("%" PRId64, json_get_integer(row, "id"));
-}
-
 static json_t *await_end(const json_t *job) {
     return await_words(job_path(job), "ended_at", "Z");
 }

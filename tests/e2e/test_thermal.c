@@ -50,8 +50,7 @@ static void a_field_model_adapts_and_rolls_back_while_a_melt_pool_model_updates(
     await_words(format("/v1/agents/%" PRId64, cell->agent_id), "shadowing", "\"");
 
     const char *rollouts = format("/v1/rollouts?release=%" PRId64, json_get_integer(job, "release"));
-    g_autoptr(Model) variant = good_model_variant(1);
-    const int64_t pool_release = publish(variant, NULL);
+    const int64_t pool_release = publish_variant(1, NULL);
     await_running(pool, pool_release);
     assert_string_equal(json_get_text(first_item(api_get(rollouts)), "stage"), "shadow");
 

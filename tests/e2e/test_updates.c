@@ -23,11 +23,6 @@ static Station station_up(const char *group) {
     return station;
 }
 
-static int64_t publish_variant(int number, const char *group) {
-    g_autoptr(Model) model = good_model_variant(number);
-    return publish(model, group);
-}
-
 static const char *hash_of(int64_t release) {
     return json_get_text(api_get(format("/v1/releases/%" PRId64, release)), "bundle");
 }

@@ -122,6 +122,17 @@ static void the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames(G_G
     assert_int_equal(process_stop(agent, SIGTERM), 0);
 }
 
+static void a_following_agent_takes_walls_in_the_order_that_people_count(G_GNUC_UNUSED void **state) {
+    g_autoptr(FieldSequence) truth = field_recording_load(wall, NULL);
+    write_frame(empty_recording("shift/wall-9"), truth, 0, truth->grid.columns);
+    g_autoptr(Process) agent = process_new(scratch("shift.log"), BIN_DIR "/weldloop-edge", "thermal",
+                                           "--model", model, "--follow", scratch("shift"), NULL);
+    assert_succeeds(process_start(agent, &error));
+    await_log(agent, "\n0.000,wall-9,");
+    write_frame(empty_recording("shift/wall-10"), truth, 0, truth->grid.columns);
+    await_log(agent, "\n0.000,wall-10,");
+}
+
 static void what_does_not_fit_is_named(G_GNUC_UNUSED void **state) {
     const char *pathless = empty_recording("pathless");
     assert_int_equal(remove(format("%s/path.csv", pathless)), 0);
@@ -150,6 +161,7 @@ int main(void) {
         cmocka_unit_test(fine_tuning_names_its_parent),
         cmocka_unit_test(predict_counts_down_to_the_interlayer_temperature),
         cmocka_unit_test(the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames),
+        cmocka_unit_test(a_following_agent_takes_walls_in_the_order_that_people_count),
         cmocka_unit_test(what_does_not_fit_is_named),
     };
     return cmocka_run_group_tests(tests, train, NULL);

@@ -123,6 +123,10 @@ json_t *await_words(const char *path, const char *key, const char *words) {
     return await(path, &(Expectation){key, words, false});
 }
 
+const char *id_of(const json_t *row) {
+    return format("%" PRId64, json_get_integer(row, "id"));
+}
+
 const char *agent_path(const CellAgent *agent) {
     return format("/v1/agents/%" PRId64, agent->id);
 }
@@ -226,6 +230,11 @@ int64_t publish(const Model *model, const char *group) {
     return json_get_integer(
         weldloop("release", "publish", scratch("published.model"), "--group", group ? group : "default"),
         "id");
+}
+
+int64_t publish_variant(int number, const char *group) {
+    g_autoptr(Model) model = good_model_variant(number);
+    return publish(model, group);
 }
 
 Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count) {

@@ -39,6 +39,9 @@ json_t *await_value(const char *path, const char *key, const char *value);
 /* Waits until that text, or for other types its JSON, contains the words. */
 json_t *await_words(const char *path, const char *key, const char *words);
 
+/* As text, for a command line. */
+const char *id_of(const json_t *row);
+
 const char *agent_path(const CellAgent *agent);
 
 /* The path of the group's latest rollout. */
@@ -72,6 +75,7 @@ Model *blind_model(void);
 
 /* Returns the release's id. */
 int64_t publish(const Model *model, const char *group);
+int64_t publish_variant(int number, const char *group);
 
 /* Plays simulated welds. Returns the agent's score. */
 Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count);

@@ -1,6 +1,7 @@
 #include "tests/support/peer.h"
 
 #include "common/base/files.h"
+#include "common/base/order.h"
 #include "common/formats/safetensors.h"
 #include "tests/support/testing.h"
 
@@ -50,11 +51,7 @@ double now_us(void) {
     return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
 }
 
-static int compare_floats(const void *left, const void *right) {
-    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
-}
-
 double median(GArray *numbers) {
-    g_array_sort(numbers, compare_floats);
+    g_array_sort(numbers, order_floats);
     return g_array_index(numbers, float, numbers->len / 2);
 }

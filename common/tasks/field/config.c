@@ -68,16 +68,8 @@ void field_config_free(FieldConfig *config) {
 }
 
 bool field_config_apply_job(FieldConfig *config, const json_t *settings, GError **error) {
-    for (size_t i = 0; i < json_array_size(settings); i++) {
-        const char *setting = json_string_value(json_array_get(settings, i));
-        if (!g_str_has_prefix(setting, "round.") && !g_str_has_prefix(setting, "physics.") &&
-            !g_str_has_prefix(setting, "training.seed="))
-            return FAIL(error, ERROR_INVALID, "\"%s\": a job can set round.*, physics.* and training.seed",
-                        setting);
-        if (!settings_assign(field_settings, setting, config, error))
-            return false;
-    }
-    return true;
+    static const char *const allowed[] = {"round.", "physics.", "training.seed", NULL};
+    return settings_assign_job(field_settings, settings, allowed, config, error);
 }
 
 bool field_config_check_job(const json_t *settings, GError **error) {

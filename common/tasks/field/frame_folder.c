@@ -1,6 +1,7 @@
 #include "common/tasks/field/frame_folder.h"
 
 #include "common/base/clock.h"
+#include "common/base/order.h"
 #include "common/formats/matrix.h"
 #include "common/formats/table.h"
 #include "common/tasks/field/dead_pixels.h"
@@ -62,7 +63,7 @@ static bool read_times(FrameFolder *folder, const char *path, GError **error) {
 }
 
 static int compare_backwards(const void *left, const void *right) {
-    return strverscmp(*(char *const *)right, *(char *const *)left);
+    return order_names(*(char *const *)right, *(char *const *)left);
 }
 
 static bool is_frame_file(const char *name) {
@@ -84,7 +85,7 @@ static bool list_files(FrameFolder *folder, GError **error) {
     g_ptr_array_set_size(folder->waiting, 0);
     const char *latest = folder->file ? strrchr(folder->file, '/') + 1 : "";
     for (const char *name; (name = g_dir_read_name(entries));)
-        if (strverscmp(name, latest) > 0 && is_frame_file(name))
+        if (order_names(name, latest) > 0 && is_frame_file(name))
             g_ptr_array_add(folder->waiting, g_build_filename(folder->path, name, NULL));
     g_ptr_array_sort(folder->waiting, compare_backwards);
     folder->next_listing_us = start_us + LISTING_REST * (clock_steady_us() - start_us);

@@ -78,14 +78,8 @@ void history_config_free(HistoryConfig *config) {
 }
 
 bool history_config_apply_job(HistoryConfig *config, const json_t *settings, GError **error) {
-    for (size_t i = 0; i < json_array_size(settings); i++) {
-        const char *setting = json_string_value(json_array_get(settings, i));
-        if (!g_str_has_prefix(setting, "round.") && !g_str_has_prefix(setting, "training."))
-            return FAIL(error, ERROR_INVALID, "\"%s\": a job can set round.* and training.*", setting);
-        if (!settings_assign(history_settings, setting, config, error))
-            return false;
-    }
-    return true;
+    static const char *const allowed[] = {"round.", "training.", NULL};
+    return settings_assign_job(history_settings, settings, allowed, config, error);
 }
 
 bool history_config_check_job(const json_t *settings, GError **error) {

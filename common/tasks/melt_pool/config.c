@@ -119,16 +119,8 @@ bool config_apply(Config *config, const char *path, char **assignments, GError *
 }
 
 bool config_apply_job(Config *config, const json_t *settings, GError **error) {
-    for (size_t i = 0; i < json_array_size(settings); i++) {
-        const char *setting = json_string_value(json_array_get(settings, i));
-        if (!g_str_has_prefix(setting, "round.") && !g_str_has_prefix(setting, "alarm.") &&
-            !g_str_has_prefix(setting, "training.seed="))
-            return FAIL(error, ERROR_INVALID, "\"%s\": a job can set round.*, alarm.* and training.seed",
-                        setting);
-        if (!settings_assign(config_settings, setting, config, error))
-            return false;
-    }
-    return true;
+    static const char *const allowed[] = {"round.", "alarm.", "training.seed", NULL};
+    return settings_assign_job(config_settings, settings, allowed, config, error);
 }
 
 bool config_check_job(const json_t *settings, GError **error) {

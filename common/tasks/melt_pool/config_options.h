@@ -1,9 +1,8 @@
-/* --config and --set, for the commands that take a melt-pool config. */
+/* A melt-pool config from --config and --set. */
 #pragma once
 
+#include "common/base/settings_options.h"
 #include "common/tasks/melt_pool/config.h"
 
-extern const GOptionEntry config_options[];
-
-/* The defaults, or a copy of `base`, with those options applied. */
+/* After settings_options have been parsed. `base` may be NULL, for the defaults. */
 Config *config_from_options(const Config *base, GError **error);

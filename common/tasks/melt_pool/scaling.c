@@ -1,5 +1,6 @@
 #include "common/tasks/melt_pool/scaling.h"
 
+#include "common/base/order.h"
 #include "common/tasks/melt_pool/ticks.h"
 
 #include <float.h>
@@ -64,12 +65,6 @@ static double deviation_of_y(const Moments *moments) {
     return sqrt(moments->yy / MAX(moments->count, 1));
 }
 
-static int ascending(const void *left, const void *right) {
-    float a = *(const float *)left;
-    float b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
 static double quantile(const GArray *sorted, double share) {
     return sorted->len ? g_array_index(sorted, float, (size_t)(share * (sorted->len - 1))) : 0;
 }
@@ -82,7 +77,7 @@ static float positive_or(double value, double otherwise) {
 /* Ratios mean something only for a feature that keeps away from zero. Any other stays nearly linear. */
 static float choose_knee(const Column *column) {
     g_autoptr(GArray) sorted = g_array_copy(column->values);
-    g_array_sort(sorted, ascending);
+    g_array_sort(sorted, order_floats);
     double low = quantile(sorted, 0.05);
     double high = quantile(sorted, 0.95);
     return positive_or(low * high > 0 ? 0.05 * fabs(quantile(sorted, 0.5)) : high - low, 1);
@@ -96,7 +91,7 @@ static float find_usual_step(const Column *column, float knee) {
         if (step > 0)
             g_array_append_val(steps, step);
     }
-    g_array_sort(steps, ascending);
+    g_array_sort(steps, order_floats);
     return positive_or(quantile(steps, 0.6), common_growth);
 }
 

@@ -1,5 +1,7 @@
 #include "common/tasks/saddle/scaling.h"
 
+#include "common/base/order.h"
+
 #include <math.h>
 
 static const char *const part_names[SADDLE_PARTS] = {"camera", "arc", "xray"};
@@ -29,10 +31,6 @@ bool saddle_has_xray(const SaddleScaling *scaling, const Frame *frame) {
     return false;
 }
 
-static int compare_floats(const void *left, const void *right) {
-    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
-}
-
 static GArray *sorted_column(const SaddleScaling *scaling, SaddlePart part, size_t index,
                              const GPtrArray *welds) {
     GArray *values = g_array_new(FALSE, FALSE, sizeof(float));
@@ -45,7 +43,7 @@ static GArray *sorted_column(const SaddleScaling *scaling, SaddlePart part, size
                 g_array_append_val(values, value);
         }
     }
-    g_array_sort(values, compare_floats);
+    g_array_sort(values, order_floats);
     return values;
 }
 

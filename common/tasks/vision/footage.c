@@ -8,22 +8,6 @@ struct Footage {
     ImageFile *file;
 };
 
-/* Leading zeros mean nothing, unlike in strverscmp(). */
-static int compare_naturally(const void *left, const void *right) {
-    const char *a = *(char *const *)left, *b = *(char *const *)right;
-    while (*a && *b) {
-        char *after_a = (char *)a + 1, *after_b = (char *)b + 1;
-        bool numbers = g_ascii_isdigit(*a) && g_ascii_isdigit(*b);
-        guint64 x = numbers ? g_ascii_strtoull(a, &after_a, 10) : (guchar)*a;
-        guint64 y = numbers ? g_ascii_strtoull(b, &after_b, 10) : (guchar)*b;
-        if (x != y)
-            return x < y ? -1 : 1;
-        a = after_a;
-        b = after_b;
-    }
-    return strcmp(a, b);
-}
-
 GPtrArray *footage_list(const char *folder, GError **error) {
     g_autoptr(GPtrArray) all = folder_list(folder, error);
     if (!all)
@@ -32,7 +16,6 @@ GPtrArray *footage_list(const char *folder, GError **error) {
     for (size_t i = 0; i < all->len; i++)
         if (image_has_suffix(all->pdata[i]))
             g_ptr_array_add(paths, g_steal_pointer(&all->pdata[i]));
-    g_ptr_array_sort(paths, compare_naturally);
     return paths;
 }
 

@@ -1,6 +1,7 @@
 #include "common/tasks/vision/labelme.h"
 
 #include "common/base/files.h"
+#include "common/base/order.h"
 #include "common/base/text.h"
 #include "common/tasks/vision/contour.h"
 
@@ -120,13 +121,8 @@ static bool read_shape(const json_t *shape, const SegmenterDesign *design, Polyg
     return true;
 }
 
-static int compare_doubles(const void *left, const void *right) {
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
 static int larger_first(const void *left, const void *right) {
-    return compare_doubles(&((const Polygon *)right)->area, &((const Polygon *)left)->area);
+    return order_doubles(&((const Polygon *)right)->area, &((const Polygon *)left)->area);
 }
 
 /* A pixel belongs to the polygon if its centre does. */
@@ -143,7 +139,7 @@ static void fill(const Polygon *polygon, Image *mask) {
                 crossings[found++] = fmin(fmax(ceil(p.x + (q.x - p.x) * (y - p.y) / (q.y - p.y) - 0.5), 0),
                                           (double)mask->columns);
         }
-        qsort(crossings, found, sizeof *crossings, compare_doubles);
+        qsort(crossings, found, sizeof *crossings, order_doubles);
         for (size_t i = 0; i + 1 < found; i += 2)
             memset(mask->u8 + row * mask->columns + (size_t)crossings[i], polygon->kind,
                    (size_t)(crossings[i + 1] - crossings[i]));
