@@ -24,6 +24,9 @@ make_debian() {
     say "Making a clean Debian 12"
     debootstrap --variant=minbase --include=git,sudo,ca-certificates bookworm "$work/debian" >"$work/debootstrap.log"
     cp /etc/hosts /etc/resolv.conf "$work/debian/etc/"
+    # Behind a site's own mirror, it must trust the authorities that this machine has been given.
+    cp -rT /usr/local/share/ca-certificates "$work/debian/usr/local/share/ca-certificates"
+    chroot "$work/debian" update-ca-certificates >/dev/null
     printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$work/debian/usr/sbin/policy-rc.d" # starts no services
     chroot "$work/debian" useradd --create-home --shell /bin/bash welder
     echo 'welder ALL=(ALL) NOPASSWD: ALL' >"$work/debian/etc/sudoers.d/welder"
