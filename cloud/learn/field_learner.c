@@ -35,10 +35,6 @@ static void add_live_error(LiveScore *score, const FieldConfig *config, bool arc
     score->arc_on_errors += arc_on ? error : 0;
 }
 
-static json_t *tally_or_null(const LiveScore *score) {
-    return tally_frames(&score->tally) > 0 ? tally_to_json(&score->tally) : json_null();
-}
-
 static json_t *hottest_c(const FieldSequence *layer, size_t frames) {
     size_t hottest = field_hottest_node(layer->temperature_k, frames * field_grid_nodes(&layer->grid));
     return json_number(layer->temperature_k[hottest] - ZERO_CELSIUS_K);
@@ -68,8 +64,8 @@ static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const 
     Hex fingerprint =
         digest_hex(layer->temperature_k, layer->frames * field_grid_nodes(&layer->grid) * sizeof(float));
     return json_pack("{ss si ss so so so}", "status", "corrected", "severity", 0, "fingerprint",
-                     fingerprint.text, "summary", summary, "tally", tally_or_null(&active), "shadow_tally",
-                     tally_or_null(&shadow));
+                     fingerprint.text, "summary", summary, "tally", tally_to_json(&active.tally),
+                     "shadow_tally", tally_to_json(&shadow.tally));
 }
 
 static const FieldConfig *config_of(const void *model) {

@@ -32,10 +32,6 @@ static Tally live_tally(const HistoryConfig *config, const Track *track, const C
     return tally;
 }
 
-static json_t *tally_or_null(Tally tally) {
-    return tally_frames(&tally) > 0 ? tally_to_json(&tally) : json_null();
-}
-
 static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const Chunk *records,
                       G_GNUC_UNUSED const json_t *kept, GError **error) {
     if (json_get_text(weld, "join_problem"))
@@ -54,10 +50,11 @@ static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const 
         "{sf sf sf sf sf s{so so}}", "duration_s", duration_ms / 1000, "power_w", track->scan.power_w,
         "speed_m_s", track->scan.speed_m_s, "spot_um", track->scan.spot_um, "peak_c", peak_k - ZERO_CELSIUS_K,
         "score", "accuracy", json_number(tally_accuracy(&tally)), "mape", json_number(history_mape(&score)));
+    const Tally shadow = live_tally(config, track, records, true, &(HistoryScore){0});
     Hex fingerprint = digest_hex(track_temperatures_k(track, 0), track->temperatures_k->len * sizeof(float));
     return json_pack("{ss si ss so so so}", "status", "corrected", "severity", 0, "fingerprint",
-                     fingerprint.text, "summary", summary, "tally", tally_or_null(tally), "shadow_tally",
-                     tally_or_null(live_tally(config, track, records, true, &(HistoryScore){0})));
+                     fingerprint.text, "summary", summary, "tally", tally_to_json(&tally), "shadow_tally",
+                     tally_to_json(&shadow));
 }
 
 static const HistoryConfig *config_of(const void *model) {

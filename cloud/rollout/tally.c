@@ -15,8 +15,10 @@ Tally tally_from_json(const json_t *json) {
 }
 
 json_t *tally_to_json(const Tally *tally) {
+    if (tally_frames(tally) == 0)
+        return json_null();
     size_t used = TALLY_PARTS;
-    while (used > 0 && tally->total[used - 1] == 0)
+    while (tally->total[used - 1] == 0)
         used--;
     json_t *parts = json_array();
     for (size_t i = 0; i < used; i++)

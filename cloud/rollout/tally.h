@@ -15,6 +15,8 @@ typedef struct {
 
 /* Of one weld. Anything that is not a sound tally counts as no evidence. */
 Tally tally_from_json(const json_t *json);
+
+/* Null if it has no frames. */
 json_t *tally_to_json(const Tally *tally);
 
 void tally_add(Tally *tally, const Tally *more);

@@ -10,7 +10,7 @@
 #include "tests/support/small_walls.h"
 #include "tests/support/testing.h"
 
-enum { ROLLED_STEPS = 45, MOST_WINDOWS = 1500, SCRATCH_STEPS = 1600, FEWEST_STEPS = 50 };
+enum { ROLLED_STEPS = 45, MOST_WINDOWS = 1500, FEWEST_STEPS = 50, BUDGETS = 6 };
 
 typedef struct {
     double wire_feed_m_min;
@@ -164,34 +164,46 @@ static void compare_variants(const Training *trainings, const FieldWalls *upper)
                                              score_cooling(model, unseen)));
 }
 
-/* Each number of steps is a training of its own, with its own schedule, and the same batches and rate. */
+/* Between two budgets, the loss is taken to fall as a power of the steps. NaN if it is never reached. */
+static double steps_to_reach(const double *losses, double target) {
+    size_t budget = 0;
+    while (budget < BUDGETS && losses[budget] > target)
+        budget++;
+    if (budget == 0 || budget == BUDGETS)
+        return budget ? NAN : FEWEST_STEPS;
+    return (FEWEST_STEPS << (budget - 1)) *
+           exp2(log(losses[budget - 1] / target) / log(losses[budget - 1] / losses[budget]));
+}
+
+/* Each budget of steps is a training of its own, with its own schedule, and the same batches and rate. The
+ * ratio is that for the longest training from scratch. */
 static double find_transfer_ratio(const FieldModel *parent, const FieldWalls *filmed,
                                   const FieldWalls *unseen) {
-    Training trainings[16];
-    size_t count = 0;
-    for (size_t steps = SCRATCH_STEPS; steps >= FEWEST_STEPS; steps /= 2)
-        for (int transfers = 0; transfers <= (steps < SCRATCH_STEPS); transfers++) {
-            FieldConfig *config = field_config_copy(parent->config);
-            config->training.steps = steps;
-            config->round = config->training;
-            trainings[count++] = (Training){config, transfers ? parent : NULL, filmed};
-        }
-    train_all(trainings, count);
-    double target_k = 0;
-    double ratio = 0;
+    enum { SCRATCH, TRANSFER, WAYS };
+    Training trainings[BUDGETS * WAYS];
+    for (size_t i = 0; i < G_N_ELEMENTS(trainings); i++) {
+        FieldConfig *config = field_config_copy(parent->config);
+        config->training.steps = FEWEST_STEPS << i / WAYS;
+        config->round = config->training;
+        trainings[i] = (Training){config, i % WAYS == TRANSFER ? parent : NULL, filmed};
+    }
+    train_all(trainings, G_N_ELEMENTS(trainings));
+    double losses_k[WAYS][BUDGETS];
+    for (size_t i = 0; i < G_N_ELEMENTS(trainings); i++) {
+        const FieldStepScore score = arc_on_score(FORECAST_BY_MODEL, trainings[i].model, unseen);
+        losses_k[i % WAYS][i / WAYS] = field_rmse_k(&score);
+    }
+    double ratio = NAN;
     json_t *curve = json_array();
-    for (const Training *training = trainings; training < trainings + count; training++) {
-        const FieldStepScore score = arc_on_score(FORECAST_BY_MODEL, training->model, unseen);
-        const size_t steps = training->config->round.steps;
-        printf("%-12s %5zu steps: RMSE %5.2f K, worst node %.1f%%\n",
-               training->parent ? "transfer" : "from scratch", steps, field_rmse_k(&score),
-               100 * field_mean_max_error(&score));
-        json_array_append_new(curve, json_pack("{sb sI so}", "transfer", training->parent != NULL, "steps",
-                                               (json_int_t)steps, "score", field_step_to_json(&score)));
-        if (training == trainings)
-            target_k = field_rmse_k(&score);
-        if (training->parent && field_rmse_k(&score) <= target_k)
-            ratio = SCRATCH_STEPS / (double)steps;
+    puts("steps  RMSE from scratch, K  with transfer  ratio of steps to the first");
+    for (size_t budget = 0; budget < BUDGETS; budget++) {
+        const int steps = FEWEST_STEPS << budget;
+        ratio = steps / steps_to_reach(losses_k[TRANSFER], losses_k[SCRATCH][budget]);
+        printf("%5d  %20.2f  %13.2f  %5.1f\n", steps, losses_k[SCRATCH][budget], losses_k[TRANSFER][budget],
+               ratio);
+        json_array_append_new(curve, json_pack("{si sf sf so}", "steps", steps, "scratch_rmse_k",
+                                               losses_k[SCRATCH][budget], "transfer_rmse_k",
+                                               losses_k[TRANSFER][budget], "ratio", json_number(ratio)));
     }
     json_object_set_new(report, "transfer_curve", curve);
     return ratio;
@@ -213,7 +225,7 @@ static void transfer(const FieldModel *parent, const FieldWalls *lower, const Fi
     Training round = {parent->config, parent, filmed, lower};
     train(&round, NULL);
     g_autoptr(json_t) figures =
-        json_pack("{sf sf sf sf sf sf sf}", "transfer_ratio", ratio, "camera_max_error",
+        json_pack("{so sf sf sf sf sf sf}", "transfer_ratio", json_number(ratio), "camera_max_error",
                   error_of(FORECAST_BY_MODEL, round.model, unseen), "camera_before_transfer",
                   error_of(FORECAST_BY_MODEL, parent, unseen), "camera_physics",
                   error_of(FORECAST_BY_PHYSICS, parent, unseen), "camera_no_change",

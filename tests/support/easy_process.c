@@ -16,7 +16,7 @@ GPtrArray *easy_welds(size_t condition, uint64_t seed) {
             float features[FEATURES];
             for (size_t feature = 0; feature < FEATURES; feature++)
                 features[feature] = (float)random_between(&random, -1, 1);
-            features[condition % FEATURES] += (condition < FEATURES ? 5.0f : -5.0f) * (float)state;
+            features[condition % FEATURES] += (condition < FEATURES ? 8.0f : -8.0f) * (float)state;
             weld_append(weld, &(Frame){(int64_t)i * PERIOD_US, features, signals}, state);
         }
         g_ptr_array_add(welds, weld);

@@ -11,7 +11,7 @@ static json_t *tally_of(const Chunk *records, size_t forecast) {
         tally.total[0] += !isnan(record[forecast]);
         tally.right[0] += fabsf(record[forecast] - record[TOY_READING]) < 0.1f;
     }
-    return tally.total[0] > 0 ? tally_to_json(&tally) : json_null();
+    return tally_to_json(&tally);
 }
 
 static json_t *assess(G_GNUC_UNUSED const Line *line, G_GNUC_UNUSED const json_t *weld, const Chunk *records,
