@@ -126,9 +126,9 @@ static void copy_rows(const RowCopy *copy) {
     do {                                                                                                     \
         size_t i = 0;                                                                                        \
         for (const size_t lanes = LANES; i + lanes <= (count); i += lanes)                                   \
-            statement;                                                                                       \
+            (statement);                                                                                     \
         for (const size_t lanes = (count)-i; i < (count); i += lanes)                                        \
-            statement;                                                                                       \
+            (statement);                                                                                     \
     } while (0)
 
 static void add(const float *left, const float *right, float *out, size_t count) {

@@ -58,7 +58,9 @@ class Builder:
 
     def remember(self, memory: str, gates: list[str]) -> str:
         kept = self.add("Mul", self.add("Sigmoid", gates[0]), memory)
-        return self.add("Add", kept, self.add("Mul", self.add("Sigmoid", gates[1]), self.add("Tanh", gates[2])))
+        return self.add(
+            "Add", kept, self.add("Mul", self.add("Sigmoid", gates[1]), self.add("Tanh", gates[2]))
+        )
 
     def step_cell(self, cell: int, x: str) -> str:
         by_time = self.gates(f"cells.{cell}.temporal", 4, x, self.hidden[cell])
@@ -109,7 +111,9 @@ def main() -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
     binding = session.io_binding()
     for name, frame in inputs.items():
         binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(frame))

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -19,7 +19,7 @@ BLOCKS = [[0, 2], [5, 7], [10, 12, 14], [17, 19, 21], [24, 26, 28]]
 
 
 def build_model(weights: dict[str, Floats], shape: tuple[int, ...]) -> bytes:
-    nodes = []
+    nodes: list[NodeProto] = []
 
     def add(op: str, *inputs: str, **attributes: object) -> str:
         nodes.append(helper.make_node(op, inputs, [f"v{len(nodes)}"], **attributes))
