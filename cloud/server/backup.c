@@ -102,7 +102,8 @@ static bool with_database(const Usage *usage, int argc, char **argv,
     if (unattended && !cluster)
         return false;
     Db *db = db_new(site->conninfo, NULL);
-    bool done = db_await(db, 30 * US_PER_S, error) && work(site, db, paths[0], error);
+    bool done =
+        db_await(db, site->private_cluster ? 30 * US_PER_S : 0, error) && work(site, db, paths[0], error);
     db_free(db);
     g_clear_pointer(&cluster, cluster_stop);
     return done;

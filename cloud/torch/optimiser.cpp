@@ -61,21 +61,30 @@ void Stepper::follow(Basis &basis, const at::Tensor &gradients) const {
 
 void Stepper::step(at::Tensor &weights, const at::Tensor &gradients, double rate, double most_norm) {
     double norm = std::sqrt(gradients.square().sum().item<double>());
-    at::Tensor cut = gradients * (norm > most_norm ? most_norm / norm : 1);
+    double share = norm > most_norm ? most_norm / norm : 1;
     if (adagrad) {
+        at::Tensor cut = gradients * share;
         weights.addcdiv_(cut, variance.addcmul_(cut, cut).sqrt().add_(epsilon), -rate);
         return;
     }
     auto count = double(++steps);
+    double unbias = std::sqrt(1 - std::pow(variance_decay, count));
+    double length = -rate * unbias / (1 - std::pow(momentum_decay, count));
+    if (bases.empty()) { /* with nothing to rotate, it needs no copies */
+        momentum.mul_(momentum_decay).add_(gradients, share * (1 - momentum_decay));
+        variance.mul_(variance_decay).addcmul_(gradients, gradients, share * share * (1 - variance_decay));
+        weights.addcdiv_(momentum, variance.sqrt().add_(epsilon * unbias), length);
+        return;
+    }
+    at::Tensor cut = gradients * share;
     for (Basis &basis : bases) {
         follow(basis, cut);
         basis.rotate_into(cut);
     }
     momentum.lerp_(cut, 1 - momentum_decay);
     variance.mul_(variance_decay).addcmul_(cut, cut, 1 - variance_decay);
-    double unbias = std::sqrt(1 - std::pow(variance_decay, count));
     at::Tensor direction = momentum / variance.sqrt().add_(epsilon * unbias);
     for (const Basis &basis : bases)
         basis.rotate_back(direction);
-    weights.add_(direction, -rate * unbias / (1 - std::pow(momentum_decay, count)));
+    weights.add_(direction, length);
 }

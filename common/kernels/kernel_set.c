@@ -121,6 +121,22 @@ static void copy_rows(const RowCopy *copy) {
 #undef USUAL_WIDTH
 }
 
+INLINE void interleave_rows_of(const float *restrict left, const float *restrict right, float *restrict out,
+                               size_t rows, size_t width) {
+    for (size_t row = 0; row < rows; row++)
+        for (size_t i = 0; i < width; i++) {
+            out[2 * row * width + i] = left[row * width + i];
+            out[(2 * row + 1) * width + i] = right[row * width + i];
+        }
+}
+
+static void interleave(const float *left, const float *right, float *out, size_t rows, size_t width) {
+    if (width == 1)
+        interleave_rows_of(left, right, out, rows, 1);
+    else
+        interleave_rows_of(left, right, out, rows, 2);
+}
+
 /* Runs the statement on whole vectors from element `i`, and then on the `lanes` that are left. */
 #define EACH_VECTOR(count, statement)                                                                        \
     do {                                                                                                     \
@@ -219,9 +235,9 @@ static void lstm_step_back(const LstmStep *step, const float *output_gradient, f
 }
 
 #define DEFINE_SET(name)                                                                                     \
-    const Kernels kernels_##name = {#name,         multiply,    lstm_step, lstm_step_back, winograd,         \
-                                    winograd_back, copy_rows,   add,       times,          affine,           \
-                                    map_relu,      map_sigmoid, map_tanh,  map_silu,       map_exp}
+    const Kernels kernels_##name = {                                                                         \
+        #name, multiply, lstm_step, lstm_step_back, winograd,    winograd_back, copy_rows, interleave,       \
+        add,   times,    affine,    map_relu,       map_sigmoid, map_tanh,      map_silu,  map_exp}
 #define DEFINE_SET_EXPANDED(name) DEFINE_SET(name)
 
 DEFINE_SET_EXPANDED(KERNEL_SET);

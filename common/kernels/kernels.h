@@ -113,6 +113,9 @@ typedef struct {
     /* Reads `out` as the result's gradient, and adds the points' gradient to `points`. */
     void (*winograd_back)(const Winograd *convolution);
     void (*copy_rows)(const RowCopy *copy);
+    /* Each row of `out` becomes a row of `left`, then one of `right`. Both are `width` wide, which is 1 or 2.
+     */
+    void (*interleave)(const float *left, const float *right, float *out, size_t rows, size_t width);
     PairKernel *add;
     PairKernel *times;
     void (*affine)(const float *x, float scale, float shift, float *out, size_t count);

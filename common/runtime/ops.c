@@ -94,6 +94,10 @@ static void run_concat(const Call *call) {
     enum { BLOCK_ROWS = 64 }; /* still in cache when their second part comes */
     const size_t width = shape_width(call->node->shape), left = shape_width(call->first),
                  right = width - left;
+    if (left == right && left <= 2) {
+        call->kernels->interleave(call->in[0], call->in[1], call->out, row_count(call), left);
+        return;
+    }
     for (size_t row = 0, rows = row_count(call); row < rows; row += BLOCK_ROWS) {
         const size_t count = MIN(BLOCK_ROWS, rows - row);
         copy_rows(call, call->out + row * width, width, call->in[0] + row * left, left, count, left);
