@@ -33,12 +33,6 @@ static int64_t count_running(int64_t release) {
     return sql_number(format("SELECT count(*) FROM agent_list WHERE running_release = %" PRId64, release));
 }
 
-static int64_t publish_copy(const Model *model, int number) {
-    g_autoptr(Model) copy = model_copy(model);
-    json_object_set_new(copy->lineage, "copy", json_integer(number));
-    return publish(copy, NULL);
-}
-
 static Model *start_fleet(void) {
     g_autoptr(GPtrArray) known = easy_welds(KNOWN, 0);
     weldloop("group", "set", "learning.start=on-request");
@@ -83,7 +77,7 @@ static void roll_out_bad_release(json_t *report) {
 }
 
 static void roll_out_good_release(const Model *model, json_t *report) {
-    int64_t release = publish_copy(model, 0);
+    int64_t release = publish_copy(model, 0, NULL);
     const char *const stages[] = {"shadow", "canary", "wave", "finishing"};
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
         weld_through(stages[i], KNOWN);
@@ -97,7 +91,7 @@ static void time_rollbacks(const Model *model, json_t *report) {
     double longest_s = 0;
     weldloop("group", "set", "rollout.mode=direct");
     for (int i = 1; i <= ROLLBACKS; i++) {
-        publish_copy(model, i);
+        publish_copy(model, i, NULL);
         await_value(rollout_path(NULL), "stage", "\"done\"");
         int64_t start_us = clock_steady_us();
         weldloop("rollback", "--fleet");

@@ -4,23 +4,26 @@
 
 enum { FEATURES = 18, FRAMES = 150, PERIOD_US = 10000 };
 
+Weld *easy_weld(const char *name, size_t condition, size_t stretch, Random *random) {
+    const float signals[SIGNAL_COUNT] = {[SIGNAL_SPEED_MM_S] = 5};
+    Weld *weld = weld_new(name, format("c%zu", condition), FEATURES);
+    size_t onset = stretch * (40 + random_below(random, 20));
+    for (size_t i = 0; i < stretch * FRAMES; i++) {
+        int state = i < onset ? 0 : i < onset + stretch * 45 ? 1 : 2;
+        float features[FEATURES];
+        for (size_t feature = 0; feature < FEATURES; feature++)
+            features[feature] = (float)random_between(random, -1, 1);
+        features[condition % FEATURES] += (condition < FEATURES ? 8.0f : -8.0f) * (float)state;
+        weld_append(weld, &(Frame){(int64_t)i * PERIOD_US, features, signals}, state);
+    }
+    return weld;
+}
+
 GPtrArray *easy_welds(size_t condition, uint64_t seed) {
     Random random = random_seeded(1000 * seed + condition);
     GPtrArray *welds = weld_array_new();
-    const float signals[SIGNAL_COUNT] = {[SIGNAL_SPEED_MM_S] = 5};
-    for (size_t w = 0; w < EASY_WELDS; w++) {
-        Weld *weld = weld_new(format("easy-%zu-%zu", condition, w), format("c%zu", condition), FEATURES);
-        size_t onset = 40 + random_below(&random, 20);
-        for (size_t i = 0; i < FRAMES; i++) {
-            int state = i < onset ? 0 : i < onset + 45 ? 1 : 2;
-            float features[FEATURES];
-            for (size_t feature = 0; feature < FEATURES; feature++)
-                features[feature] = (float)random_between(&random, -1, 1);
-            features[condition % FEATURES] += (condition < FEATURES ? 8.0f : -8.0f) * (float)state;
-            weld_append(weld, &(Frame){(int64_t)i * PERIOD_US, features, signals}, state);
-        }
-        g_ptr_array_add(welds, weld);
-    }
+    for (size_t w = 0; w < EASY_WELDS; w++)
+        g_ptr_array_add(welds, easy_weld(format("easy-%zu-%zu", condition, w), condition, 1, &random));
     return welds;
 }
 

@@ -6,7 +6,10 @@
 
 enum { EASY_CONDITIONS = 36, EASY_WELDS = 6 };
 
-/* EASY_WELDS welds that run stable, nonstationary, collapsed. */
+/* Runs stable, nonstationary, collapsed, in `stretch` times 1.5 s. */
+Weld *easy_weld(const char *name, size_t condition, size_t stretch, Random *random);
+
+/* EASY_WELDS of the shortest. */
 GPtrArray *easy_welds(size_t condition, uint64_t seed);
 
 /* Trained on condition 0. */

@@ -8,6 +8,7 @@
 #include "common/base/stop.h"
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/model_file.h"
+#include "tests/support/footprint.h"
 
 #include <signal.h>
 
@@ -154,7 +155,7 @@ void await_log(const Process *process, const char *words) {
     assert_contains(log_text(process), words);
 }
 
-static const char *try_sql(const char *statement, GError **error) {
+const char *try_sql(const char *statement, GError **error) {
     if (!db) {
         g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
         db = db_new(conninfo, NULL);
@@ -188,10 +189,13 @@ void await_sql(const char *condition) {
             fail_msg("never true: %s", condition);
 }
 
+pid_t database_pid(void) {
+    return plant->server->pid ? child_of(plant->server->pid, 0) : 0;
+}
+
 void kill_database(void) {
     await_sql("true");
-    g_autofree char *text = file_read_text(format("%s/postgres/data/postmaster.pid", plant->data), NULL);
-    pid_t pid = (pid_t)g_ascii_strtoll(text, NULL, 10);
+    pid_t pid = database_pid();
     assert_true(pid > 1);
     assert_int_equal(kill(pid, SIGKILL), 0);
     g_clear_pointer(&db, db_free);
@@ -213,10 +217,14 @@ const Model *good_model(void) {
     return model;
 }
 
-Model *good_model_variant(int number) {
-    Model *model = model_copy(good_model());
+static Model *model_variant(const Model *original, int number) {
+    Model *model = model_copy(original);
     json_object_set_new(model->lineage, "variant", json_integer(number));
     return model;
+}
+
+Model *good_model_variant(int number) {
+    return model_variant(good_model(), number);
 }
 
 Model *blind_model(void) {
@@ -232,9 +240,13 @@ int64_t publish(const Model *model, const char *group) {
         "id");
 }
 
-int64_t publish_variant(int number, const char *group) {
-    g_autoptr(Model) model = good_model_variant(number);
+int64_t publish_copy(const Model *original, int number, const char *group) {
+    g_autoptr(Model) model = model_variant(original, number);
     return publish(model, group);
+}
+
+int64_t publish_variant(int number, const char *group) {
+    return publish_copy(good_model(), number, group);
 }
 
 Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count) {

@@ -60,6 +60,12 @@ int64_t sql_number(const char *statement);
 const char *sql_error(const char *statement);
 void await_sql(const char *condition);
 
+/* NULL if it fails. */
+const char *try_sql(const char *statement, GError **error);
+
+/* Of PostgreSQL's main process, which is the server's one child; 0 while there is none. */
+pid_t database_pid(void);
+
 /* kill -9 for PostgreSQL's main process, which the server then starts again. */
 void kill_database(void);
 
@@ -75,7 +81,8 @@ Model *blind_model(void);
 
 /* Returns the release's id. */
 int64_t publish(const Model *model, const char *group);
-int64_t publish_variant(int number, const char *group);
+int64_t publish_copy(const Model *original, int number, const char *group);
+int64_t publish_variant(int number, const char *group); /* of the good model */
 
 /* Plays simulated welds. Returns the agent's score. */
 Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count);

@@ -1,0 +1,43 @@
+#include "tests/support/footprint.h"
+
+#include "common/base/files.h"
+
+static char *read_proc(pid_t pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : g_strdup("");
+}
+
+static int64_t number_after(const char *text, const char *label) {
+    const char *found = strstr(text, label);
+    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+Footprint footprint_of(pid_t pid) {
+    g_autofree char *status = read_proc(pid, "status");
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GPtrArray) descriptors = folder_list(path, NULL);
+    return (Footprint){number_after(status, "RssAnon:"), descriptors ? descriptors->len : 0,
+                       number_after(status, "Threads:")};
+}
+
+static GStrv children_of(pid_t pid) {
+    g_autofree char *text = read_proc(pid, "children");
+    return g_strsplit(text, " ", -1);
+}
+
+Footprint footprint_of_family(pid_t pid) {
+    Footprint sum = footprint_of(pid);
+    g_auto(GStrv) children = children_of(pid);
+    for (char **child = children; *child; child++) {
+        Footprint one = footprint_of((pid_t)g_ascii_strtoll(*child, NULL, 10));
+        sum = (Footprint){sum.private_kb + one.private_kb, sum.descriptors + one.descriptors,
+                          sum.threads + one.threads};
+    }
+    return sum;
+}
+
+pid_t child_of(pid_t pid, size_t index) {
+    g_auto(GStrv) children = children_of(pid);
+    return *children ? (pid_t)g_ascii_strtoll(children[index % g_strv_length(children)], NULL, 10) : 0;
+}

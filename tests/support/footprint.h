@@ -1,0 +1,20 @@
+/* What a running process holds, from /proc. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    int64_t private_kb; /* resident, without mapped files and shared memory */
+    int64_t descriptors;
+    int64_t threads;
+} Footprint;
+
+/* All 0 for a process that has ended. */
+Footprint footprint_of(pid_t pid);
+
+/* Of the process and its children together. */
+Footprint footprint_of_family(pid_t pid);
+
+/* One of its children, counted round and round; 0 if it has none. */
+pid_t child_of(pid_t pid, size_t index);
