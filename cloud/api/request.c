@@ -70,11 +70,11 @@ static json_t *handle_change(Request *request, GError **error) {
     if (!reply)
         return NULL;
     /* Requests carry no secrets. Replies may, so only their id is noted. */
-    g_autofree char *action = g_strconcat("POST ", request->route->path, NULL);
+
     g_autoptr(json_t) detail = json_pack("{sO* sO* sO*}", "id", json_object_get(reply, "id"), "query",
                                          json_object_size(request->query) ? request->query : NULL, "body",
                                          json_object_size(request->json) ? request->json : NULL);
-    return audit_add(request->db, request->caller.name, action, detail, error) &&
+    return audit_add(request->db, request->caller.name, request->route->deed, detail, error) &&
                    transaction_commit(transaction, error)
                ? g_steal_pointer(&reply)
                : NULL;
@@ -88,8 +88,7 @@ int request_handle(Request *request, json_t **reply, GError **error) {
         if (!request->json || !json_read(request->json, error, "{}"))
             return BAD_REQUEST;
     }
-    *reply = route->body != BODY_NONE && route->role != ROLE_AGENT ? handle_change(request, error)
-                                                                   : route->handler(request, error);
+    *reply = route->deed ? handle_change(request, error) : route->handler(request, error);
     return *reply ? OK : status_of(*error);
 }
 

@@ -48,6 +48,7 @@ struct Route {
     Handler *handler;
     BodyKind body;
     size_t most_bytes;
+    const char *deed; /* its name in the audit log. Agents' uploads have none. */
     const Listing *listing;
 };
 
@@ -57,8 +58,8 @@ extern const Route routes[];
 /* Sets the request's route, segment and id. Otherwise returns the HTTP status, 404 or 405. */
 int route_find(const char *method, const char *path, Request *request);
 
-/* Each returns the HTTP status, and sets the error unless that is 200. An operator's change is audited in
- * its own transaction. */
+/* Each returns the HTTP status, and sets the error unless that is 200. A deed and its entry in the audit
+ * log are one transaction. */
 int request_admit(Request *request, const Hex *secret_hash, GError **error);
 int request_handle(Request *request, json_t **reply, GError **error);
 

@@ -294,7 +294,9 @@ static void lists_come_in_pages_and_the_audit_log_only_grows(G_GNUC_UNUSED void 
     }
     assert_true(listed > 6);
     assert_int_equal(listed, sql_number("SELECT count(*) FROM audit"));
-    assert_contains(run_successfully("weldloop", "audit", "--actor", "admin"), "POST /v1/releases");
+    assert_contains(run_successfully("weldloop", "audit", "--actor", "admin"), "publish release");
+    for (const Route *route = routes; route->path; route++)
+        assert_int_equal(route->deed != NULL, route->body != BODY_NONE && route->role != ROLE_AGENT);
     assert_contains(sql_error("DELETE FROM audit"), "never changes");
     assert_contains(sql_error("UPDATE bundles SET body = ''"), "never changes");
     assert_contains(sql_error("UPDATE releases SET parent = NULL"), "never changes");

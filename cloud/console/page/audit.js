@@ -1,5 +1,4 @@
 // Who did what.
-import { h } from "./dom.js";
 import { moment, plain } from "./format.js";
 import { heading, pagedList, searchForm, table } from "./widgets.js";
 
@@ -15,7 +14,7 @@ export function auditPage(query) {
     table(entries, {
       When: (entry) => moment(entry.at),
       Who: (entry) => entry.actor,
-      What: (entry) => h("code", {}, entry.action),
+      What: (entry) => entry.action,
       Detail: detail,
     });
   return [
