@@ -1,6 +1,7 @@
 #include "edge/melt_pool/messages.h"
 
 #include "common/base/clock.h"
+#include "common/formats/table.h"
 #include "edge/source.h"
 
 enum { VERSION = 1 };
@@ -75,4 +76,18 @@ void message_to_lines(const char *payload, size_t length, GString *header, GStri
         return;
     g_string_assign(header, names->str);
     g_string_prepend(lines, g_string_prepend(g_string_append_c(names, '\n'), SOURCE_NEW_TABLE)->str);
+}
+
+bool message_lacks_header(const char *payload, size_t length, bool *headed) {
+    if (*payload == '{')
+        return false;
+    const char *line_end = memchr(payload, '\n', length);
+    g_autoptr(Table) table = table_new_live("MQTT");
+    if (table_take_line(table, payload, line_end ? (size_t)(line_end - payload) : length, NULL) != TABLE_ROW)
+        return false;
+    for (size_t column = 0; column < table_width(table); column++)
+        if (table_is_number(table, column))
+            return *headed;
+    *headed |= table_width(table) > 1;
+    return false;
 }

@@ -15,3 +15,7 @@ json_t *message_offline(void);
 
 /* Input as lines for a Source: text stays as it is, and a JSON object becomes a row under a header. */
 void message_to_lines(const char *payload, size_t length, GString *header, GString *lines);
+
+/* An agent that restarts has missed a header, and would take the columns in the schema's order. So a sender
+ * that has used one must repeat it: true for rows of text without one, once `*headed` has been set here. */
+bool message_lacks_header(const char *payload, size_t length, bool *headed);

@@ -32,6 +32,8 @@ struct Mqtt {
     bool greeted;
     char *complaint; /* the library's first on this connection, which says more than its error codes */
     GString *header;
+    bool headed; /* text has come under a header */
+    bool refusing;
     GString *lines;
     bool alarm;
     Verdict in_status;
@@ -107,13 +109,21 @@ static void on_subscribe(G_GNUC_UNUSED struct mosquitto *client, void *context, 
 /* A retained message is an old frame. */
 static void on_message(G_GNUC_UNUSED struct mosquitto *client, void *context,
                        const struct mosquitto_message *message) {
-    static const char too_large[] = "\"a message of over 1 MiB\"";
     Mqtt *mqtt = context;
     if (message->retain || message->payloadlen == 0 || mqtt->input < 0)
         return;
-    bool fits = message->payloadlen <= MOST_INPUT_BYTES;
-    message_to_lines(fits ? message->payload : too_large,
-                     fits ? (size_t)message->payloadlen : strlen(too_large), mqtt->header, mqtt->lines);
+    const size_t length = (size_t)message->payloadlen;
+    const char *refusal = length > MOST_INPUT_BYTES ? "an input message is over 1 MiB"
+                          : message_lacks_header(message->payload, length, &mqtt->headed)
+                              ? "input came without its header; repeat that in each message"
+                              : NULL;
+    if (refusal || mqtt->refusing)
+        report(mqtt, refusal);
+    mqtt->refusing = refusal != NULL;
+    if (refusal)
+        g_string_assign(mqtt->lines, "refused\n"); /* answered as a bad line */
+    else
+        message_to_lines(message->payload, length, mqtt->header, mqtt->lines);
     G_GNUC_UNUSED ssize_t written = write(mqtt->input, mqtt->lines->str, mqtt->lines->len);
 }
 
@@ -185,6 +195,14 @@ static bool take_address(Mqtt *mqtt, const MqttOptions *options, bool *secure, G
     return true;
 }
 
+/* Without this, OpenSSL would ask at the terminal, or read the answer from the agent's input. */
+static int refuse_passphrase(G_GNUC_UNUSED char *buffer, G_GNUC_UNUSED int size, G_GNUC_UNUSED int writing,
+                             void *client) {
+    on_log(client, mosquitto_userdata(client), MOSQ_LOG_ERR,
+           "--mqtt-key is encrypted; give one with no passphrase");
+    return 0;
+}
+
 static bool take_identity(Mqtt *mqtt, const MqttOptions *options, bool secure, GError **error) {
     if (!options->certificate != !options->key || (options->password_file && !options->user))
         return FAIL_USAGE(error,
@@ -202,7 +220,7 @@ static bool take_identity(Mqtt *mqtt, const MqttOptions *options, bool secure, G
     if (!code && secure)
         code =
             mosquitto_tls_set(mqtt->client, options->authority, options->authority ? NULL : "/etc/ssl/certs",
-                              options->certificate, options->key, NULL);
+                              options->certificate, options->key, refuse_passphrase);
     return !code || FAIL(error, ERROR_INVALID, "MQTT: %s", mosquitto_strerror(code));
 }
 

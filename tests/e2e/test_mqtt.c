@@ -7,6 +7,7 @@
 
 static const char *port;
 static const char *url;
+static const char *strict_port; /* wants a client certificate, and no password */
 
 #define CLIENT "-h", "localhost", "-p", port, "--cafile", scratch("broker.crt"), "-u", "cell", "-P", "secret"
 #define AGENT                                                                                                \
@@ -20,15 +21,22 @@ static void make_certificate(const char *name) {
 
 static int prepare(G_GNUC_UNUSED void **state) {
     port = free_port();
+    do
+        strict_port = free_port();
+    while (g_str_equal(strict_port, port));
     url = format("mqtts://localhost:%s", port);
     make_certificate("broker");
     make_certificate("other");
+    make_certificate("client");
     run_successfully("mosquitto_passwd", "-c", "-b", scratch("users"), "cell", "secret");
     scratch_file("password", "secret\r\n");
-    scratch_file("mosquitto.conf",
-                 format("user %s\nlistener %s 127.0.0.1\ncertfile %s\nkeyfile %s\npassword_file %s\n",
-                        g_get_user_name(), port, scratch("broker.crt"), scratch("broker.key"),
-                        scratch("users")));
+    scratch_file(
+        "mosquitto.conf",
+        format(
+            "user %s\nlistener %s 127.0.0.1\ncertfile %s\nkeyfile %s\npassword_file %s\n"
+            "listener %s 127.0.0.1\ncertfile %s\nkeyfile %s\ncafile %s\nrequire_certificate true\nuse_identity_as_username true\n",
+            g_get_user_name(), port, scratch("broker.crt"), scratch("broker.key"), scratch("users"),
+            strict_port, scratch("broker.crt"), scratch("broker.key"), scratch("client.crt")));
     return 0;
 }
 
@@ -160,11 +168,46 @@ static void a_wrong_broker_or_password_is_named(G_GNUC_UNUSED void **state) {
                         cases[i][2]);
 }
 
+static Process *started_with_certificate(const char *certificate, const char *key) {
+    return started_predictor("--mqtt", format("mqtts://localhost:%s", strict_port), "--mqtt-topic", "c1",
+                             "--mqtt-input", "--mqtt-ca", scratch("broker.crt"), "--mqtt-cert",
+                             scratch(certificate), "--mqtt-key", scratch(key));
+}
+
+static void a_client_certificate_lets_the_agent_in_and_no_other_does(G_GNUC_UNUSED void **state) {
+    started_broker();
+    run_successfully("openssl", "pkey", "-in", scratch("client.key"), "-aes128", "-passout", "pass:word",
+                     "-out", scratch("locked.key"));
+    await_log(started_with_certificate("other.crt", "other.key"), "unknown ca");
+    await_log(started_with_certificate("client.crt", "locked.key"), "--mqtt-key is encrypted");
+    started_with_certificate("client.crt", "client.key");
+    Process *listener = started_listener();
+    send_weld("w1");
+    heard(listener, "verdict", "\"valid\":true");
+}
+
+static void a_header_must_come_with_every_message(G_GNUC_UNUSED void **state) {
+    started_broker();
+    Process *agent = started_predictor(AGENT, "--mqtt-ca", scratch("broker.crt"));
+    Process *listener = started_listener();
+    g_autoptr(Config) config = config_new();
+    g_autofree char *names = g_strjoinv(",", config->schema.features);
+    send_input(format("weld,%s\nw1," SOME_FRAME, names));
+    send_input("w2," SOME_FRAME);
+    send_input(format("weld,%s\nw3," SOME_FRAME, names));
+    heard(listener, "verdict", "\"w3\"");
+    assert_contains(log_text(listener), "\"w1\"");
+    assert_null(strstr(log_text(listener), "\"w2\""));
+    await_log(agent, "without its header");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(features_go_in_and_verdicts_come_out_through_a_restart, cells_down),
         cmocka_unit_test_teardown(json_frames_are_read_by_name_and_old_ones_not_at_all, cells_down),
         cmocka_unit_test_teardown(a_wrong_broker_or_password_is_named, cells_down),
+        cmocka_unit_test_teardown(a_client_certificate_lets_the_agent_in_and_no_other_does, cells_down),
+        cmocka_unit_test_teardown(a_header_must_come_with_every_message, cells_down),
     };
     return cmocka_run_group_tests(tests, prepare, NULL);
 }
