@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <tiffio.h>
+#include <unistd.h>
 
 enum { MESSAGE_SIZE = 256, MOST_BLOCK_BYTES = 512 << 20 };
 
@@ -15,7 +16,7 @@ struct TiffPages {
 typedef struct {
     uint32_t rows, columns;
     uint32_t block_rows, block_columns; /* of a strip or a tile */
-    uint16_t bits, format, channels, photometric, planes;
+    uint16_t bits, format, channels, photometric, planes, orientation;
 } Page;
 
 static int on_error(G_GNUC_UNUSED TIFF *tiff, void *fault, G_GNUC_UNUSED const char *module,
@@ -25,9 +26,11 @@ static int on_error(G_GNUC_UNUSED TIFF *tiff, void *fault, G_GNUC_UNUSED const c
     return 1;
 }
 
-/* libtiff only warns of a tag that is cut off, such as the palette, and reads on without it. */
+/* libtiff only warns of a tag that is cut off, such as the palette, and of JPEG data that is, and reads on.
+ */
 static int on_warning(TIFF *tiff, void *fault, const char *module, const char *pattern, va_list arguments) {
-    return g_str_has_prefix(pattern, "IO error") ? on_error(tiff, fault, module, pattern, arguments) : 1;
+    bool serious = g_str_has_prefix(pattern, "IO error") || g_strcmp0(module, "JPEGLib") == 0;
+    return serious ? on_error(tiff, fault, module, pattern, arguments) : 1;
 }
 
 static tmsize_t stream_read(thandle_t stream, void *bytes, tmsize_t size) {
@@ -89,6 +92,7 @@ static Page describe(TIFF *tiff) {
     TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLEFORMAT, &page.format);
     TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLESPERPIXEL, &page.channels);
     TIFFGetFieldDefaulted(tiff, TIFFTAG_PLANARCONFIG, &page.planes);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_ORIENTATION, &page.orientation);
     page.block_columns = page.columns;
     if (TIFFIsTiled(tiff)) {
         TIFFGetField(tiff, TIFFTAG_TILELENGTH, &page.block_rows);
@@ -162,7 +166,8 @@ static Image *read_rendered(TiffPages *pages, const Page *page, GError **error) 
                          "a TIFF of %d bits in an unusual layout; save it as grey of 8, 16 or 32 bits",
                          page->bits);
     g_autofree uint32_t *rgba = g_new(uint32_t, (size_t)page->rows * page->columns);
-    if (!TIFFReadRGBAImageOriented(pages->tiff, page->columns, page->rows, rgba, ORIENTATION_TOPLEFT, 1))
+    /* Asking for the page's own orientation leaves its rows as stored, like those of every other image. */
+    if (!TIFFReadRGBAImageOriented(pages->tiff, page->columns, page->rows, rgba, page->orientation, 1))
         return damaged(pages, error);
     Image *image = image_new(page->rows, page->columns, SAMPLE_U8);
     for (size_t i = 0; i < image_pixels(image); i++)
@@ -181,7 +186,9 @@ Image *tiff_pages_next(TiffPages *pages, bool *more, GError **error) {
     Page page = describe(pages->tiff);
     if (!image_check_size(page.rows, page.columns, error))
         return NULL;
-    return is_direct(&page) ? read_direct(pages, &page, error) : read_rendered(pages, &page, error);
+    *pages->fault = 0;
+    g_autoptr(Image) image = (is_direct(&page) ? read_direct : read_rendered)(pages, &page, error);
+    return image && *pages->fault ? damaged(pages, error) : g_steal_pointer(&image);
 }
 
 static bool write_page(TIFF *tiff, const Image *image) {
@@ -207,6 +214,7 @@ bool image_write_tiff(const char *path, const GPtrArray *pages, GError **error) 
     for (size_t i = 0; written && i < pages->len; i++)
         written = write_page(tiff, pages->pdata[i]);
     g_clear_pointer(&tiff, TIFFClose);
+    written = written && fflush(stream) == 0 && fsync(fileno(stream)) == 0;
     if (stream && fclose(stream) == 0 && written && rename(partial, path) == 0)
         return true;
     g_set_error(error, WELDLOOP_ERROR, ERROR_UNAVAILABLE, "cannot write %s: %s", path,

@@ -126,6 +126,23 @@ static void cut_files_fail_and_damaged_ones_never_crash(G_GNUC_UNUSED void **sta
     }
 }
 
+static void a_tiff_is_read_as_stored_whatever_its_orientation_says(G_GNUC_UNUSED void **state) {
+    g_autoptr(Image) upright = image_read(convert_ramp("-type Palette ", "upright.tif"), NULL);
+    g_autoptr(Image) tagged =
+        image_read(convert_ramp("-type Palette -orient BottomLeft ", "tagged.tif"), NULL);
+    assert_memory_equal(tagged->samples, upright->samples, image_bytes(upright));
+}
+
+static void jpeg_data_that_ends_early_in_a_tiff_is_not_made_up(G_GNUC_UNUSED void **state) {
+    g_autoptr(GBytes) whole = file_read(convert_ramp("-compress JPEG -depth 8 ", "jpeg.tif"), 1 << 20, NULL);
+    size_t size = g_bytes_get_size(whole);
+    g_autofree uint8_t *bytes = g_memdup2(g_bytes_get_data(whole, NULL), size);
+    uint8_t *scan = memmem(bytes, size, "\xff\xda", 2);
+    assert_non_null(scan);
+    memcpy(scan + 20, (uint8_t[]){0xff, 0xd9}, 2);
+    assert_fails(image_decode(bytes, size, &error), "damaged TIFF");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_gives_the_same_picture),
@@ -133,6 +150,8 @@ int main(void) {
         cmocka_unit_test(pages_keep_their_own_units),
         cmocka_unit_test(what_is_no_image_or_too_large_is_refused),
         cmocka_unit_test(cut_files_fail_and_damaged_ones_never_crash),
+        cmocka_unit_test(a_tiff_is_read_as_stored_whatever_its_orientation_says),
+        cmocka_unit_test(jpeg_data_that_ends_early_in_a_tiff_is_not_made_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
