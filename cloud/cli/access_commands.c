@@ -5,7 +5,7 @@
 
 static bool invite_agent(int argc, char **argv, GError **error) {
     static const Remote remote = {
-        "Prints an invitation that works once. ROLE is predictor or labeler. On the device, give it to:\n"
+        "Prints an invitation that works once. ROLE is predictor, labeler or thermal. On the device, give it to:\n"
         "  weldloop-edge enrol --data DIR",
         "/v1/invitations",
         true,

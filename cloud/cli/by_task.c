@@ -1,7 +1,8 @@
 /* `eval` and `predict` go to the command of the model's task, which has its own options and help. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/model_use.h"
+#include "cloud/cli/output.h"
 #include "cloud/cli/vision_commands.h"
-#include "common/base/files.h"
 #include "common/bundle/bundle.h"
 #include "common/tasks/field/config.h"
 #include "common/tasks/history/config.h"
@@ -22,15 +23,8 @@ static const TaskCommands table[] = {
 };
 
 static const TaskCommands *commands_for(char **argv) {
-    g_autofree char *path = NULL;
-    const GOptionEntry options[] = {{"model", 'm', 0, G_OPTION_ARG_FILENAME, &path}, {0}};
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_help_enabled(context, FALSE);
-    g_option_context_set_ignore_unknown_options(context, TRUE);
-    g_option_context_add_main_entries(context, options, NULL);
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    g_autoptr(Bundle) bundle =
-        g_option_context_parse_strv(context, &arguments, NULL) && path ? bundle_read_file(path, NULL) : NULL;
+    g_autofree char *path = model_use_peek(argv);
+    g_autoptr(Bundle) bundle = path ? bundle_read_file(path, NULL) : NULL;
     for (size_t i = 0; bundle && i < G_N_ELEMENTS(table); i++)
         if (g_strcmp0(table[i].task, bundle_task(bundle)) == 0)
             return &table[i];
@@ -38,10 +32,7 @@ static const TaskCommands *commands_for(char **argv) {
 }
 
 bool check_report_path(const char *path, GError **error) {
-    /* With its name forgotten, --report would take the first recording's, and overwrite it. */
-    if (path && !g_regex_match_simple("\\.html?$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return FAIL_USAGE(error, "--report %s: expected a name that ends in .html", path);
-    return !path || file_check_writable(path, error);
+    return output_check(path, ".html", error);
 }
 
 bool eval_command(int argc, char **argv, GError **error) {

@@ -7,9 +7,6 @@
 CommandRun demo_command;
 extern const Command demo_commands[];
 
-/* Takes a story's figures, which are NULL if it failed. */
-bool demo_finish(json_t *figures, bool as_json, GError **error) MUST_USE;
-
 /* On a server. */
 extern const Command agent_commands[], token_commands[], group_commands[], release_commands[], job_commands[],
     rollout_commands[], data_commands[];

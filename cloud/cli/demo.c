@@ -4,7 +4,8 @@
 #include "cloud/demo/thermal_story.h"
 #include "common/base/stop.h"
 
-bool demo_finish(json_t *figures, bool as_json, GError **error) {
+/* Takes a story's figures, which are NULL if it failed. */
+static bool demo_finish(json_t *figures, bool as_json, GError **error) {
     g_autoptr(json_t) taken = figures;
     if (!taken && stop_requested()) {
         g_clear_error(error);

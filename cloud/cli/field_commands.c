@@ -1,7 +1,8 @@
 /* `eval` and `predict` for a field model. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/model_use.h"
+#include "cloud/cli/output.h"
 #include "cloud/report/field_report.h"
-#include "common/base/files.h"
 #include "common/formats/npy.h"
 #include "common/tasks/field/model_file.h"
 #include "common/tasks/field/recording.h"
@@ -12,12 +13,7 @@
 
 enum { MOST_WINDOWS = 1000 };
 
-static char *model_path;
-
-static const GOptionEntry model_options[] = {
-    {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model_path, "The model file", "MODEL"},
-    {0},
-};
+static const double usual_horizon_s = 11.25; /* the paper's */
 
 static void print_table(const FieldConfig *config, const FieldEvaluation *evaluations, size_t steps) {
     printf(
@@ -44,7 +40,7 @@ static void print_json(const FieldEvaluation *evaluations, size_t steps) {
 }
 
 /* It shows the last layer that is as long as any. */
-static bool write_page(const char *path, FieldReport report, const FieldWalls *walls, GError **error) {
+static bool write_page(const ModelUse *use, FieldReport report, const FieldWalls *walls, GError **error) {
     for (size_t i = 0; i < walls->layers->len; i++) {
         const FieldSequence *layer = walls->layers->pdata[i];
         if (layer->frames + 2 >= report.layer.frames) {
@@ -54,42 +50,39 @@ static bool write_page(const char *path, FieldReport report, const FieldWalls *w
     }
     if (report.layer.frames < report.model->config->known_frames + report.model->config->horizon_frames)
         return FAIL(error, ERROR_INVALID, "no layer is long enough to show");
-    g_autofree char *name = g_filename_display_basename(model_path);
+    g_autofree char *name = model_use_name(use);
     report.model_name = name;
-    g_autofree char *page = field_report_html(&report);
-    return file_write_text(path, page, FILE_SHARED, error);
+    return model_use_write_page(use, field_report_html(&report), error);
 }
 
 bool eval_field_command(int argc, char **argv, GError **error) {
-    gboolean as_json = FALSE;
-    g_autofree char *page_path = NULL;
     g_autofree char *layers = NULL;
-    double horizon_s = 11.25;
+    double horizon_s = NAN;
     const GOptionEntry options[] = {
         {"layers", 0, 0, G_OPTION_ARG_STRING, &layers, "Only these, such as 16-20", "RANGE"},
         {"horizon-s", 0, 0, G_OPTION_ARG_DOUBLE, &horizon_s, "How far to roll the forecasts on (11.25)",
          "SECONDS"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path, "Also write a page with heat maps and charts",
-         "FILE.html"},
+
         {0},
     };
     Usage usage = {
         "--model MODEL DIR...",
         "Scores a field model on recordings of walls. Only those that it was not trained on say how it will do.",
         options,
-        model_options,
+        NULL,
         1,
         -1};
-    char **paths = command_parse(&usage, argc, argv, error);
+    ModelUse use;
+    char **paths = eval_parse(&usage, argc, argv, &use, error);
     LayerRange range;
-    g_autoptr(FieldModel) model =
-        paths && check_report_path(page_path, error) && layer_range_parse(layers, &range, error)
-            ? field_model_read_file(model_path, error)
-            : NULL;
+    g_autoptr(FieldModel) model = paths && layer_range_parse(layers, &range, error)
+                                      ? field_model_read_file(use.model_path, error)
+                                      : NULL;
     if (!model)
         return false;
     const FieldSequence like = field_config_shape(model->config);
+    if (isnan(horizon_s))
+        horizon_s = CLAMP(usual_horizon_s, like.interval_s, FIELD_MOST_STEPS * like.interval_s);
     if (!(horizon_s >= like.interval_s && horizon_s <= FIELD_MOST_STEPS * like.interval_s))
         return FAIL_USAGE(error, "--horizon-s is from %g to %g", like.interval_s,
                           FIELD_MOST_STEPS * like.interval_s);
@@ -103,13 +96,12 @@ bool eval_field_command(int argc, char **argv, GError **error) {
     if (evaluations->arc_on.windows == 0)
         return FAIL(error, ERROR_INVALID, "nothing to score: no %zu frames in a row have the arc on in them",
                     model->config->known_frames + model->config->horizon_frames);
-    if (as_json)
+    if (use.as_json)
         print_json(evaluations, steps);
     else
         print_table(model->config, evaluations, steps);
-    return !page_path ||
-           write_page(page_path, (FieldReport){model, .evaluations = evaluations, .steps = steps}, walls,
-                      error);
+    return !use.page_path ||
+           write_page(&use, (FieldReport){model, .evaluations = evaluations, .steps = steps}, walls, error);
 }
 
 /* `forecasts` may be NULL. */
@@ -149,13 +141,13 @@ bool predict_field_command(int argc, char **argv, GError **error) {
     Usage usage = {"--model MODEL DIR",
                    "Writes a row for each frame of a wall's recording, as the thermal agent would.",
                    options,
-                   model_options,
+                   NULL,
                    1,
                    1};
-    char **paths = command_parse(&usage, argc, argv, error);
-    g_autoptr(FieldModel) model = paths && (!output || file_check_writable(output, error))
-                                      ? field_model_read_file(model_path, error)
-                                      : NULL;
+    ModelUse use;
+    char **paths = predict_parse(&usage, argc, argv, &use, error);
+    g_autoptr(FieldModel) model =
+        paths && output_check(output, ".npy", error) ? field_model_read_file(use.model_path, error) : NULL;
     g_autoptr(FieldReader) reader = model ? field_reader_open(paths[0], false, error) : NULL;
     if (!reader)
         return false;

@@ -1,19 +1,12 @@
 /* `eval` and `predict` for a history model. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/model_use.h"
 #include "cloud/report/history_report.h"
-#include "common/base/files.h"
 #include "common/tasks/history/model_file.h"
 #include "common/tasks/history/outlook.h"
 #include "common/tasks/history/track_files.h"
 
 #include <math.h>
-
-static char *model_path;
-
-static const GOptionEntry model_options[] = {
-    {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model_path, "The model file", "MODEL"},
-    {0},
-};
 
 /* Warns of those that lie outside the trained range. */
 static bool check_tracks(const HistoryModel *model, const GPtrArray *tracks, GError **error) {
@@ -58,38 +51,25 @@ static void print_json(const HistoryEvaluation *scores) {
 }
 
 bool eval_history_command(int argc, char **argv, GError **error) {
-    gboolean as_json = FALSE;
-    g_autofree char *page_path = NULL;
-    const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path,
-         "Also write a page with charts and a power-speed map", "FILE.html"},
-        {0},
-    };
     Usage usage = {
         "--model MODEL FILE|DIR...",
         "Scores a history model on measured tracks. Only those that it was not trained on say how it will do.",
-        options,
-        model_options,
-        1,
-        -1};
-    char **paths = command_parse(&usage, argc, argv, error);
-    g_autoptr(HistoryModel) model =
-        paths && check_report_path(page_path, error) ? history_model_read_file(model_path, error) : NULL;
+        .least_operands = 1, .most_operands = -1};
+    ModelUse use;
+    char **paths = eval_parse(&usage, argc, argv, &use, error);
+    g_autoptr(HistoryModel) model = paths ? history_model_read_file(use.model_path, error) : NULL;
     g_autoptr(GPtrArray) tracks =
         model ? tracks_read(paths, &(TrackDefaults){model->config->length_mm}, error) : NULL;
     if (!tracks || !check_tracks(model, tracks, error))
         return false;
     const HistoryEvaluation scores = history_evaluate(model, tracks);
-    if (as_json)
+    if (use.as_json)
         print_json(&scores);
     else
         print_table(&scores, tracks->len);
-    if (!page_path)
-        return true;
-    g_autofree char *name = g_filename_display_basename(model_path);
-    g_autofree char *page = history_report_html(model, name, tracks, &scores);
-    return file_write_text(page_path, page, FILE_SHARED, error);
+    g_autofree char *name = model_use_name(&use);
+    return !use.page_path ||
+           model_use_write_page(&use, history_report_html(model, name, tracks, &scores), error);
 }
 
 static void print_map(const HistoryModel *model, const Scan *like) {
@@ -151,17 +131,18 @@ bool predict_history_command(int argc, char **argv, GError **error) {
         "--model MODEL [FILE|DIR...]",
         "Writes the temperature history of a laser track as CSV, for the given settings or for each run in the files.",
         options,
-        model_options,
+        NULL,
         0,
         -1};
-    char **paths = command_parse(&usage, argc, argv, error);
+    ModelUse use;
+    char **paths = predict_parse(&usage, argc, argv, &use, error);
     if (!paths)
         return false;
     if (*paths && (as_map || !isnan(fmax(asked.power_w, fmax(asked.speed_m_s, asked.spot_um)))))
         return FAIL_USAGE(error, "give files or options, not both");
     if (as_map && !isnan(fmax(asked.power_w, asked.speed_m_s)))
         return FAIL_USAGE(error, "--map goes over all powers and speeds, and takes only --spot-um");
-    g_autoptr(HistoryModel) model = history_model_read_file(model_path, error);
+    g_autoptr(HistoryModel) model = history_model_read_file(use.model_path, error);
     if (!model)
         return false;
     const TrackDefaults defaults = {model->config->length_mm, model->config->points};

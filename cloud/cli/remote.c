@@ -163,8 +163,9 @@ json_t *call_send_json(const Remote *remote, const Call *call, GError **error) {
 void call_print(const Remote *remote, const Call *call, const json_t *reply) {
     g_autoptr(json_t) alone = json_pack("[O]", reply);
     const json_t *items = json_object_get(reply, "items");
-    if (call->as_json)
-        json_print(reply);
+    g_autofree char *exact = call->as_json ? json_text(reply) : NULL;
+    if (exact)
+        puts(exact);
     else if (remote->columns)
         print_table(items ? items : alone, remote->columns);
     else

@@ -1,6 +1,6 @@
 /* Simulated recordings, for trying the product without a cell. */
 #include "cloud/cli/commands.h"
-#include "common/base/files.h"
+#include "cloud/cli/output.h"
 #include "common/base/log.h"
 #include "common/sim/film_files.h"
 #include "common/sim/weld_sim.h"
@@ -65,7 +65,7 @@ static bool write_weld(const Request *request, const Schema *schema, int index, 
 static bool write_welds(const Request *request, GError **error) {
     g_autoptr(Config) config = config_new();
     ProgressLine progress = {0};
-    bool written = folder_make(request->folder, error);
+    bool written = true;
     for (int i = 0; written && i < request->welds; i++) {
         progress_show(&progress, "simulating", (double)i / request->welds);
         written = write_weld(request, &config->schema, i, error);
@@ -112,5 +112,6 @@ bool simulate_melt_pool_command(int argc, char **argv, GError **error) {
     if (!request.condition)
         request.condition = g_strdup(weld_sim_conditions[0]);
     return check_request(&request, conditions, error) &&
+           output_make_simulation_folder(request.folder, error) &&
            (request.masks ? write_masks : write_welds)(&request, error);
 }

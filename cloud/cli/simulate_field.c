@@ -1,5 +1,6 @@
 /* A simulated wall, written as a recording. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/output.h"
 #include "common/base/files.h"
 #include "common/base/settings_options.h"
 #include "common/formats/npy.h"
@@ -32,14 +33,6 @@ static bool write_sequences(FieldSequence *sequence, GError **error) {
     return written;
 }
 
-/* A measured recording must never be written over. */
-static bool check_folder(GError **error) {
-    g_autofree char *mark = g_build_filename(folder, "sequences", "S.npy", NULL);
-    g_autoptr(GPtrArray) files = folder_make(folder, error) ? folder_list(folder, error) : NULL;
-    return files && (files->len == 0 || g_file_test(mark, G_FILE_TEST_EXISTS) ||
-                     FAIL(error, ERROR_CONFLICT, "%s holds other files; name a new folder", folder));
-}
-
 bool simulate_field_command(int argc, char **argv, GError **error) {
     const Usage usage = {"-o DIR",
                          "Simulates the heat in a wall as it is built, and writes a recording of it.\n"
@@ -52,7 +45,7 @@ bool simulate_field_command(int argc, char **argv, GError **error) {
     if (!folder)
         return FAIL_USAGE(error, "name the folder to write with -o");
     g_autoptr(TorchPath) plan = wall_plan(&settings, error);
-    if (!plan || !check_folder(error))
+    if (!plan || !output_make_simulation_folder(folder, error))
         return false;
     g_autoptr(FieldSequence) sequence =
         camera ? wall_film(&settings, seed, false, error) : wall_simulate(&settings, NULL, error);

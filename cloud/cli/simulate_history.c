@@ -1,5 +1,6 @@
 /* Simulated laser tracks, as tables or as frames. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/output.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/settings_options.h"
@@ -55,7 +56,7 @@ bool simulate_history_command(int argc, char **argv, GError **error) {
     Random random = random_seeded(seed);
     g_autofree Scan *scans = laser_design(&settings, count, &random);
     ProgressLine progress = {0};
-    bool written = folder_make(folder, error);
+    bool written = output_make_simulation_folder(folder, error);
     for (int i = 0; written && i < count; i++) {
         progress_show(&progress, "simulating", (double)i / count);
         written = write_track(&settings, &scans[i], i, &random, error);

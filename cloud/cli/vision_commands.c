@@ -2,8 +2,8 @@
 #include "cloud/cli/vision_commands.h"
 
 #include "cloud/cli/commands.h"
+#include "cloud/cli/model_use.h"
 #include "cloud/report/segmenter_report.h"
-#include "common/base/files.h"
 #include "common/base/settings_options.h"
 #include "common/base/text.h"
 #include "common/tasks/vision/measures.h"
@@ -29,25 +29,13 @@ static void print_score(const SegmenterTrial *trial, bool as_json) {
 }
 
 bool eval_segmenter_command(int argc, char **argv, GError **error) {
-    gboolean as_json = FALSE;
-    g_autofree char *model = NULL;
-    g_autofree char *page_path = NULL;
-    const GOptionEntry options[] = {
-        {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "The segmenter", "MODEL"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path, "Also write a page with overlays", "FILE.html"},
-        {0},
-    };
     Usage usage = {
         "--model MODEL DIR...",
         "Scores a segmenter on frames with masks. Only frames that it was not trained on say how it will do.",
-        options,
-        NULL,
-        1,
-        -1};
-    char **paths = command_parse(&usage, argc, argv, error);
-    g_autoptr(Segmenter) segmenter =
-        paths && check_report_path(page_path, error) ? segmenter_read_file(model, error) : NULL;
+        .least_operands = 1, .most_operands = -1};
+    ModelUse use;
+    char **paths = eval_parse(&usage, argc, argv, &use, error);
+    g_autoptr(Segmenter) segmenter = paths ? segmenter_read_file(use.model_path, error) : NULL;
     g_autoptr(GPtrArray) examples = segmenter ? examples_read(paths, segmenter->design, error) : NULL;
     if (!examples)
         return false;
@@ -56,10 +44,9 @@ bool eval_segmenter_command(int argc, char **argv, GError **error) {
     SegmenterTrial trial = {eye, examples, ious, .fixed = fixed_mask_score(examples, examples)};
     if (!examples_score(eye, examples, &trial.score, ious, error))
         return false;
-    print_score(&trial, as_json);
-    g_autofree char *name = g_filename_display_basename(model);
-    g_autofree char *page = page_path ? segmenter_report_html(&trial, name) : NULL;
-    return !page || file_write_text(page_path, page, FILE_SHARED, error);
+    print_score(&trial, use.as_json);
+    g_autofree char *name = model_use_name(&use);
+    return !use.page_path || model_use_write_page(&use, segmenter_report_html(&trial, name), error);
 }
 
 static bool measure_command(int argc, char **argv, GError **error) {
@@ -112,7 +99,8 @@ static bool calibrate_command(int argc, char **argv, GError **error) {
     if (!json_equal(settings, asked))
         return FAIL_USAGE(error, "only [camera] settings can change without training");
     g_autoptr(Segmenter) segmenter = segmenter_new(design, given->weights, given->lineage, error);
-    if (!segmenter || (output && !segmenter_write_file(segmenter, output, error)))
+    if (!segmenter ||
+        (output && !(bundle_check_output(output, error) && segmenter_write_file(segmenter, output, error))))
         return false;
     if (!output && segmenter->calibration != given->calibration)
         return FAIL_USAGE(error, "name the model file with -o");

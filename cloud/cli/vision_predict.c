@@ -1,4 +1,5 @@
 /* weldloop predict, for a segmenter: what the agents would make of some frames. */
+#include "cloud/cli/model_use.h"
 #include "cloud/cli/vision_commands.h"
 #include "common/base/clock.h"
 #include "common/tasks/melt_pool/gauge.h"
@@ -9,7 +10,7 @@
 #include "common/tasks/vision/segmenter_file.h"
 
 typedef struct {
-    char *model;
+    ModelUse use;
     double rate_hz;
     double offset_mm;
     double speed_mm_s;
@@ -83,7 +84,7 @@ static bool print_seam(Reel *reel, const char *name, const Config *config, const
 }
 
 static bool print_all(char **paths, const Request *request, GError **error) {
-    g_autoptr(Segmenter) segmenter = segmenter_read_file(request->model, error);
+    g_autoptr(Segmenter) segmenter = segmenter_read_file(request->use.model_path, error);
     g_autoptr(GPtrArray) reels = segmenter ? recording_find(paths, error) : NULL;
     if (!reels)
         return false;
@@ -100,7 +101,8 @@ static bool print_all(char **paths, const Request *request, GError **error) {
     puts(header->str);
     for (size_t i = 0; i < reels->len; i++) {
         g_autofree char *name = recording_name(reels->pdata[i]);
-        g_autoptr(Reel) reel = reel_open(reels->pdata[i], config, request->rate_hz, error);
+        g_autoptr(Reel) reel =
+            reel_open(reels->pdata[i], config, seam && request->rate_hz == 0 ? NAN : request->rate_hz, error);
         if (!reel || !(seam ? print_seam(reel, name, config, request, error)
                             : print_features(reel, name, config, error)))
             return false;
@@ -111,9 +113,8 @@ static bool print_all(char **paths, const Request *request, GError **error) {
 bool predict_segmenter_command(int argc, char **argv, GError **error) {
     Request request = {.offset_mm = NAN, .speed_mm_s = NAN};
     const GOptionEntry options[] = {
-        {"model", 'm', 0, G_OPTION_ARG_FILENAME, &request.model, "The segmenter", "MODEL"},
-        {"rate-hz", 0, 0, G_OPTION_ARG_DOUBLE, &request.rate_hz, "Of frames that have no times (100)",
-         "RATE"},
+        {"rate-hz", 0, 0, G_OPTION_ARG_DOUBLE, &request.rate_hz,
+         "Of frames that have no times (a pool camera's: 100)", "RATE"},
         {"offset-mm", 0, 0, G_OPTION_ARG_DOUBLE, &request.offset_mm, "How far a seam camera trails the torch",
          "MM"},
         {"speed-mm-s", 0, 0, G_OPTION_ARG_DOUBLE, &request.speed_mm_s,
@@ -128,8 +129,6 @@ bool predict_segmenter_command(int argc, char **argv, GError **error) {
         NULL,
         1,
         -1};
-    char **paths = command_parse(&usage, argc, argv, error);
-    bool printed = paths && reel_check_rate(request.rate_hz, error) && print_all(paths, &request, error);
-    g_free(request.model);
-    return printed;
+    char **paths = predict_parse(&usage, argc, argv, &request.use, error);
+    return paths && reel_check_rate(request.rate_hz, error) && print_all(paths, &request, error);
 }

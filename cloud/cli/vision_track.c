@@ -1,4 +1,5 @@
 /* weldloop vision track. */
+#include "cloud/cli/output.h"
 #include "cloud/cli/vision_commands.h"
 #include "common/base/files.h"
 #include "common/base/json.h"
@@ -125,7 +126,8 @@ bool track_command(int argc, char **argv, GError **error) {
         1,
         1};
     char **paths = command_parse(&usage, argc, argv, error);
-    if (!paths || !check_plan(&plan, error))
+    if (!paths || !check_plan(&plan, error) || !output_check(paths_file, ".csv", error) ||
+        !output_check(overlay_file, ".png", error))
         return false;
     g_autoptr(Tracker) tracker = tracker_new(&plan);
     g_autoptr(Image) last = follow(paths[0], tracker, error);

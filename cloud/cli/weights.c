@@ -1,5 +1,6 @@
 /* Weights to and from PyTorch, as safetensors. */
 #include "cloud/cli/commands.h"
+#include "cloud/cli/output.h"
 #include "common/base/files.h"
 #include "common/formats/safetensors.h"
 #include "common/models/cbn_bpnn.h"
@@ -134,7 +135,7 @@ static bool import_command(Importer *importer, const char *description, int argc
     if (!output)
         return FAIL_USAGE(error, "name the model file with -o");
     g_autoptr(GBytes) file = file_read(paths[0], BUNDLE_MOST_BYTES, error);
-    if (!file || !file_check_writable(output, error))
+    if (!file || !bundle_check_output(output, error))
         return false;
     return import_file(importer, file, (Import){.recordings = recordings, .output = output}, error) ||
            FAIL_WITHIN(error, "%s: ", paths[0]);
@@ -173,7 +174,9 @@ bool export_command(int argc, char **argv, GError **error) {
         return false;
     if (!output || !model == !paths[0])
         return FAIL_USAGE(error, "expected %s", usage.operands);
-    g_autoptr(Bundle) bundle = bundle_read_file(model ? model : paths[0], error);
+    g_autoptr(Bundle) bundle = output_check(output, ".safetensors", error)
+                                   ? bundle_read_file(model ? model : paths[0], error)
+                                   : NULL;
     if (!bundle)
         return false;
     g_autofree char *manifest = json_text(bundle->manifest);

@@ -1,5 +1,7 @@
 #include "cloud/report/excerpt.h"
 
+#include "common/base/order.h"
+
 enum { START_FRAMES = 200, STRETCH_FRAMES = 1000 };
 
 typedef struct {
@@ -10,8 +12,7 @@ typedef struct {
 } Stretch;
 
 static int by_rank(const void *left, const void *right) {
-    double difference = ((const Stretch *)left)->rank - ((const Stretch *)right)->rank;
-    return (difference > 0) - (difference < 0);
+    return order_of(((const Stretch *)left)->rank, ((const Stretch *)right)->rank);
 }
 
 static bool has_trouble(const Stretch *stretch) {

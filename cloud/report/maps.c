@@ -56,22 +56,22 @@ static void offer_weld(Reservoir *reservoir, const Subject *subject, Weld *weld,
 }
 
 /* Centred in the chart, at one scale for both axes. */
-static void fit_to_chart(Point *points, size_t count) {
-    Point low = {INFINITY, INFINITY};
-    Point high = {-INFINITY, -INFINITY};
+static void fit_to_chart(MapPoint *points, size_t count) {
+    MapPoint low = {INFINITY, INFINITY};
+    MapPoint high = {-INFINITY, -INFINITY};
     for (size_t i = 0; i < count; i++) {
-        low = (Point){fminf(low.x, points[i].x), fminf(low.y, points[i].y)};
-        high = (Point){fmaxf(high.x, points[i].x), fmaxf(high.y, points[i].y)};
+        low = (MapPoint){fminf(low.x, points[i].x), fminf(low.y, points[i].y)};
+        high = (MapPoint){fmaxf(high.x, points[i].x), fmaxf(high.y, points[i].y)};
     }
     float scale = fminf((WIDTH - 2 * MARGIN) / fmaxf(high.x - low.x, 1),
                         (HEIGHT - 2 * MARGIN) / fmaxf(high.y - low.y, 1));
     for (size_t i = 0; i < count; i++)
-        points[i] = (Point){(WIDTH + scale * (2 * points[i].x - low.x - high.x)) / 2,
-                            (HEIGHT + scale * (2 * points[i].y - low.y - high.y)) / 2};
+        points[i] = (MapPoint){(WIDTH + scale * (2 * points[i].x - low.x - high.x)) / 2,
+                               (HEIGHT + scale * (2 * points[i].y - low.y - high.y)) / 2};
 }
 
 /* In the reservoir's order. */
-static Point *map_layer(const Model *model, Value layer, const Reservoir *reservoir, Random *random) {
+static MapPoint *map_layer(const Model *model, Value layer, const Reservoir *reservoir, Random *random) {
     Network network = model_network(model);
     network.output = layer;
     g_autoptr(Runtime) runtime = runtime_new(&network, NO_VALUE, 1);
@@ -83,12 +83,12 @@ static Point *map_layer(const Model *model, Value layer, const Reservoir *reserv
             const float *inputs[2] = {window_at(reservoir, state, slot)};
             memcpy(vectors + count++ * width, runtime_run(runtime, inputs, 1), width * sizeof(float));
         }
-    Point *points = tsne_map(vectors, count, width, random_bits(random));
+    MapPoint *points = tsne_map(vectors, count, width, random_bits(random));
     fit_to_chart(points, count);
     return points;
 }
 
-static void put_map(GString *page, const char *heading, const Reservoir *reservoir, const Point *points) {
+static void put_map(GString *page, const char *heading, const Reservoir *reservoir, const MapPoint *points) {
     put(page, "<div><h3>%s</h3>", heading);
     chart_begin(page, WIDTH, HEIGHT, heading);
     put(page, "<rect class='grid' x='.5' y='.5' width='%d' height='%d' rx='4'/>", WIDTH - 1, HEIGHT - 1);
@@ -127,7 +127,7 @@ void put_maps(GString *page, const Subject *subject, const GPtrArray *welds, Ran
         Value layer = graph_find(model->graph, layers[i].value);
         if (layer == NO_VALUE)
             continue;
-        g_autofree Point *points = map_layer(model, layer, &reservoir, random);
+        g_autofree MapPoint *points = map_layer(model, layer, &reservoir, random);
         put_map(page, layers[i].heading, &reservoir, points);
     }
     put(page, "</div>");

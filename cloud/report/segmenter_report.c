@@ -1,6 +1,7 @@
 #include "cloud/report/segmenter_report.h"
 
 #include "cloud/report/plot.h"
+#include "common/base/order.h"
 #include "common/tasks/vision/measures.h"
 #include "common/tasks/vision/overlay.h"
 
@@ -43,7 +44,7 @@ static void put_overlays(GString *page, const SegmenterTrial *trial, const char 
 static int worse_first(const void *left, const void *right, void *ious) {
     const double a = fmin(((const double *)ious)[*(const size_t *)left], 1),
                  b = fmin(((const double *)ious)[*(const size_t *)right], 1);
-    return (a > b) - (a < b);
+    return order_of(a, b);
 }
 
 static void put_pictures(GString *page, const SegmenterTrial *trial) {

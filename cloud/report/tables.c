@@ -1,5 +1,6 @@
 /* The figures that are shown as numbers. */
 #include "cloud/report/sections.h"
+#include "common/base/order.h"
 
 #include <math.h>
 
@@ -76,7 +77,7 @@ typedef struct {
 static int by_accuracy(const void *left, const void *right) {
     double a = fmin(score_balanced_accuracy(&(*(const Condition *const *)left)->score), 2);
     double b = fmin(score_balanced_accuracy(&(*(const Condition *const *)right)->score), 2);
-    return (a > b) - (a < b);
+    return order_of(a, b);
 }
 
 static GPtrArray *sum_by_condition(const GPtrArray *welds, const Score *scores) {

@@ -2,6 +2,7 @@
 #include "cloud/report/sections.h"
 
 #include "common/base/clock.h"
+#include "common/base/order.h"
 #include "common/tasks/melt_pool/targets.h"
 
 enum { MOST_WELDS = 12, MOST_COLUMNS = 900 };
@@ -146,8 +147,7 @@ static int most_wrong_first(const void *left, const void *right) {
         return missed_collapses(a) > missed_collapses(b) ? -1 : 1;
     if (a->false_alarms != b->false_alarms)
         return a->false_alarms > b->false_alarms ? -1 : 1;
-    double difference = fmin(score_accuracy(a), 2) - fmin(score_accuracy(b), 2);
-    return (difference > 0) - (difference < 0);
+    return order_of(fmin(score_accuracy(a), 2), fmin(score_accuracy(b), 2));
 }
 
 void put_timelines(GString *page, const Subject *subject, const GPtrArray *welds, const Score *scores) {

@@ -67,20 +67,20 @@ static float *affinities_of(const float *vectors, size_t count, size_t width) {
 }
 
 typedef struct {
-    Point pull; /* towards its neighbours */
-    Point push; /* away from all, before normalising */
-    Point velocity;
+    MapPoint pull; /* towards its neighbours */
+    MapPoint push; /* away from all, before normalising */
+    MapPoint velocity;
 } Motion;
 
 /* Returns the sum of all pairs' closeness, which normalises the pushes. */
-static float find_forces(const float *affinities, const Point *points, size_t count, Motion *motions) {
+static float find_forces(const float *affinities, const MapPoint *points, size_t count, Motion *motions) {
     float total = 0;
     for (size_t i = 0; i < count; i++) {
-        Point pull = {0};
-        Point push = {0};
+        MapPoint pull = {0};
+        MapPoint push = {0};
         float sum = 0;
         for (size_t j = 0; j < count; j++) {
-            Point away = {points[i].x - points[j].x, points[i].y - points[j].y};
+            MapPoint away = {points[i].x - points[j].x, points[i].y - points[j].y};
             float closeness = 1 / (1 + away.x * away.x + away.y * away.y);
             pull.x -= affinities[i * count + j] * closeness * away.x;
             pull.y -= affinities[i * count + j] * closeness * away.y;
@@ -95,8 +95,8 @@ static float find_forces(const float *affinities, const Point *points, size_t co
     return total;
 }
 
-Point *tsne_map(const float *vectors, size_t count, size_t width, uint64_t seed) {
-    Point *points = g_new0(Point, count);
+MapPoint *tsne_map(const float *vectors, size_t count, size_t width, uint64_t seed) {
+    MapPoint *points = g_new0(MapPoint, count);
     if (count < 2)
         return points;
     Random random = random_seeded(seed);

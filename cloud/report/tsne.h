@@ -8,7 +8,7 @@
 typedef struct {
     float x;
     float y;
-} Point;
+} MapPoint;
 
 /* A place in the plane for each of `count` vectors, where near ones stay near. The caller frees them. */
-Point *tsne_map(const float *vectors, size_t count, size_t width, uint64_t seed);
+MapPoint *tsne_map(const float *vectors, size_t count, size_t width, uint64_t seed);

@@ -1,6 +1,6 @@
 /* What the `train` commands share. */
 #include "cloud/trainer/commands.h"
-#include "common/base/files.h"
+#include "common/bundle/bundle.h"
 
 static bool show_progress(void *line, const char *stage, double fraction) {
     progress_show(line, stage, fraction);
@@ -23,10 +23,10 @@ static const GOptionEntry options[] = {
 };
 
 char **train_parse(const Usage *own, int argc, char **argv, GError **error) {
-    Usage usage = {own->operands, own->description, options, own->shared_options, 1, -1, own->options};
+    Usage usage = {own->operands, own->description, options, own->shared_options, 1, -1, {own->options}};
     char **paths = command_parse(&usage, argc, argv, error);
     bool ready = paths && (output || FAIL_USAGE(error, "name the model file with -o")) &&
-                 file_check_writable(output, error) && (!device || torch_choose_device(device, error));
+                 bundle_check_output(output, error) && (!device || torch_choose_device(device, error));
     return ready ? paths : NULL;
 }
 

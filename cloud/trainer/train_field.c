@@ -2,7 +2,7 @@
 #include "cloud/trainer/commands.h"
 #include "common/base/settings_options.h"
 #include "common/tasks/field/model_file.h"
-#include "common/tasks/field/recording.h"
+#include "common/tasks/field/recording_settings.h"
 #include "common/tasks/field/walls.h"
 
 static char *layers;
@@ -21,13 +21,14 @@ static const GOptionEntry options[] = {
 /* That of the first recording. */
 static bool take_material(FieldConfig *config, char **paths, GError **error) {
     g_autoptr(GPtrArray) folders = field_recordings_named(paths, error);
-    g_autoptr(FieldReader) reader = folders ? field_reader_open(folders->pdata[0], false, error) : NULL;
-    if (!reader)
+    if (!folders)
         return false;
-    g_strfreev(config->material.properties);
-    config->material = *field_reader_material(reader);
-    config->material.properties = g_strdupv(config->material.properties);
-    return true;
+    RecordingSettings first;
+    bool read = recording_settings_read(folders->pdata[0], &first, error);
+    config->material = first.material;
+    first.material.properties = NULL;
+    recording_settings_clear(&first);
+    return read;
 }
 
 static FieldModel *from_scratch(char **paths, LayerRange range, const Progress *progress, GError **error) {

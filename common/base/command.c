@@ -86,8 +86,8 @@ static bool parse_configured(const Usage *usage, const GOptionEntry **tables, GO
 char **command_parse(const Usage *usage, int argc, char **argv, GError **error) {
     g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
     g_option_context_set_summary(context, usage->description);
-    const GOptionEntry *given[] = {usage->options, usage->shared_options, usage->more_options,
-                                   usage->yet_more_options};
+    const GOptionEntry *given[] = {usage->options, usage->shared_options, usage->more_options[0],
+                                   usage->more_options[1]};
     const GOptionEntry *tables[G_N_ELEMENTS(given) + 1] = {0};
     for (size_t i = 0, count = 0; i < G_N_ELEMENTS(given); i++)
         if (given[i])

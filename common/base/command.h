@@ -22,9 +22,8 @@ typedef struct {
     const GOptionEntry *options;
     const GOptionEntry *shared_options; /* may be NULL */
     int least_operands;
-    int most_operands;                /* -1 for any number */
-    const GOptionEntry *more_options; /* may be NULL */
-    const GOptionEntry *yet_more_options;
+    int most_operands;                   /* -1 for any number */
+    const GOptionEntry *more_options[2]; /* may be NULL */
     const char *service; /* its name, if it also takes options from a file and the environment */
     bool assists;        /* it is not the service itself, and takes only some of those */
 } Usage;

@@ -27,9 +27,20 @@ GBytes *file_read(const char *path, size_t limit_bytes, GError **error) {
     return g_file_get_contents(path, &content, &size, error) ? g_bytes_new_take(content, size) : NULL;
 }
 
+char *file_read_long_text(const char *path, size_t limit_bytes, GError **error) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    g_autoptr(GBytes) content = file_read(path, limit_bytes, error);
+    if (!content)
+        return NULL;
+    size_t size = 0;
+    const char *text = g_bytes_get_data(content, &size);
+    if (strlen(text) < size)
+        return FAIL_NULL(error, ERROR_INVALID, "%s: damaged, or not UTF-8 text", path);
+    return g_strdup(text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0));
+}
+
 char *file_read_text(const char *path, GError **error) {
-    g_autoptr(GBytes) content = file_read(path, TEXT_LIMIT_BYTES, error);
-    return content ? g_strdup(g_bytes_get_data(content, NULL)) : NULL;
+    return file_read_long_text(path, TEXT_LIMIT_BYTES, error);
 }
 
 bool file_check_writable(const char *path, GError **error) {

@@ -8,7 +8,10 @@ enum { FILE_PRIVATE = 0600, FILE_SHARED = 0666 };
 /* Refuses a file larger than the limit before reading it. A NUL follows the bytes. */
 GBytes *file_read(const char *path, size_t limit_bytes, GError **error);
 
-/* The same, for a key, a certificate or other short text. */
+/* The same for text, without its byte-order mark. A NUL in it is an error. */
+char *file_read_long_text(const char *path, size_t limit_bytes, GError **error);
+
+/* For a key, a certificate or other short text. */
 char *file_read_text(const char *path, GError **error);
 
 /* Durable on return. After a crash the path holds the old content or the new, whole. */

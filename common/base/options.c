@@ -80,11 +80,11 @@ static bool take_from_environment(const Gathering *gathering, GError **error) {
     return true;
 }
 
-static bool find_file(char **argv, GError **error) {
+bool options_peek(const GOptionEntry *options, char **argv, GError **error) {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_set_ignore_unknown_options(context, TRUE);
-    g_option_context_add_main_entries(context, options_file_option, NULL);
+    g_option_context_add_main_entries(context, options, NULL);
     g_auto(GStrv) copy = g_strdupv(argv);
     return g_option_context_parse_strv(context, &copy, error);
 }
@@ -92,7 +92,7 @@ static bool find_file(char **argv, GError **error) {
 GStrv options_gather(const OptionSet *set, char **argv, GError **error) {
     g_autoptr(GHashTable) values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Gathering gathering = {set, values};
-    bool found = find_file(argv, error);
+    bool found = options_peek(options_file_option, argv, error);
     g_autofree char *path = g_steal_pointer(&file_path);
     if (!found || (path && !settings_visit_file(path, take_from_file, &gathering, error)) ||
         !take_from_environment(&gathering, error))

@@ -13,6 +13,9 @@ typedef struct {
     bool partial;                /* the service has more options than these, which are passed over */
 } OptionSet;
 
+/* Parses only these options, ahead of the others, and leaves the arguments as they are. */
+bool options_peek(const GOptionEntry *options, char **argv, GError **error);
+
 /* What the file and the environment say, as arguments to put in front of the command line's. */
 GStrv options_gather(const OptionSet *set, char **argv, GError **error);
 

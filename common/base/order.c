@@ -4,12 +4,11 @@
 #include <stdbool.h>
 
 int order_floats(const void *left, const void *right) {
-    return (*(const float *)left > *(const float *)right) - (*(const float *)left < *(const float *)right);
+    return order_of(*(const float *)left, *(const float *)right);
 }
 
 int order_doubles(const void *left, const void *right) {
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
+    return order_of(*(const double *)left, *(const double *)right);
 }
 
 int order_names(const char *left, const char *right) {

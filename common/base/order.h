@@ -1,6 +1,10 @@
 /* Orders for qsort() and its like. */
 #pragma once
 
+static inline int order_of(double left, double right) {
+    return (left > right) - (left < right);
+}
+
 int order_floats(const void *left, const void *right);
 int order_doubles(const void *left, const void *right);
 

@@ -131,12 +131,10 @@ static bool visit_section(GKeyFile *file, const char *section, SettingVisitor *v
 }
 
 bool settings_visit_file(const char *path, SettingVisitor *visit, void *context, GError **error) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    g_autofree char *content = file_read_text(path, error);
-    if (!content)
+    g_autofree char *text = file_read_text(path, error);
+    if (!text)
         return false;
-    g_strdelimit(content, "\r", '\n');
-    const char *text = content + (g_str_has_prefix(content, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    g_strdelimit(text, "\r", '\n');
     if (!g_utf8_validate(text, -1, NULL) || !*text)
         return FAIL(error, ERROR_INVALID, "%s: empty, or not UTF-8 text", path);
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -226,16 +224,24 @@ json_t *settings_to_json(const Setting *table, const void *source) {
     return json;
 }
 
-void settings_detach(const Setting *table, void *copy) {
+void *settings_copy(const Setting *table, const void *source, size_t size) {
+    void *copy = g_memdup2(source, size);
     for (const Setting *setting = table; setting->key; setting++)
         if (setting->type == SETTING_NAMES) {
             GStrv *names = field_of(setting, copy);
             *names = g_strdupv(*names);
         }
+    return copy;
 }
 
 void settings_clear(const Setting *table, void *target) {
     for (const Setting *setting = table; setting->key; setting++)
         if (setting->type == SETTING_NAMES)
             g_clear_pointer((GStrv *)field_of(setting, target), g_strfreev);
+}
+
+void settings_free(const Setting *table, void *target) {
+    if (target)
+        settings_clear(table, target);
+    g_free(target);
 }

@@ -40,6 +40,9 @@ bool settings_assign_job(const Setting *table, const json_t *assignments, const 
 bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) MUST_USE;
 json_t *settings_to_json(const Setting *table, const void *source);
 
-/* After a plain struct copy, gives the copy its own names. */
-void settings_detach(const Setting *table, void *copy);
+/* A copy of the struct, with names of its own. */
+void *settings_copy(const Setting *table, const void *source, size_t size);
+
+/* The first frees the names, and the second the struct too. It accepts NULL. */
 void settings_clear(const Setting *table, void *target);
+void settings_free(const Setting *table, void *target);

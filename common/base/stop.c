@@ -12,7 +12,8 @@ static atomic_bool requested;
 static int descriptor = -1;
 
 static void on_signal(G_GNUC_UNUSED int number) {
-    stop_request();
+    requested = true;
+    eventfd_write(descriptor, 1);
 }
 
 void stop_on_signals(void) {
@@ -20,13 +21,11 @@ void stop_on_signals(void) {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGHUP, &action, NULL);
+    struct sigaction inherited;
+    sigaction(SIGHUP, NULL, &inherited);
+    if (inherited.sa_handler != SIG_IGN) /* as under nohup */
+        sigaction(SIGHUP, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
-}
-
-void stop_request(void) {
-    requested = true;
-    eventfd_write(descriptor, 1);
 }
 
 bool stop_requested(void) {

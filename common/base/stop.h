@@ -7,7 +7,6 @@
 /* Also ignores SIGPIPE, so that a closed pipe is an ordinary write error. */
 void stop_on_signals(void);
 
-void stop_request(void);
 bool stop_requested(void);
 
 /* Readable once a stop is requested, for poll(). */

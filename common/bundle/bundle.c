@@ -1,12 +1,13 @@
 #include "common/bundle/bundle.h"
 
 #include "common/base/files.h"
-#include "common/bundle/envelope.h"
 #include "common/formats/safetensors.h"
+#include "common/wire/envelope.h"
 #include "common/wire/message.h"
 
 #include <bundle.pb-c.h>
 #include <math.h>
+#include <stdio.h>
 
 static const EnvelopeKind kind = {"WELDLOOP", "model"};
 static const float test_tolerance = 1e-3f;
@@ -68,6 +69,19 @@ Bundle *bundle_read_file(const char *path, GError **error) {
     return bundle ? bundle : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
+bool bundle_check_output(const char *path, GError **error) {
+    if (!file_check_writable(path, error))
+        return false;
+    char tag[sizeof kind.tag] = "";
+    FILE *existing = fopen(path, "rbe");
+    if (!existing)
+        return true;
+    bool replaceable = fread(tag, 1, sizeof tag - 1, existing) == 0 || g_str_equal(tag, kind.tag);
+    fclose(existing);
+    return replaceable ||
+           FAIL(error, ERROR_CONFLICT, "%s exists, and is not a model; name another file with -o", path);
+}
+
 GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error) {
     g_autoptr(GBytes) payload = envelope_open(&kind, file, NULL, NULL, error);
     return payload ? envelope_seal(&kind, payload, key) : NULL;
@@ -85,6 +99,13 @@ bool manifest_check(const json_t *manifest, const char *task, int version, GErro
         return FAIL(error, ERROR_INVALID, "the manifest is not of version %d, which this release reads",
                     version);
     return true;
+}
+
+bool manifest_read_settings(const json_t *manifest, const char *task, int version, const Setting *table,
+                            void *target, GError **error) {
+    return manifest_check(manifest, task, version, error) &&
+           (settings_read_json(table, json_object_get(manifest, "settings"), target, error) ||
+            FAIL_WITHIN(error, "manifest: "));
 }
 
 const Tensor *bundle_test_vector(const Bundle *bundle, const char *name, Shape shape, GError **error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
+#include "common/base/settings.h"
 #include "common/crypto/signing.h"
 #include "common/graph/tensors.h"
 
@@ -25,6 +26,10 @@ GBytes *bundle_encode(const Bundle *bundle);
 Bundle *bundle_decode(GBytes *file, const Hex *signer, GError **error);
 Bundle *bundle_read_file(const char *path, GError **error);
 
+/* Whether a model can be written there. It replaces only another model: with its name forgotten, -o would
+ * take the first recording's. */
+bool bundle_check_output(const char *path, GError **error) MUST_USE;
+
 /* The same bundle, signed. Says nothing of its quality: see task_check_bundle(). */
 GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error);
 
@@ -32,6 +37,10 @@ const char *bundle_task(const Bundle *bundle);
 
 /* Fails unless the manifest is for that task, and of that version. */
 bool manifest_check(const json_t *manifest, const char *task, int version, GError **error) MUST_USE;
+
+/* The same, and reads its "settings" into `target`. */
+bool manifest_read_settings(const json_t *manifest, const char *task, int version, const Setting *table,
+                            void *target, GError **error) MUST_USE;
 
 /* Fails unless the bundle has it, in that shape. */
 const Tensor *bundle_test_vector(const Bundle *bundle, const char *name, Shape shape, GError **error);

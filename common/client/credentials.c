@@ -23,7 +23,7 @@ json_t *credentials_to_json(const Credentials *credentials) {
                      (json_int_t)credentials->issued_us);
 }
 
-Credentials *credentials_from_json(const json_t *json, GError **error) {
+static Credentials *credentials_from_json(const json_t *json, GError **error) {
     g_autoptr(Credentials) credentials = g_new0(Credentials, 1);
     credentials->url = g_strdup(json_get_text(json, "url"));
     credentials->authority = g_strdup(json_get_text(json, "authority"));

@@ -25,7 +25,6 @@ void credentials_free(Credentials *credentials);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_free)
 
 json_t *credentials_to_json(const Credentials *credentials);
-Credentials *credentials_from_json(const json_t *json, GError **error);
 
 Credentials *credentials_read_file(const char *path, GError **error);
 bool credentials_write_file(const Credentials *credentials, const char *path, GError **error) MUST_USE;

@@ -3,6 +3,9 @@
 
 #include "common/bundle/bundle.h"
 
+/* Of a weld whose input names none. */
+#define DEFAULT_CONDITION "default"
+
 typedef struct {
     const char *name;
     /* Loads the bundle on the edge runtime, and reproduces its test vectors. */

@@ -1,7 +1,7 @@
 #include "common/wire/statements.h"
 
 #include "common/base/text.h"
-#include "common/bundle/envelope.h"
+#include "common/wire/envelope.h"
 
 static const EnvelopeKind handover_kind = {"WLHANDOV", "key handover"};
 static const EnvelopeKind assignment_kind = {"WLASSIGN", "assignment"};

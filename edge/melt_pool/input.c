@@ -22,7 +22,7 @@ const GOptionEntry input_options[] = {
     {"every-frame", 0, 0, G_OPTION_ARG_NONE, &video_options.every_frame,
      "Make the sender of frames wait, and drop none", NULL},
     {"rate-hz", 0, 0, G_OPTION_ARG_DOUBLE, &given.rate_hz,
-     "Of recorded frames that have no times (the model's)", "RATE"},
+     "Of recorded frames that have no times (a predictor's: the model's)", "RATE"},
     {"paced", 0, 0, G_OPTION_ARG_NONE, &given.paced, "Play recordings in real time, not at full speed", NULL},
     {"shared-clock", 0, 0, G_OPTION_ARG_NONE, &given.shared_clock,
      "Live times come from one clock for the whole cell, not from this device's", NULL},
@@ -53,8 +53,12 @@ bool input_check_options(char **recordings, GError **error) {
     return !given.condition || text_check_name("--condition", given.condition, error);
 }
 
-const FeedOptions *input_feed_options(void) {
-    return &given;
+bool input_assume_no_rate(GError **error) {
+    if (given.rate_hz > 0)
+        return true;
+    given.rate_hz = NAN;
+    return !video_format || !video_options.every_frame ||
+           FAIL_USAGE(error, "frames that wait have no times; give the camera's --rate-hz");
 }
 
 bool input_can_wait(void) {

@@ -10,7 +10,8 @@ extern const GOptionEntry input_options[];
 /* The rest is for after those options have been parsed. `recordings` are the command's operands, if any. */
 bool input_check_options(char **recordings, GError **error) MUST_USE;
 
-const FeedOptions *input_feed_options(void);
+/* After that, for a camera that need not run at the schema's rate: frames without times need --rate-hz. */
+bool input_assume_no_rate(GError **error) MUST_USE;
 
 /* Whether the input can be made to wait, as a file or a pipe can. */
 bool input_can_wait(void);

@@ -119,8 +119,7 @@ bool labeler_command(int argc, char **argv, GError **error) {
         agent_options,
         0,
         -1,
-        input_options,
-        port_options,
+        {input_options, port_options},
         LABELER_ROLE};
     char **recordings = command_parse(&usage, argc, argv, error);
     if (!recordings || !input_check_options(recordings, error))
@@ -129,7 +128,8 @@ bool labeler_command(int argc, char **argv, GError **error) {
         return FAIL_USAGE(error,
                           "say how far the seam camera trails the torch, with --offset-mm from 0 to 10000");
     g_autoptr(Config) config = config_from_options(NULL, error);
-    if (!config || (segmenter && !open_segmenter(&labeler, segmenter, &config->schema, error)))
+    if (!config || (segmenter && !(input_assume_no_rate(error) &&
+                                   open_segmenter(&labeler, segmenter, &config->schema, error))))
         return false;
     g_autoptr(Agent) agent = agent_start(&(AgentPlan){LABELER_ROLE, .lossless = input_can_wait()}, error);
     g_autoptr(Ports) ports = agent ? ports_open(agent, LABELER_ROLE, error) : NULL;

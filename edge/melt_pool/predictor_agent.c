@@ -45,8 +45,7 @@ bool predictor_command(int argc, char **argv, GError **error) {
                    agent_options,
                    0,
                    -1,
-                   input_options,
-                   port_options,
+                   {input_options, port_options},
                    PREDICTOR_ROLE};
     char **recordings = command_parse(&usage, argc, argv, error);
     if (!recordings || !input_check_options(recordings, error))

@@ -3,6 +3,7 @@
 #include "common/formats/npy.h"
 #include "common/sim/wall.h"
 #include "common/tasks/field/recording.h"
+#include "tests/support/small_walls.h"
 #include "tests/support/testing.h"
 
 #include <math.h>
@@ -320,6 +321,9 @@ static void a_path_may_be_a_robots_log_or_g_code(G_GNUC_UNUSED void **state) {
     }
     scratch_file("paths/path.csv", log->str);
     check_loads_the_wall(folder, 0.001);
+    recording("paths", "axis = y\nz_offset_mm = -100");
+    scratch_file("paths/path.csv", log->str);
+    assert_fails(field_recording_load(folder, &error), "[path] efficiency");
 
     recording("paths", "rapid_m_min = 0.12");
     scratch_file("paths/path.gcode",

@@ -81,12 +81,22 @@ static void mistakes_get_a_message_and_a_status(G_GNUC_UNUSED void **state) {
     assert_contains(run_successfully("weldloop", "train", "melt-pool", "--help"), "--output");
 }
 
+static void a_forgotten_output_name_costs_no_recording(G_GNUC_UNUSED void **state) {
+    const char *first = scratch_file("first.csv", "1,2,3\n");
+    assert_contains(run_program("weldloop", "train", "melt-pool", "-o", first, "second.csv").err,
+                    "is not a model");
+    assert_contains(run_program("weldloop", "export", "cell.model", "-o", first).err, "ends in .safetensors");
+    g_autofree char *kept = file_read_text(first, NULL);
+    assert_string_equal(kept, "1,2,3\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trained_model_beats_the_trivial_baseline_on_new_welds),
         cmocka_unit_test(an_export_imports_to_the_same_predictions),
         cmocka_unit_test(any_process_can_be_described_by_a_schema),
         cmocka_unit_test(mistakes_get_a_message_and_a_status),
+        cmocka_unit_test(a_forgotten_output_name_costs_no_recording),
     };
     return cmocka_run_group_tests(tests, train, NULL);
 }

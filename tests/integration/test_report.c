@@ -127,7 +127,7 @@ static void an_excerpt_of_a_long_weld_is_bounded_and_finds_its_trouble(G_GNUC_UN
     }
 }
 
-static size_t nearest_to(const Point *points, size_t count, size_t from) {
+static size_t nearest_to(const MapPoint *points, size_t count, size_t from) {
     size_t nearest = from;
     float least = INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -150,7 +150,7 @@ static void a_map_keeps_clusters_apart_at_any_scale(G_GNUC_UNUSED void **state) 
         for (size_t i = 0; i < G_N_ELEMENTS(vectors); i++)
             vectors[i] =
                 (vectors[i] + (i % WIDTH == i / WIDTH % CLUSTERS ? 10.0f : 0)) * powf(10, (float)seed - 3);
-        g_autofree Point *points = tsne_map(vectors, COUNT, WIDTH, seed);
+        g_autofree MapPoint *points = tsne_map(vectors, COUNT, WIDTH, seed);
         for (size_t i = 0; i < COUNT; i++)
             assert_int_equal(nearest_to(points, COUNT, i) % CLUSTERS, i % CLUSTERS);
     }

@@ -125,6 +125,22 @@ static void a_release_whose_segmenter_was_changed_fails_its_test_vectors(G_GNUC_
     assert_fails(model_check_bundle(bundle, &error), "segmenter.shares");
 }
 
+static void a_seam_camera_is_not_assumed_to_run_at_the_pools_rate(G_GNUC_UNUSED void **state) {
+    g_autoptr(Segmenter) segmenter = quick_segmenter(VIEW_SEAM);
+    const char *model = scratch("seam.model");
+    assert_succeeds(segmenter_write_file(segmenter, model, &error));
+    run_successfully("weldloop", "simulate", "melt-pool", "--camera", "seam", "--masks", "3", "-o",
+                     scratch("seam"));
+#define PREDICT                                                                                              \
+    "weldloop", "predict", "-m", model, "--offset-mm", "12", "--speed-mm-s", "3", scratch("seam/frames")
+    assert_contains(run_program(PREDICT).err, "give the camera's --rate-hz");
+    run_successfully(PREDICT, "--rate-hz", "10");
+    assert_contains(run_program("weldloop-edge", "labeler", "--data", scratch("l"), "--offset-mm", "12",
+                                "--segmenter", model, "--video", "160x128", "--every-frame")
+                        .err,
+                    "give the camera's --rate-hz");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_beats_a_fixed_mask_on_unseen_frames_and_shows_overlays),
@@ -132,6 +148,7 @@ int main(void) {
         cmocka_unit_test(the_full_width_starts_from_vgg16_with_its_colours_added_up),
         cmocka_unit_test(frames_and_the_features_measured_from_them_give_one_model),
         cmocka_unit_test(a_release_whose_segmenter_was_changed_fails_its_test_vectors),
+        cmocka_unit_test(a_seam_camera_is_not_assumed_to_run_at_the_pools_rate),
     };
     return cmocka_run_group_tests(tests, prepare, NULL);
 }

@@ -1,3 +1,4 @@
+#include "common/base/files.h"
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/recording.h"
 #include "tests/support/testing.h"
@@ -39,11 +40,22 @@ static void an_unknown_condition_is_answered_with_the_known_ones(G_GNUC_UNUSED v
     assert_contains(output.err, "wire-feed-fault");
 }
 
+static void simulated_welds_never_join_measured_ones(G_GNUC_UNUSED void **state) {
+    assert_succeeds(folder_make(scratch("measured"), &error));
+    scratch_file("measured/a.csv", "1,2,3\n");
+    assert_contains(run_program("weldloop", "simulate", "melt-pool", "-o", scratch("measured")).err,
+                    "holds other files");
+    run_successfully("weldloop", "simulate", "melt-pool", "-o", scratch("mixed"), "-n", "1");
+    run_successfully("weldloop", "simulate", "melt-pool", "-o", scratch("mixed"), "-n", "1", "--condition",
+                     "gap");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_files_read_back_as_the_simulated_welds),
         cmocka_unit_test(healthy_welds_stay_stable),
         cmocka_unit_test(an_unknown_condition_is_answered_with_the_known_ones),
+        cmocka_unit_test(simulated_welds_never_join_measured_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

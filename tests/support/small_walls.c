@@ -1,6 +1,7 @@
 #include "tests/support/small_walls.h"
 
 #include "cloud/demo/thermal_cell.h"
+#include "common/tasks/field/recording.h"
 #include "tests/support/testing.h"
 
 WallSettings small_wall(size_t layers) {
@@ -16,6 +17,11 @@ const char *small_wall_recording(const char *name, size_t layers) {
     const WallSettings settings = small_wall(layers);
     assert_succeeds(wall_record(&settings, 0, scratch(name), &error));
     return scratch(name);
+}
+
+FieldSequence *field_recording_load(const char *folder, GError **error) {
+    g_autoptr(FieldReader) reader = field_reader_open(folder, false, error);
+    return reader ? field_reader_load(reader, error) : NULL;
 }
 
 FieldConfig *small_field_config(void) {

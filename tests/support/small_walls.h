@@ -10,6 +10,8 @@ WallSettings small_wall(size_t layers);
 /* Writes a simulated one into a scratch folder, and returns that. */
 const char *small_wall_recording(const char *name, size_t layers);
 
+FieldSequence *field_recording_load(const char *folder, GError **error);
+
 FieldConfig *small_field_config(void);
 
 /* Untrained, but with an output layer that is not zero. */

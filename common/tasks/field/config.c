@@ -56,15 +56,11 @@ FieldConfig *field_config_new(void) {
 }
 
 FieldConfig *field_config_copy(const FieldConfig *config) {
-    FieldConfig *copy = g_memdup2(config, sizeof *config);
-    settings_detach(field_settings, copy);
-    return copy;
+    return settings_copy(field_settings, config, sizeof *config);
 }
 
 void field_config_free(FieldConfig *config) {
-    if (config)
-        settings_clear(field_settings, config);
-    g_free(config);
+    settings_free(field_settings, config);
 }
 
 bool field_config_apply_job(FieldConfig *config, const json_t *settings, GError **error) {

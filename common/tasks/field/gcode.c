@@ -131,11 +131,10 @@ static bool run_line(Machine *machine, const char *line, GError **error) {
 }
 
 bool gcode_read(const char *path, const PathSettings *settings, GArray *points, GError **error) {
-    g_autoptr(GBytes) content = file_read(path, MOST_BYTES, error);
+    g_autofree char *content = file_read_long_text(path, MOST_BYTES, error);
     if (!content)
         return false;
-    const char *text = g_bytes_get_data(content, NULL);
-    text += g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
+    const char *text = content;
     Machine machine = {settings,     points,       {NAN, NAN, NAN}, .power_w = settings->power_w,
                        .unit_mm = 1, .rapid = true};
     for (size_t number = 1; *text; number++) {

@@ -67,11 +67,9 @@ bool field_model_write_file(const FieldModel *model, const char *path, GError **
 
 FieldConfig *field_manifest_config(const json_t *manifest, GError **error) {
     g_autoptr(FieldConfig) config = field_config_new();
-    if (!manifest_check(manifest, FIELD_TASK, MANIFEST_VERSION, error))
-        return NULL;
-    return settings_read_json(field_settings, json_object_get(manifest, "settings"), config, error)
+    return manifest_read_settings(manifest, FIELD_TASK, MANIFEST_VERSION, field_settings, config, error)
                ? g_steal_pointer(&config)
-               : FAIL_NULL_WITHIN(error, "manifest: ");
+               : NULL;
 }
 
 FieldModel *field_model_from_bundle(const Bundle *bundle, GError **error) {

@@ -53,6 +53,11 @@ static bool read_table(const char *path, const PathSettings *settings, GArray *p
     QuantityColumn columns[QUANTITIES];
     if (!table || !quantities_find(table, quantities, QUANTITIES, columns, error))
         return false;
+    if (!columns[POWER].found && columns[CURRENT].found && columns[VOLTAGE].found &&
+        isnan(settings->efficiency))
+        return table_fail(
+            table, error,
+            "only part of current times voltage enters the metal; give that share, such as 0.8, with [path] efficiency");
     TableResult row;
     while ((row = table_next(table, error)) == TABLE_ROW)
         if (!read_point(table, columns, settings, points, error))
@@ -87,7 +92,8 @@ static TorchPath *read_path(const char *file, size_t kind, const PathSettings *s
         return NULL;
     for (size_t i = 0; i < points->len; i++) {
         g_array_index(points, TorchPoint, i).z_mm += settings->z_offset_mm;
-        g_array_index(points, TorchPoint, i).power_w *= settings->efficiency;
+        g_array_index(points, TorchPoint, i).power_w *=
+            isnan(settings->efficiency) ? 1 : settings->efficiency;
     }
     g_autoptr(TorchPath) path =
         torch_path_new((TorchPoint *)points->data, points->len, settings->bead, error);

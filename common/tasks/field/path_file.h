@@ -10,7 +10,7 @@ typedef struct {
     WallAxis axis;
     double z_offset_mm; /* added to the file's z, to give the top of the bead above the plate */
     double power_w;     /* for a file that gives none; else NaN */
-    double efficiency;  /* the share of the power that enters the metal */
+    double efficiency;  /* the share of the power that enters the metal; NaN if not given */
     double rapid_m_min; /* of G0 */
 } PathSettings;
 

@@ -6,13 +6,13 @@
 #define TOP_SLACK_PIXELS 0.25
 
 /* From a column of the picture to one that follows x, or back. */
-static double other_column(const Region *region, const CameraFrame *frame, double column) {
+static double other_column(const PictureRegion *region, const CameraFrame *frame, double column) {
     return region->x_runs == X_RUNS_LEFT ? (double)frame->columns - 1 - column : column;
 }
 
 /* The frame as a grid in the wall's plane. Its columns follow x, even in a mirrored picture, and its rows run
  * down. */
-static FieldGrid picture_grid(const Region *region, const CameraFrame *frame, const FieldGrid *grid) {
+static FieldGrid picture_grid(const PictureRegion *region, const CameraFrame *frame, const FieldGrid *grid) {
     double column = isnan(region->corner_column) ? 0 : other_column(region, frame, region->corner_column);
     double row = isnan(region->corner_row) ? (double)frame->rows - 1 : region->corner_row;
     return (FieldGrid){.rows = frame->rows,
@@ -44,7 +44,7 @@ static double tent_weight(const Tent *tent, long pixel) {
     return MAX(0, 1 - fabs((double)pixel - tent->centre) / tent->reach);
 }
 
-static float weighted_mean(const Region *region, const CameraFrame *frame, const FieldGrid *picture,
+static float weighted_mean(const PictureRegion *region, const CameraFrame *frame, const FieldGrid *picture,
                            const double *top_mm, const Tent *down, const Tent *across) {
     double sum_k = 0;
     double total = 0;
@@ -89,14 +89,14 @@ static void fill_unseen(const FieldGrid *grid, const float *deposit, float *node
     }
 }
 
-bool pixel_map_sample(const Region *region, const CameraFrame *frame, const TorchPath *path,
+bool pixel_map_sample(const PictureRegion *region, const CameraFrame *frame, const TorchPath *path,
                       const FieldGrid *grid, double time_s, float *nodes_k, NodeCounts *counts,
                       GError **error) {
     FieldGrid picture = picture_grid(region, frame, grid);
     g_autofree double *top_mm = g_new(double, picture.columns);
     g_autofree float *deposit = g_new(float, field_grid_nodes(grid));
     torch_path_tops(path, &picture, time_s, top_mm);
-    torch_path_draw(path, grid, time_s, deposit, NULL);
+    torch_path_draw_deposit(path, grid, time_s, deposit);
     *counts = (NodeCounts){0};
     for (size_t row = 0, node = 0; row < grid->rows; row++) {
         double z_mm = field_grid_z_mm(grid, row);

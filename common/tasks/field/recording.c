@@ -101,10 +101,6 @@ const TorchPath *field_reader_path(const FieldReader *reader) {
     return reader->path;
 }
 
-const MaterialSettings *field_reader_material(const FieldReader *reader) {
-    return &reader->settings.material;
-}
-
 /* Makes the camera's next usable frame the later sample. */
 static FrameEvent take_sample(FieldReader *reader, double wanted_s, GError **error) {
     CameraFrame frame;
@@ -214,10 +210,10 @@ static FieldSequence *read_all(FieldReader *reader, size_t *bridged, GError **er
     return sequence;
 }
 
-FieldSequence *field_recording_load(const char *folder, GError **error) {
-    g_autoptr(FieldReader) reader = field_reader_open(folder, false, error);
+FieldSequence *field_reader_load(FieldReader *reader, GError **error) {
+    const char *folder = reader->folder;
     size_t bridged = 0;
-    g_autoptr(FieldSequence) sequence = reader ? read_all(reader, &bridged, error) : NULL;
+    g_autoptr(FieldSequence) sequence = read_all(reader, &bridged, error);
     if (!sequence)
         return NULL;
     double end_s = field_sequence_time_s(sequence, sequence->frames - 1);

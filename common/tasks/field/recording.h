@@ -16,7 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldReader, field_reader_close)
 /* These last as long as the reader. The shape has no frames and no arrays. */
 const FieldSequence *field_reader_shape(const FieldReader *reader);
 const TorchPath *field_reader_path(const FieldReader *reader);
-const MaterialSettings *field_reader_material(const FieldReader *reader);
 
 typedef struct {
     size_t index; /* its time is field_sequence_time_s() of this; after a failure, some may be missing */
@@ -29,8 +28,8 @@ typedef struct {
 /* Never waits. The frame lasts until the next call. */
 FrameEvent field_reader_next(FieldReader *reader, FieldFrame *frame, GError **error);
 
-/* The whole of a finished recording. Logs what it had to repair. */
-FieldSequence *field_recording_load(const char *folder, GError **error);
+/* The whole of a finished recording, from a reader that has given no frame. Logs what it had to repair. */
+FieldSequence *field_reader_load(FieldReader *reader, GError **error);
 
 /* Whether the folder has a recording's settings file. */
 bool field_recording_exists(const char *folder);

@@ -45,7 +45,7 @@ static RecordingSettings defaults(void) {
         .region = {NAN, NAN, NAN, NAN},
         .grid = field_default_grid,
         .interval_s = FIELD_DEFAULT_INTERVAL_S,
-        .path = {.bead = {NAN, NAN}, .power_w = NAN, .efficiency = 1, .rapid_m_min = 6},
+        .path = {.bead = {NAN, NAN}, .power_w = NAN, .efficiency = NAN, .rapid_m_min = 6},
         .ambient_c = 25,
         .material = material_settings_default(MATERIAL_STEEL),
     };

@@ -13,7 +13,7 @@ typedef struct {
     FrameSettings frames;
     double start_s; /* the first frame's time, on the path's clock */
     double longest_gap_s;
-    Region region;
+    PictureRegion region;
     FieldGrid grid;
     double interval_s;
     PathSettings path;

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/tasks/field/config.h"
+#include "common/tasks/task.h"
 
 static const double lead_s = 2.5;
 
@@ -12,20 +13,36 @@ static const double tail_s = 20;
 enum { ROWS, COLUMNS, ROW_SPACING, COLUMN_SPACING, LEFT, BOTTOM, AMBIENT, WALL_WIDTH, GRID_WIDTH };
 enum { ACTIVE_ERROR = GRID_WIDTH, SHADOW_ERROR, HEAD_WIDTH };
 
+static double layer_start_s(const TorchPath *path, size_t layer) {
+    return layer < path->pass_count ? path->passes[layer].start_s - lead_s : INFINITY;
+}
+
+static double layer_end_s(const TorchPath *path, size_t layer) {
+    return MIN(path->passes[layer].end_s + tail_s, layer_start_s(path, layer + 1));
+}
+
 ptrdiff_t field_layer_at(const TorchPath *path, double time_s) {
     size_t begun = 0;
-    while (begun < path->pass_count && path->passes[begun].start_s - lead_s <= time_s)
+    while (layer_start_s(path, begun) <= time_s)
         begun++;
-    return begun > 0 && time_s < path->passes[begun - 1].end_s + tail_s ? (ptrdiff_t)begun - 1 : -1;
+    return begun > 0 && time_s < layer_end_s(path, begun - 1) ? (ptrdiff_t)begun - 1 : -1;
+}
+
+static size_t frames_before(const FieldSequence *sequence, double time_s) {
+    size_t least = 0;
+    for (size_t most = sequence->frames; least < most;) {
+        size_t middle = (least + most) / 2;
+        if (field_sequence_time_s(sequence, middle) < time_s)
+            least = middle + 1;
+        else
+            most = middle;
+    }
+    return least;
 }
 
 FieldSequence field_layer_view(const FieldSequence *sequence, const TorchPath *path, size_t layer) {
-    size_t first = 0;
-    size_t frames = 0;
-    for (size_t frame = 0; frame < sequence->frames; frame++)
-        if (field_layer_at(path, field_sequence_time_s(sequence, frame)) == (ptrdiff_t)layer && frames++ == 0)
-            first = frame;
-    return field_sequence_view(sequence, first, frames);
+    const size_t first = frames_before(sequence, layer_start_s(path, layer));
+    return field_sequence_view(sequence, first, frames_before(sequence, layer_end_s(path, layer)) - first);
 }
 
 json_t *field_record_fields(const FieldGrid *grid) {
@@ -72,7 +89,7 @@ FieldErrors field_record_errors(const Chunk *chunk, size_t record) {
 ChunkHead field_chunk_head(const FieldSequence *sequence, const char *weld) {
     ChunkHead head = {.task = FIELD_TASK, .stream = THERMAL_ROLE};
     g_strlcpy(head.weld, weld, NAME_SIZE);
-    g_strlcpy(head.condition, *sequence->condition ? sequence->condition : "default", NAME_SIZE);
+    g_strlcpy(head.condition, *sequence->condition ? sequence->condition : DEFAULT_CONDITION, NAME_SIZE);
     return head;
 }
 

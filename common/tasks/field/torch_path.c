@@ -169,8 +169,7 @@ static void draw_mean_source(const TorchPath *path, const FieldGrid *grid, doubl
                              const double *top_mm, float *source_w_m3) {
     enum { SAMPLES = 3 };
     memset(source_w_m3, 0, field_grid_nodes(grid) * sizeof *source_w_m3);
-    if (span_s == 0)
-        add_source(path, grid, time_s, top_mm, 1, source_w_m3);
+
     for (size_t i = 0; i < path->pass_count && path->passes[i].start_s < time_s; i++) {
         double from_s = MAX(path->passes[i].start_s, time_s - span_s);
         double part_s = (MIN(path->passes[i].end_s, time_s) - from_s) / SAMPLES;
@@ -179,28 +178,31 @@ static void draw_mean_source(const TorchPath *path, const FieldGrid *grid, doubl
     }
 }
 
-static void draw(const TorchPath *path, const FieldGrid *grid, double time_s, double span_s, float *deposit,
-                 float *source_w_m3) {
-    double top_mm[FIELD_MOST_SIDE];
+/* Also gives the height in each column up to which nodes count as metal. */
+static void draw_deposit(const TorchPath *path, const FieldGrid *grid, double time_s, double *top_mm,
+                         float *deposit) {
     g_assert(grid->rows <= FIELD_MOST_SIDE && grid->columns <= FIELD_MOST_SIDE);
     torch_path_tops(path, grid, time_s, top_mm);
     for (size_t column = 0; column < grid->columns; column++)
         top_mm[column] += NODE_SLACK * grid->row_spacing_mm;
-    for (size_t row = 0; deposit && row < grid->rows; row++)
+    for (size_t row = 0; row < grid->rows; row++)
         for (size_t column = 0; column < grid->columns; column++)
             deposit[row * grid->columns + column] = field_grid_z_mm(grid, row) <= top_mm[column] ? 1 : 0;
-    if (source_w_m3)
-        draw_mean_source(path, grid, time_s, span_s, top_mm, source_w_m3);
 }
 
-void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit,
-                     float *source_w_m3) {
-    draw(path, grid, time_s, 0, deposit, source_w_m3);
+void torch_path_draw_deposit(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit) {
+    double top_mm[FIELD_MOST_SIDE];
+    draw_deposit(path, grid, time_s, top_mm, deposit);
 }
 
 void torch_path_draw_sequence(const TorchPath *path, FieldSequence *sequence) {
-    size_t nodes = field_grid_nodes(&sequence->grid);
-    for (size_t frame = 0; frame < sequence->frames; frame++)
-        draw(path, &sequence->grid, field_sequence_time_s(sequence, frame), sequence->interval_s,
-             sequence->deposit + frame * nodes, sequence->source_w_m3 + frame * nodes);
+    const FieldGrid *grid = &sequence->grid;
+    const size_t nodes = field_grid_nodes(grid);
+    double top_mm[FIELD_MOST_SIDE];
+    for (size_t frame = 0; frame < sequence->frames; frame++) {
+        const double time_s = field_sequence_time_s(sequence, frame);
+        draw_deposit(path, grid, time_s, top_mm, sequence->deposit + frame * nodes);
+        draw_mean_source(path, grid, time_s, sequence->interval_s, top_mm,
+                         sequence->source_w_m3 + frame * nodes);
+    }
 }

@@ -45,12 +45,10 @@ TorchPath *torch_path_new(const TorchPoint *points, size_t count, Bead bead, GEr
 void torch_path_free(TorchPath *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchPath, torch_path_free)
 
-/* Draws one frame of G and of S for any time, before, during or after the path. Either may be NULL. Never
- * allocates. */
-void torch_path_draw(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit,
-                     float *source_w_m3);
+/* Draws one frame of G for any time, before, during or after the path. Never allocates. */
+void torch_path_draw_deposit(const TorchPath *path, const FieldGrid *grid, double time_s, float *deposit);
 
-/* The same for every frame of a sequence, but S is its mean since the frame before: the arc starts and ends
+/* The same for every frame of a sequence, with S as its mean since the frame before: the arc starts and ends
  * between frames, and a forecast needs to know how much heat came. */
 void torch_path_draw_sequence(const TorchPath *path, FieldSequence *sequence);
 

@@ -107,7 +107,7 @@ static bool load_wall(FieldWalls *walls, const char *folder, LayerRange range, c
         return false;
     if (like && !field_sequence_check_like(field_reader_shape(reader), like, error))
         return FAIL_WITHIN(error, "%s: ", folder);
-    FieldSequence *sequence = field_recording_load(folder, error);
+    FieldSequence *sequence = field_reader_load(reader, error);
     if (!sequence)
         return false;
     g_autofree char *name = field_wall_name(folder);

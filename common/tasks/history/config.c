@@ -66,15 +66,11 @@ HistoryConfig *history_config_new(void) {
 }
 
 HistoryConfig *history_config_copy(const HistoryConfig *config) {
-    HistoryConfig *copy = g_memdup2(config, sizeof *config);
-    settings_detach(history_settings, copy);
-    return copy;
+    return settings_copy(history_settings, config, sizeof *config);
 }
 
 void history_config_free(HistoryConfig *config) {
-    if (config)
-        settings_clear(history_settings, config);
-    g_free(config);
+    settings_free(history_settings, config);
 }
 
 bool history_config_apply_job(HistoryConfig *config, const json_t *settings, GError **error) {

@@ -38,11 +38,9 @@ bool history_model_write_file(const HistoryModel *model, const char *path, GErro
 
 HistoryConfig *history_manifest_config(const json_t *manifest, GError **error) {
     g_autoptr(HistoryConfig) config = history_config_new();
-    if (!manifest_check(manifest, HISTORY_TASK, MANIFEST_VERSION, error))
-        return NULL;
-    return settings_read_json(history_settings, json_object_get(manifest, "settings"), config, error)
+    return manifest_read_settings(manifest, HISTORY_TASK, MANIFEST_VERSION, history_settings, config, error)
                ? g_steal_pointer(&config)
-               : FAIL_NULL_WITHIN(error, "manifest: ");
+               : NULL;
 }
 
 HistoryModel *history_model_from_bundle(const Bundle *bundle, GError **error) {

@@ -2,6 +2,7 @@
 
 #include "common/tasks/field/records.h"
 #include "common/tasks/history/config.h"
+#include "common/tasks/task.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ Chunk *track_to_chunk(const Track *track, const float *active_k, const float *sh
     const Scan *scan = &track->scan;
     ChunkHead head = {.task = HISTORY_TASK, .stream = THERMAL_ROLE};
     g_strlcpy(head.weld, track->name, NAME_SIZE);
-    g_strlcpy(head.condition, *track->condition ? track->condition : "default", NAME_SIZE);
+    g_strlcpy(head.condition, *track->condition ? track->condition : DEFAULT_CONDITION, NAME_SIZE);
     g_autoptr(json_t) fields = record_fields(scan->points);
     Chunk *chunk = chunk_new(&head, fields);
     const float *const series[SERIES] = {track_temperatures_k(track, 0), active_k, shadow_k};

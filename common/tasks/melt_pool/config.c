@@ -93,8 +93,7 @@ Config *config_new(void) {
 }
 
 Config *config_copy(const Config *config) {
-    Config *copy = g_memdup2(config, sizeof *config);
-    settings_detach(config_settings, copy);
+    Config *copy = settings_copy(config_settings, config, sizeof *config);
     saddle_ref(copy->xray_estimator);
     segmenter_ref(copy->segmenter);
     return copy;

@@ -35,11 +35,10 @@ static bool read_segmenter(const json_t *manifest, Config *config, GError **erro
 }
 
 Config *model_manifest_config(const json_t *manifest, GError **error) {
-    if (!manifest_check(manifest, MELT_POOL_TASK, MANIFEST_VERSION, error))
-        return NULL;
     g_autoptr(Config) config = config_new();
-    if (!settings_read_json(config_settings, json_object_get(manifest, "settings"), config, error) ||
-        !config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error) ||
+    if (!manifest_read_settings(manifest, MELT_POOL_TASK, MANIFEST_VERSION, config_settings, config, error))
+        return NULL;
+    if (!config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error) ||
         !read_segmenter(json_object_get(manifest, SEGMENTER_TASK), config, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
     return g_steal_pointer(&config);

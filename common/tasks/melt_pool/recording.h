@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/tasks/melt_pool/row_reader.h"
-
-#define DEFAULT_CONDITION "default"
+#include "common/tasks/task.h"
 
 /* The given files, with each folder replaced by the tables in it and below it (.csv, .tsv and .txt). A
  * folder of frames stays whole, if it has a frames.csv or no table was found at all. */

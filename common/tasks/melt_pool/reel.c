@@ -23,7 +23,7 @@ Reel *reel_open(const char *path, const Config *config, double rate_hz, GError *
     g_autoptr(Reel) reel = g_new(Reel, 1);
     *reel = (Reel){g_build_filename(path, REEL_TABLE, NULL), NULL,
                    row_reader_new(config, NEED_FEATURES | NEED_LABELS | BESIDE_IMAGES),
-                   footage_open(path, error), rate_hz > 0 ? rate_hz : config->schema.rate_hz};
+                   footage_open(path, error), rate_hz == 0 ? config->schema.rate_hz : rate_hz};
     if (!reel->footage || (g_file_test(reel->table_path, G_FILE_TEST_EXISTS) &&
                            !(reel->table = table_open(reel->table_path, error))))
         return NULL;
@@ -61,6 +61,12 @@ ReelEvent reel_next(Reel *reel, Row *row, GError **error) {
     }
     if (!more)
         return REEL_END;
+    if (!row->timed && isnan(reel->rate_hz)) {
+        g_set_error(error, WELDLOOP_ERROR, ERROR_INVALID,
+                    "%s gives no times; add a time_s column, or give the camera's --rate-hz",
+                    reel->table_path);
+        return REEL_FAILED;
+    }
     if (!row->timed)
         row->time_us = us_from_seconds((double)reel->frames / reel->rate_hz);
     row->timed = true;

@@ -11,7 +11,7 @@ typedef struct Reel Reel;
 /* For the value of --rate-hz. */
 bool reel_check_rate(double rate_hz, GError **error) MUST_USE;
 
-/* Frames without times follow at `rate_hz` from zero; 0 is the schema's rate. */
+/* Frames without times follow at `rate_hz` from zero; 0 is the schema's rate. With NaN they are refused. */
 Reel *reel_open(const char *path, const Config *config, double rate_hz, GError **error);
 void reel_close(Reel *reel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reel, reel_close)

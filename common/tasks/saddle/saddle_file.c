@@ -16,10 +16,9 @@ json_t *saddle_manifest(const Saddle *saddle) {
 Saddle *saddle_from_manifest(const json_t *manifest, const Tensors *weights, GError **error) {
     g_autoptr(Config) config = config_new();
     SaddleScaling scaling;
-    if (!manifest_check(manifest, SADDLE_TASK, MANIFEST_VERSION, error))
+    if (!manifest_read_settings(manifest, SADDLE_TASK, MANIFEST_VERSION, config_settings, config, error))
         return NULL;
-    if (!settings_read_json(config_settings, json_object_get(manifest, "settings"), config, error) ||
-        !saddle_scaling_from_json(&config->schema, json_object_get(manifest, "scaling"), &scaling, error))
+    if (!saddle_scaling_from_json(&config->schema, json_object_get(manifest, "scaling"), &scaling, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
     Saddle *saddle = saddle_new(config, &scaling, weights, error);
     if (saddle)

@@ -50,15 +50,11 @@ SegmenterDesign *design_new(void) {
 }
 
 SegmenterDesign *design_copy(const SegmenterDesign *design) {
-    SegmenterDesign *copy = g_memdup2(design, sizeof *design);
-    settings_detach(design_settings, copy);
-    return copy;
+    return settings_copy(design_settings, design, sizeof *design);
 }
 
 void design_free(SegmenterDesign *design) {
-    if (design)
-        settings_clear(design_settings, design);
-    g_free(design);
+    settings_free(design_settings, design);
 }
 
 SegmenterDesign *design_from_options(const SegmenterDesign *base, GError **error) {

@@ -79,7 +79,7 @@ static bool read_class_names(const char *path, GPtrArray *names, GError **error)
     g_autofree char *text = file_read_text(path, error);
     if (!text)
         return false;
-    g_auto(GStrv) lines = g_strsplit_set(text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0), "\r\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
     size_t count = 0;
     for (char **line = lines; *line; line++) {
         if (!*g_strstrip(*line) || text_matches(*line, "background") || text_matches(*line, "ignore"))

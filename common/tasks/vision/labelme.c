@@ -10,13 +10,10 @@
 enum { MOST_BYTES = 256 << 20, MOST_SHAPES = 1000, MOST_POINTS = 100000, CIRCLE_POINTS = 256 };
 
 json_t *labelme_read(const char *path, GError **error) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    g_autoptr(GBytes) bytes = file_read(path, MOST_BYTES, error);
-    if (!bytes)
+    g_autofree char *text = file_read_long_text(path, MOST_BYTES, error);
+    if (!text)
         return NULL;
-    const char *text = g_bytes_get_data(bytes, NULL);
-    size_t skipped = text && g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    g_autoptr(json_t) file = json_parse(text + skipped, g_bytes_get_size(bytes) - skipped, error);
+    g_autoptr(json_t) file = json_parse(text, strlen(text), error);
     if (!file)
         return FAIL_NULL_WITHIN(error, "%s: ", path);
     const json_t *shapes = json_object_get(file, "shapes");
@@ -122,7 +119,7 @@ static bool read_shape(const json_t *shape, const SegmenterDesign *design, Polyg
 }
 
 static int larger_first(const void *left, const void *right) {
-    return order_doubles(&((const Polygon *)right)->area, &((const Polygon *)left)->area);
+    return order_of(((const Polygon *)right)->area, ((const Polygon *)left)->area);
 }
 
 /* A pixel belongs to the polygon if its centre does. */

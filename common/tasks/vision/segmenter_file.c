@@ -16,10 +16,8 @@ json_t *segmenter_manifest(const Segmenter *segmenter) {
 
 Segmenter *segmenter_from_manifest(const json_t *manifest, const Tensors *weights, GError **error) {
     g_autoptr(SegmenterDesign) design = design_new();
-    if (!manifest_check(manifest, SEGMENTER_TASK, MANIFEST_VERSION, error))
+    if (!manifest_read_settings(manifest, SEGMENTER_TASK, MANIFEST_VERSION, design_settings, design, error))
         return NULL;
-    if (!settings_read_json(design_settings, json_object_get(manifest, "settings"), design, error))
-        return FAIL_NULL_WITHIN(error, "manifest: ");
     Segmenter *segmenter = segmenter_new(design, weights, json_object_get(manifest, "lineage"), error);
     if (segmenter && !weights)
         segmenter->version = (uint32_t)json_get_integer(manifest, "segmenter_version");
@@ -62,7 +60,7 @@ bool segmenter_write_file(Segmenter *segmenter, const char *path, GError **error
     return file_write(path, file, FILE_SHARED, error);
 }
 
-Segmenter *segmenter_from_bundle(const Bundle *bundle, GError **error) {
+static Segmenter *segmenter_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Segmenter) segmenter = segmenter_from_manifest(bundle->manifest, bundle->weights, error);
     return segmenter && segmenter_check_test_vectors(segmenter, bundle, error) ? g_steal_pointer(&segmenter)
                                                                                : NULL;

@@ -16,6 +16,5 @@ bool segmenter_check_test_vectors(Segmenter *segmenter, const Bundle *bundle, GE
 bool segmenter_write_file(Segmenter *segmenter, const char *path, GError **error) MUST_USE;
 
 /* Each fails unless this machine reproduces the test vectors. */
-Segmenter *segmenter_from_bundle(const Bundle *bundle, GError **error);
 Segmenter *segmenter_read_file(const char *path, GError **error);
 bool segmenter_check_bundle(const Bundle *bundle, GError **error) MUST_USE;

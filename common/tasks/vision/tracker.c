@@ -1,5 +1,7 @@
 #include "common/tasks/vision/tracker.h"
 
+#include "common/base/order.h"
+
 #include <math.h>
 
 enum { MOST_SPOTS = 1000, MOST_MISSED_FRAMES = 4, LEAST_POINTS = 8, SPEED_REACH = 3 };
@@ -74,8 +76,7 @@ typedef struct {
 } Match;
 
 static int nearer_first(const void *left, const void *right) {
-    const double a = ((const Match *)left)->miss, b = ((const Match *)right)->miss;
-    return (a > b) - (a < b);
+    return order_of(((const Match *)left)->miss, ((const Match *)right)->miss);
 }
 
 static GArray *find_matches(const Tracker *tracker, const GArray *spots) {
@@ -142,9 +143,8 @@ bool tracker_add(Tracker *tracker, const Image *frame, GError **error) {
 }
 
 static int earlier_first(const void *left, const void *right) {
-    const size_t a = point_of(*(GArray *const *)left, 0)->frame,
-                 b = point_of(*(GArray *const *)right, 0)->frame;
-    return (a > b) - (a < b);
+    return order_of((double)point_of(*(GArray *const *)left, 0)->frame,
+                    (double)point_of(*(GArray *const *)right, 0)->frame);
 }
 
 const GPtrArray *tracker_finish(Tracker *tracker) {

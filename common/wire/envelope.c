@@ -1,4 +1,4 @@
-#include "common/bundle/envelope.h"
+#include "common/wire/envelope.h"
 
 enum {
     VERSION = 1,
