@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weldloop VERSION 0.1.0 LANGUAGES C)
 
 option(WELDLOOP_CLOUD "Build the server, the trainer, the command line and the tests" ON)
+set(WELDLOOP_SANITIZE "" CACHE STRING "What to give to Clang's -fsanitize=, for the tests and the fuzzer")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -20,6 +21,10 @@ add_compile_definitions(_GNU_SOURCE WELDLOOP_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+
+if(WELDLOOP_SANITIZE)
+    include(tests/sanitizers/sanitize.cmake)
+endif()
 
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)

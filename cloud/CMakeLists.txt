@@ -11,9 +11,7 @@ find_library(C10_LIBRARY c10 REQUIRED)
 add_library(torch_shim STATIC torch/optimiser.cpp torch/session.cpp)
 target_compile_options(torch_shim PRIVATE -O1 -g0) # it only dispatches, and this halves its build
 target_include_directories(torch_shim SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
-# Nothing calls into libtorch.so by name, but loading it is what registers a build's GPU back end.
-target_link_libraries(torch_shim PUBLIC common
-                      PRIVATE -Wl,--no-as-needed ${TORCH_LIBRARY} -Wl,--as-needed ${TORCH_CPU_LIBRARY} ${C10_LIBRARY} stdc++)
+target_link_libraries(torch_shim PUBLIC common PRIVATE ${TORCH_CPU_LIBRARY} ${C10_LIBRARY} stdc++)
 
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
@@ -54,7 +52,8 @@ target_link_libraries(learn PUBLIC torch_shim store)
 
 folder_sources(sources trainer)
 add_executable(weldloop-trainer ${sources})
-target_link_libraries(weldloop-trainer learn)
+# Nothing calls into libtorch.so by name, but loading it is what registers a build's GPU back end.
+target_link_libraries(weldloop-trainer learn -Wl,--no-as-needed ${TORCH_LIBRARY} -Wl,--as-needed)
 
 folder_sources(sources report)
 add_library(report STATIC ${sources})

@@ -1,6 +1,12 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+# It links a test in a tenth of the usual time.
+find_program(LLD ld.lld)
+if(LLD AND NOT CMAKE_CROSSCOMPILING)
+    add_link_options(-fuse-ld=lld)
+endif()
+
 find_library(FAKETIME_LIBRARY libfaketimeMT.so.1 PATH_SUFFIXES faketime)
 
 folder_sources(sources support)
@@ -11,11 +17,13 @@ target_link_libraries(support PUBLIC api demo edge learn report PkgConfig::CMOCK
 
 # Each test_*.c is one test program, and each bench_*.c one benchmark.
 file(GLOB programs CONFIGURE_DEPENDS */test_*.c bench/bench_*.c)
+add_custom_target(test_programs)
 foreach(source ${programs})
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
     target_link_libraries(${name} support)
     if(name MATCHES "^test_(.*)")
+        add_dependencies(test_programs ${name})
         add_test(NAME ${CMAKE_MATCH_1} COMMAND ${name})
         set_tests_properties(${CMAKE_MATCH_1} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
     endif()
@@ -30,3 +38,6 @@ target_link_libraries(toy-server api)
 target_link_libraries(toy-trainer learn)
 target_sources(test_toy_task PRIVATE toy/task.c)
 add_dependencies(test_toy_task toy-server toy-trainer)
+
+add_subdirectory(fuzz)
+add_subdirectory(sanitizers)

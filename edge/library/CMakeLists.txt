@@ -6,8 +6,10 @@ set_target_properties(libweldloop PROPERTIES OUTPUT_NAME weldloop EXPORT_NAME we
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(libweldloop INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(libweldloop PRIVATE edge)
-target_link_options(libweldloop PRIVATE -Wl,--no-undefined
-                    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(libweldloop PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(NOT WELDLOOP_SANITIZE) # whose runtime is in the program
+    target_link_options(libweldloop PRIVATE -Wl,--no-undefined)
+endif()
 add_dependencies(programs libweldloop)
 
 add_executable(weldloop-example EXCLUDE_FROM_ALL example.c) # for the linters

@@ -1,0 +1,14 @@
+# What changes in a build under Clang's sanitizers. ./run sanitize and ./run fuzz make such builds.
+
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -gline-tables-only -fno-omit-frame-pointer")
+# AddressSanitizer covers these checks, and the last would refuse the usual NULL + 0 of an empty array.
+add_compile_options(-fsanitize=${WELDLOOP_SANITIZE} -fno-sanitize-recover=all
+                    -fno-sanitize=null,object-size,pointer-overflow)
+add_link_options(-fsanitize=${WELDLOOP_SANITIZE} -fuse-ld=lld)
+
+if(WELDLOOP_SANITIZE STREQUAL thread)
+    file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/glib_order.c wrapped REGEX "^WRAP")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/glib_order.c)
+    list(TRANSFORM wrapped REPLACE "^WRAP[^,]*, ([a-z_]+).*" "-Wl,--wrap=\\1")
+    link_libraries(glib_order ${wrapped})
+endif()
