@@ -37,7 +37,7 @@ static bool enrol(Credentials *credentials, const char *folder, GError **error) 
     credentials->token = secret;
     if (!agent || !credentials_write_file(credentials, path, error))
         return false;
-    printf("Enrolled as the %s of cell %s, in group %s.\n", json_get_text(agent, "role"),
+    printf("Enrolled as the %s agent of cell %s, in group %s.\n", json_get_text(agent, "role"),
            json_get_text(agent, "cell"), json_get_text(agent, "group"));
     return true;
 }

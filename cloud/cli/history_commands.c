@@ -10,10 +10,10 @@
 
 /* Warns of those that lie outside the trained range. */
 static bool check_tracks(const HistoryModel *model, const GPtrArray *tracks, GError **error) {
+    if (!history_config_check_tracks(model->config, tracks, error))
+        return false;
     for (size_t i = 0; i < tracks->len; i++) {
         const Track *track = tracks->pdata[i];
-        if (!history_config_check_scan(model->config, &track->scan, error))
-            return FAIL_WITHIN(error, "track %s: ", track->name);
         g_autofree char *outside = history_outside_range(model, track);
         if (outside)
             fprintf(stderr, "warning: %s is %s\n", track->name, outside);

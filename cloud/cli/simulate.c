@@ -81,10 +81,10 @@ static bool write_masks(const Request *request, GError **error) {
     if (!film_write_examples(request->folder, view_of(request), (uint64_t)request->seed,
                              (size_t)request->masks, error))
         return false;
+    g_autofree char *settings = g_build_filename(request->folder, FILM_SETTINGS_FILE, NULL);
     printf(
-        "Wrote %d simulated frames with masks. To train on them: weldloop train segmenter %s -c %s/" FILM_SETTINGS_FILE
-        " -o %s.model\n",
-        request->masks, request->folder, request->folder, request->camera);
+        "Wrote %d simulated frames with masks. To train on them: weldloop train segmenter %s -c %s -o %s.model\n",
+        request->masks, request->folder, settings, request->camera);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "common/tasks/melt_pool/config_options.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/recording.h"
+#include "common/tasks/saddle/accuracy.h"
 #include "common/tasks/saddle/saddle_file.h"
 
 /* An export carries its manifest under this metadata key, so that importing it again loses nothing. */
@@ -71,6 +72,18 @@ static bool import_melt_pool(const Import *import, GError **error) {
     return true;
 }
 
+/* Weights say nothing of how they were scaled, but on their own training data a wrong guess shows. */
+static bool check_scaling(Saddle *saddle, const GPtrArray *welds, GError **error) {
+    const SaddleAccuracy accuracy = saddle_accuracy(saddle, welds);
+    const double r2 = residuals_mean_r2(accuracy.model, saddle_output_count(saddle));
+    if (r2 < residuals_mean_r2(accuracy.median, saddle_output_count(saddle)))
+        return FAIL(
+            error, ERROR_INVALID,
+            "scaled by that data, the weights fit it worse than its median does (R2 %.2f); name their training data, or try --set saddle.origin=zero",
+            r2);
+    return true;
+}
+
 /* The authors' code centres the outputs on their medians. */
 static Saddle *saddle_for(const Import *import, GError **error) {
     g_autoptr(Config) published = config_new();
@@ -86,7 +99,8 @@ static Saddle *saddle_for(const Import *import, GError **error) {
     if (!welds)
         return NULL;
     SaddleScaling scaling = saddle_scaling_fit(&config->schema, welds);
-    return saddle_new(config, &scaling, import->weights, error);
+    g_autoptr(Saddle) saddle = saddle_new(config, &scaling, import->weights, error);
+    return saddle && check_scaling(saddle, welds, error) ? g_steal_pointer(&saddle) : NULL;
 }
 
 static bool import_saddle(const Import *import, GError **error) {
@@ -111,7 +125,11 @@ static bool import_file(Importer *importer, GBytes *file, Import import, GError 
         safetensors_decode(g_bytes_get_data(file, NULL), g_bytes_get_size(file), &metadata, error);
     if (!weights)
         return false;
-    const char *text = import.recordings ? NULL : json_get_text(metadata, manifest_key);
+    const char *text = json_get_text(metadata, manifest_key);
+    if (text && (import.recordings || settings_options_given()))
+        return FAIL_USAGE(
+            error,
+            "an export carries its own settings and scaling; leave out --scale-from, --config and --set");
     g_autoptr(json_t) manifest = text ? json_parse(text, strlen(text), error) : NULL;
     import.weights = weights;
     import.manifest = manifest;

@@ -103,15 +103,6 @@ static double plain_error(void *context, const double *logarithms) {
     return history_mape(&score);
 }
 
-static bool check_tracks(const HistoryModel *model, const GPtrArray *tracks, GError **error) {
-    for (size_t i = 0; i < tracks->len; i++) {
-        const Track *track = tracks->pdata[i];
-        if (!history_config_check_scan(model->config, &track->scan, error))
-            return FAIL_WITHIN(error, "track %s: ", track->name);
-    }
-    return true;
-}
-
 /* Fits the equation's constants that the config leaves open, and returns the model before any learning. */
 static HistoryModel *fit_physics(const HistoryConfig *given, const GPtrArray *tracks, GError **error) {
     HistoryConfig config = *given;
@@ -132,7 +123,7 @@ static HistoryModel *fit_physics(const HistoryConfig *given, const GPtrArray *tr
             search.guesses[search.count++] = *constants[i].constant = constants[i].guess;
         }
     g_autoptr(HistoryModel) first_guess = history_model_new(&config, NULL, error);
-    if (!first_guess || !check_tracks(first_guess, tracks, error))
+    if (!first_guess || !history_config_check_tracks(first_guess->config, tracks, error))
         return NULL;
     g_autoptr(GPtrArray) few = thinned(tracks);
     search.tracks = few;
@@ -235,7 +226,8 @@ HistoryModel *history_train(const HistoryConfig *config, const GPtrArray *tracks
 
 HistoryModel *history_fine_tune(const HistoryModel *parent, const Course *course, GError **error) {
     g_autoptr(HistoryModel) model = history_model_new(parent->config, parent->weights, error);
-    if (!model || !check_tracks(model, course->fresh, error) || !check_tracks(model, course->prior, error))
+    if (!model || !history_config_check_tracks(model->config, course->fresh, error) ||
+        !history_config_check_tracks(model->config, course->prior, error))
         return NULL;
     model->config->frozen_layers = course->frozen_layers;
     widen_trained_range(model->config, course->fresh);

@@ -1,5 +1,7 @@
 #include "cloud/learn/simplex.h"
 
+#include "common/base/order.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +17,7 @@ typedef struct {
 } Function;
 
 static int compare_costs(const void *left, const void *right) {
-    double difference = ((const Vertex *)left)->cost - ((const Vertex *)right)->cost;
-    return (difference > 0) - (difference < 0);
+    return order_of(((const Vertex *)left)->cost, ((const Vertex *)right)->cost);
 }
 
 static Vertex costed(const Function *function, Vertex vertex) {

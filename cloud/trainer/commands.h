@@ -22,5 +22,6 @@ Progress progress_on(ProgressLine *line);
 char **train_parse(const Usage *own, int argc, char **argv, GError **error);
 const char *train_output(void);
 
-/* From the lineage's steps, new_samples and any new_welds. `samples` says what those are. */
-void train_report(json_t *lineage, const char *samples);
+/* From the lineage's steps, new_samples and any new_welds. `samples` and `welds` are the task's words for
+ * those. */
+void train_report(json_t *lineage, const char *samples, const char *welds);

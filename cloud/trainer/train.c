@@ -34,7 +34,7 @@ const char *train_output(void) {
     return output;
 }
 
-void train_report(json_t *lineage, const char *samples) {
+void train_report(json_t *lineage, const char *samples, const char *welds) {
     if (as_json) {
         g_autofree char *name = g_filename_display_name(output);
         g_autoptr(json_t) json = json_pack("{ss sO}", "model", name, "lineage", lineage);
@@ -44,6 +44,6 @@ void train_report(json_t *lineage, const char *samples) {
     printf("Wrote %s: %" PRId64 " steps on %" PRId64 " %s", output, json_get_integer(lineage, "steps"),
            json_get_integer(lineage, "new_samples"), samples);
     if (json_get_integer(lineage, "new_welds"))
-        printf(" from %" PRId64 " welds", json_get_integer(lineage, "new_welds"));
+        printf(" from %" PRId64 " %s", json_get_integer(lineage, "new_welds"), welds);
     printf(".\nScore it on data that it has not seen: weldloop eval --model %s FILE|DIR...\n", output);
 }

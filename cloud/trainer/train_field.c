@@ -74,6 +74,6 @@ bool train_field_command(int argc, char **argv, GError **error) {
     progress_end(&line);
     if (!model || !field_model_write_file(model, train_output(), error))
         return false;
-    train_report(model->lineage, "windows");
+    train_report(model->lineage, "windows", "layers");
     return true;
 }

@@ -41,6 +41,6 @@ bool train_history_command(int argc, char **argv, GError **error) {
     progress_end(&line);
     if (!model || !history_model_write_file(model, train_output(), error))
         return false;
-    train_report(model->lineage, "times");
+    train_report(model->lineage, "times", "tracks");
     return true;
 }

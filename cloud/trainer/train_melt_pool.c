@@ -69,7 +69,7 @@ bool train_melt_pool_command(int argc, char **argv, GError **error) {
     progress_end(&line);
     if (!model || !model_write_file(model, train_output(), error))
         return false;
-    train_report(model->lineage, "windows");
+    train_report(model->lineage, "windows", "welds");
     return true;
 }
 
@@ -93,6 +93,6 @@ bool train_saddle_command(int argc, char **argv, GError **error) {
                                                           "calibration", config->segmenter->calibration));
     if (!saddle || !saddle_write_file(saddle, train_output(), error))
         return false;
-    train_report(saddle->lineage, "frames");
+    train_report(saddle->lineage, "frames", "welds");
     return true;
 }

@@ -62,6 +62,6 @@ bool train_segmenter_command(int argc, char **argv, GError **error) {
         return false;
     g_autofree char *classes = g_strjoinv(", ", segmenter->design->classes);
     g_autofree char *samples = g_strdup_printf("frames (%s)", classes);
-    train_report(segmenter->lineage, samples);
+    train_report(segmenter->lineage, samples, "welds");
     return true;
 }

@@ -17,3 +17,7 @@ bool settings_from_options(const Setting *table, void *target, GError **error) {
             return false;
     return true;
 }
+
+bool settings_options_given(void) {
+    return path || assignments;
+}

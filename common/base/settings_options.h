@@ -7,3 +7,5 @@ extern const GOptionEntry settings_options[];
 
 /* Applies the file, and then each assignment. */
 bool settings_from_options(const Setting *table, void *target, GError **error) MUST_USE;
+
+bool settings_options_given(void);

@@ -1,4 +1,6 @@
 #include "cloud/learn/train_saddle.h"
+#include "common/base/files.h"
+#include "common/formats/safetensors.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/predictor.h"
 #include "common/tasks/melt_pool/recording.h"
@@ -60,6 +62,17 @@ static void one_net_for_each_output_survives_export_and_import(G_GNUC_UNUSED voi
 
     run_successfully("weldloop", "export", model, "-o", scratch("s.safetensors"));
     run_successfully("weldloop", "import", "saddle", scratch("s.safetensors"), "-o", scratch("back.model"));
+    assert_contains(run_program("weldloop", "import", "saddle", scratch("s.safetensors"), "--scale-from",
+                                weld, "-o", scratch("other.model"))
+                        .err,
+                    "carries its own");
+    g_autoptr(Bundle) trained = bundle_read_file(model, NULL);
+    g_autoptr(GBytes) bare = safetensors_encode(trained->weights, NULL);
+    assert_succeeds(file_write(scratch("bare.safetensors"), bare, FILE_SHARED, &error));
+    assert_contains(run_program("weldloop", "import", "saddle", scratch("bare.safetensors"), "--scale-from",
+                                weld, "-o", scratch("other.model"))
+                        .err,
+                    "saddle.origin=zero");
     const char *before = run_successfully("weldloop", "predict", "-m", model, weld);
     assert_true(g_str_has_prefix(before, "frame,saddle_depth,saddle_offset,"));
     assert_string_equal(run_successfully("weldloop", "predict", "-m", scratch("back.model"), weld), before);

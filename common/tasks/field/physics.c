@@ -209,17 +209,26 @@ static void add_residuals(Sums *sums, Sheet *sheet, const FieldModel *model, con
     }
 }
 
+static bool sheet_fits(const Sheet *sheet, const FieldGrid *grid) {
+    return sheet->graph && shape_equal(graph_shape(sheet->graph, sheet->terms_input),
+                                       SHAPE(grid->rows, grid->columns, TERM_COUNT));
+}
+
 PhysicsFit field_physics_fit(const FieldModel *model, const GPtrArray *sequences) {
     Sums sums = {0};
+    Sheet sheet = {0}; /* kept from layer to layer, since its tables cost more than a layer's few frames */
     for (size_t i = 0; i < sequences->len; i++) {
         const FieldSequence *sequence = sequences->pdata[i];
-        Sheet sheet = sheet_new(&sequence->grid, 3);
-        sheet_plan(&sheet, field_residual(sheet.graph, model, sheet.state_input, sheet.terms_input));
+        if (!sheet_fits(&sheet, &sequence->grid)) {
+            sheet_clear(&sheet);
+            sheet = sheet_new(&sequence->grid, 3);
+            sheet_plan(&sheet, field_residual(sheet.graph, model, sheet.state_input, sheet.terms_input));
+        }
         for (size_t frame = 1; frame + 1 < sequence->frames;
              frame += 1 + sequence->frames * sequences->len / FITTED_FRAMES)
             add_residuals(&sums, &sheet, model, sequence, frame);
-        sheet_clear(&sheet);
     }
+    sheet_clear(&sheet);
     return (PhysicsFit){fmax(model->config->plate_transfer_w_m2k - sums.products / sums.change_squares, 0),
                         sqrt(sums.squares / sums.counted)};
 }

@@ -87,3 +87,12 @@ bool history_config_check_scan(const HistoryConfig *config, const Scan *scan, GE
     return scan->points == config->points ||
            FAIL(error, ERROR_INVALID, "it has %zu points, and the model %zu", scan->points, config->points);
 }
+
+bool history_config_check_tracks(const HistoryConfig *config, const GPtrArray *tracks, GError **error) {
+    for (size_t i = 0; i < tracks->len; i++) {
+        const Track *track = tracks->pdata[i];
+        if (!history_config_check_scan(config, &track->scan, error))
+            return FAIL_WITHIN(error, "track %s: ", track->name);
+    }
+    return true;
+}

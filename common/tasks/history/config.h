@@ -72,3 +72,7 @@ bool history_config_check_job(const json_t *settings, GError **error) MUST_USE;
 
 /* Fails unless the scan has the model's number of points. */
 bool history_config_check_scan(const HistoryConfig *config, const Scan *scan, GError **error) MUST_USE;
+
+/* The same for each Track. */
+bool history_config_check_tracks(const HistoryConfig *config, const GPtrArray *tracks,
+                                 GError **error) MUST_USE;

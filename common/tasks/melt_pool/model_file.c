@@ -10,7 +10,7 @@
 
 enum { MANIFEST_VERSION = 1, TEST_VERDICTS = 32 };
 
-json_t *model_manifest(const Model *model) {
+static json_t *model_manifest(const Model *model) {
     const Saddle *saddle = model->config->xray_estimator;
     const Segmenter *segmenter = model->config->segmenter;
     return json_pack("{si ss so so sO so* so*}", "version", MANIFEST_VERSION, "task", MELT_POOL_TASK,

@@ -4,8 +4,7 @@
 #include "common/bundle/bundle.h"
 #include "common/tasks/melt_pool/model.h"
 
-/* The manifest alone: all of the model but its weights. */
-json_t *model_manifest(const Model *model);
+/* From the manifest alone: all of the model but its weights. */
 Model *model_from_manifest(const json_t *manifest, GError **error);
 Config *model_manifest_config(const json_t *manifest, GError **error);
 
