@@ -33,8 +33,8 @@ static const Case cases[] = {
 
     {"simulate history", 2, "tracks", "simulate history -n # -s mesh.cell_um=40 -o tracks-#"},
     {"train history", 2, "tracks", "train history tracks-# -s training.steps=20 -o history-#.model"},
-    {"eval --report, history", 2, "tracks", "eval -m history-2.model tracks-# --report history.html"},
-    {"predict, history", 2, "tracks", "predict -m history-2.model tracks-#"},
+    {"eval --report, history", 2, "tracks", "eval -m history-20.model tracks-# --report history.html"},
+    {"predict, history", 2, "tracks", "predict -m history-20.model tracks-#"},
 
     {"simulate --masks", 100, "frames", "simulate melt-pool --camera pool --masks # -o masks-#"},
     {"train segmenter", 100, "frames",
