@@ -10,6 +10,7 @@ static const int64_t drift_one_in = 5000; /* 200 ppm, more than any working crys
 
 struct Health {
     GMutex lock;
+    uint64_t machine_boot;
     int64_t last_known_us;
     ClockSample best;
     int64_t sampled_us;
@@ -36,9 +37,17 @@ static bool is_believable(const Health *health, int64_t wall_us) {
            wall_us < health->last_known_us + believable_ahead_us;
 }
 
+static uint64_t read_machine_boot(void) {
+    g_autofree char *id = NULL;
+    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &id, NULL, NULL))
+        return secret_number();
+    return g_ascii_strtoull(id, NULL, 16) << 32 | g_str_hash(id);
+}
+
 Health *health_new(int64_t last_known_us) {
     Health *health = g_new0(Health, 1);
     g_mutex_init(&health->lock);
+    health->machine_boot = read_machine_boot();
     health->last_known_us = last_known_us;
     health->faults = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, fault_free);
     report_clock(health, last_known_us && !is_believable(health, clock_wall_us()));
@@ -68,6 +77,10 @@ static int64_t keep_best_sample(Health *health, ClockSample sample) {
 void health_take_clock_sample(Health *health, ClockSample sample) {
     if (sample.valid)
         report_clock(health, llabs(keep_best_sample(health, sample) - clock_wall_us()) > tolerated_error_us);
+}
+
+uint64_t health_machine_boot(const Health *health) {
+    return health->machine_boot;
 }
 
 bool health_server_minus_steady(Health *health, int64_t *offset_us) {

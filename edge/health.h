@@ -11,6 +11,9 @@ void health_free(Health *health);
 
 void health_take_clock_sample(Health *health, ClockSample sample);
 
+/* The same until the machine starts again, as is the steady clock's origin. */
+uint64_t health_machine_boot(const Health *health);
+
 /* False until the server has answered. */
 bool health_server_minus_steady(Health *health, int64_t *offset_us);
 

@@ -108,7 +108,7 @@ static void flush(Recorder *recorder, bool last) {
     SpoolEntry entry = {0,
                         chunk_encode(chunk),
                         (int64_t)chunk_count(chunk),
-                        chunk->head.boot,
+                        health_machine_boot(recorder->health),
                         recorder->wall_minus_steady_us,
                         measured ? server_minus_steady_us - recorder->wall_minus_steady_us : OFFSET_UNKNOWN};
     enqueue(recorder, &entry, last);

@@ -1,141 +1,37 @@
 #include "edge/spool.h"
 
-#include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/base/threads.h"
-#include "common/crypto/digest.h"
+#include "edge/spool_file.h"
 
-#include <glib/gstdio.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <sqlite3.h>
+#include <unistd.h>
 
-enum { VERSION = 1 };
+/* Deleting from SQLite takes room first, so a spool that had filled the disk could never empty. This much is
+ * held back in a file of its own: twice the log that may be waiting to be written back. */
+enum { RESERVE_BYTES = 8 << 20 };
 
-/* Triggers keep the totals, so that nothing ever scans a long backlog. */
-static const char schema[] =
-    "BEGIN;"
-    "CREATE TABLE chunks (id INTEGER PRIMARY KEY AUTOINCREMENT, aside INTEGER NOT NULL DEFAULT 0,"
-    "  records INTEGER NOT NULL, boot INTEGER NOT NULL, wall_minus_steady_us INTEGER NOT NULL,"
-    "  clock_offset_us INTEGER NOT NULL, checksum INTEGER NOT NULL, body BLOB NOT NULL);"
-    "CREATE INDEX waiting ON chunks (id) WHERE NOT aside;"
-    "CREATE TABLE totals (bytes, chunks, waiting, spooled, dropped, set_aside);"
-    "INSERT INTO totals VALUES (0, 0, 0, 0, 0, 0);"
-    "CREATE TRIGGER added AFTER INSERT ON chunks BEGIN UPDATE totals"
-    "  SET bytes = bytes + length(new.body),"
-    "  chunks = chunks + 1, waiting = waiting + new.records, spooled = spooled + new.records; END;"
-    "CREATE TRIGGER removed AFTER DELETE ON chunks BEGIN UPDATE totals"
-    "  SET bytes = bytes - length(old.body),"
-    "  chunks = chunks - (NOT old.aside), waiting = waiting - old.records * (NOT old.aside); END;"
-    "CREATE TRIGGER moved AFTER UPDATE OF aside ON chunks BEGIN UPDATE totals SET"
-    "  chunks = chunks - 1, waiting = waiting - old.records, set_aside = set_aside + old.records; END;"
-    "PRAGMA user_version = 1;"
-    "COMMIT;";
+/* Kept in a second file, which is overwritten in place. So the counts outlast a full disk, and show what a
+ * damaged spool has lost. */
+typedef struct {
+    int64_t version;
+    SpoolCounts filed;   /* as the spool's file last gave them */
+    SpoolCounts unfiled; /* what that file knows nothing of */
+} Books;
 
 struct Spool {
     GMutex lock; /* one connection serves all threads */
     char *path;
-    sqlite3 *db;
+    char *reserve_path;
     int64_t quota_bytes;
-    int64_t bytes;
-    SpoolCounts counts;
-    int64_t unsaved_drops;
+    SpoolFile *file; /* NULL while it cannot be opened */
+    int version;
+    bool has_reserve;
+    bool was_salvaged; /* and has not been opened since */
+    int books_file;
+    Books books;
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
-
-/* Binds `count` integers to the first parameters. NULL on failure. */
-static sqlite3_stmt *prepare(Spool *spool, const char *sql, const int64_t *integers, int count) {
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(spool->db, sql, -1, &statement, NULL);
-    for (int i = 0; statement && i < count; i++)
-        sqlite3_bind_int64(statement, i + 1, integers[i]);
-    return statement;
-}
-
-static bool run(Spool *spool, const char *sql) {
-    return sqlite3_exec(spool->db, sql, NULL, NULL, NULL) == SQLITE_OK;
-}
-
-static bool run_with(Spool *spool, const char *sql, int64_t integer) {
-    g_autoptr(sqlite3_stmt) statement = prepare(spool, sql, &integer, 1);
-    return statement && sqlite3_step(statement) == SQLITE_DONE;
-}
-
-static bool read_totals(Spool *spool) {
-    g_autoptr(sqlite3_stmt) row =
-        prepare(spool, "SELECT bytes, chunks, waiting, spooled, dropped, set_aside FROM totals", NULL, 0);
-    if (!row || sqlite3_step(row) != SQLITE_ROW)
-        return false;
-    spool->bytes = sqlite3_column_int64(row, 0);
-    spool->counts = (SpoolCounts){sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
-                                  sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4),
-                                  sqlite3_column_int64(row, 5)};
-    return true;
-}
-
-/* -1 if it cannot be read. */
-static int read_version(Spool *spool) {
-    g_autoptr(sqlite3_stmt) row = prepare(spool, "PRAGMA user_version", NULL, 0);
-    return row && sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int(row, 0) : -1;
-}
-
-static bool connect_file(Spool *spool, int *version) {
-    *version = sqlite3_open(spool->path, &spool->db) == SQLITE_OK ? read_version(spool) : -1;
-    return *version >= 0 && *version <= VERSION &&
-           run(spool, "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                      "PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512") &&
-           (*version == VERSION || run(spool, schema)) && read_totals(spool);
-}
-
-static void replace_damaged_file(Spool *spool) {
-    g_autofree char *aside = g_strdup_printf("%s.damaged-%" PRId64, spool->path, clock_wall_us() / US_PER_S);
-    g_warning("the spool is damaged; moving it to %s and starting a new one", aside);
-    sqlite3_close(spool->db);
-    g_rename(spool->path, aside);
-    spool->unsaved_drops += spool->counts.waiting;
-    int version = 0;
-    (void)connect_file(spool, &version);
-}
-
-static bool is_damaged(const Spool *spool) {
-    return sqlite3_errcode(spool->db) == SQLITE_CORRUPT || sqlite3_errcode(spool->db) == SQLITE_NOTADB;
-}
-
-/* Reports SQLite's last error, and leaves the spool fit for the next call. */
-static bool fail(Spool *spool, GError **error) {
-    g_set_error(error, WELDLOOP_ERROR, ERROR_UNAVAILABLE, "%s: %s", spool->path, sqlite3_errmsg(spool->db));
-    if (is_damaged(spool)) {
-        replace_damaged_file(spool);
-    } else {
-        run(spool, "ROLLBACK");
-        read_totals(spool);
-    }
-    return false;
-}
-
-Spool *spool_open(const char *folder, uint64_t quota_bytes, GError **error) {
-    g_autoptr(Spool) spool = g_new0(Spool, 1);
-    g_mutex_init(&spool->lock);
-    spool->path = g_build_filename(folder, "spool.sqlite", NULL);
-    spool->quota_bytes = (int64_t)quota_bytes;
-    int version = 0;
-    if (connect_file(spool, &version))
-        return g_steal_pointer(&spool);
-    if (version > VERSION)
-        return FAIL_NULL(error, ERROR_INVALID, "%s has format version %d, and this release reads %d; upgrade",
-                         spool->path, version, VERSION);
-    if (is_damaged(spool))
-        replace_damaged_file(spool);
-    return read_totals(spool) || fail(spool, error) ? g_steal_pointer(&spool) : NULL;
-}
-
-void spool_close(Spool *spool) {
-    if (!spool)
-        return;
-    sqlite3_close(spool->db);
-    g_mutex_clear(&spool->lock);
-    g_free(spool->path);
-    g_free(spool);
-}
 
 static void entry_clear(void *entry) {
     g_bytes_unref(((SpoolEntry *)entry)->chunk);
@@ -147,109 +43,196 @@ GArray *spool_entries_new(void) {
     return entries;
 }
 
-static int64_t checksum(GBytes *chunk) {
-    uint8_t digest[DIGEST_BYTES];
-    int64_t start = 0;
-    digest_bytes(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), digest);
-    memcpy(&start, digest, sizeof start);
-    return start;
+static void read_books(Spool *spool, const char *path) {
+    Books kept;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0 && read(file, &kept, sizeof kept) == sizeof kept && kept.version == SPOOL_VERSION)
+        spool->books = kept;
+    if (file >= 0)
+        close(file);
 }
 
-static bool insert(Spool *spool, const SpoolEntry *entry) {
-    int64_t integers[] = {entry->records, (int64_t)entry->boot, entry->wall_minus_steady_us,
-                          entry->clock_offset_us, checksum(entry->chunk)};
-    g_autoptr(sqlite3_stmt) statement =
-        prepare(spool,
-                "INSERT INTO chunks (records, boot, wall_minus_steady_us, clock_offset_us, checksum, body)"
-                " VALUES (?, ?, ?, ?, ?, ?)",
-                integers, G_N_ELEMENTS(integers));
-    return statement &&
-           sqlite3_bind_blob64(statement, G_N_ELEMENTS(integers) + 1, g_bytes_get_data(entry->chunk, NULL),
-                               g_bytes_get_size(entry->chunk), SQLITE_STATIC) == SQLITE_OK &&
-           sqlite3_step(statement) == SQLITE_DONE;
+static void write_books(const Spool *spool) {
+    (void)!pwrite(spool->books_file, &spool->books, sizeof spool->books, 0);
 }
 
-static bool make_room(Spool *spool) {
-    while (read_totals(spool)) {
-        if (spool->bytes <= spool->quota_bytes)
-            return true;
-        if (!run(spool, "UPDATE totals SET dropped = dropped +"
-                        " (SELECT records * (NOT aside) FROM chunks ORDER BY id LIMIT 1);"
-                        "DELETE FROM chunks WHERE id = (SELECT min(id) FROM chunks)"))
-            break;
+/* A file that has lost its end gives an earlier state: its newest records are missing. */
+static void count_losses(Spool *spool, const SpoolCounts *found) {
+    const SpoolCounts *filed = &spool->books.filed;
+    SpoolCounts *unfiled = &spool->books.unfiled;
+    const int64_t missing = MAX(filed->spooled - found->spooled, 0);
+    const int64_t lost =
+        spool->was_salvaged ? MAX(filed->waiting - found->waiting, 0) : MIN(missing, filed->waiting);
+    if (lost > 0)
+        g_warning("%" PRId64 " records are missing from the spool, and are counted as dropped", lost);
+    unfiled->spooled += missing;
+    unfiled->dropped += lost + MAX(filed->dropped - found->dropped, 0);
+    unfiled->set_aside += MAX(filed->set_aside - found->set_aside, 0);
+    spool->books.filed = *found;
+    spool->was_salvaged = false;
+}
+
+static bool claim_reserve(Spool *spool) {
+    int file =
+        spool->has_reserve ? -1 : open(spool->reserve_path, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_PRIVATE);
+    if (file >= 0) {
+        spool->has_reserve = posix_fallocate(file, 0, RESERVE_BYTES) == 0;
+        close(file);
     }
-    return false;
+    return spool->has_reserve;
+}
+
+static bool spend_reserve(Spool *spool) {
+    spool->has_reserve = false;
+    return unlink(spool->reserve_path) == 0;
+}
+
+/* After a failure, which `error` is set to. True if another try may succeed. */
+static bool mend(Spool *spool, bool may_spend, GError **error) {
+    Trouble trouble = spool_file_trouble(spool->file, error);
+    g_prefix_error(error, "%s: ", spool->path);
+    if (trouble != TROUBLE_DAMAGE)
+        return trouble == TROUBLE_NO_ROOM && may_spend && spend_reserve(spool);
+    g_clear_pointer(&spool->file, spool_file_close);
+    return spool->was_salvaged = spool_file_salvage(spool->path, spool->books.filed.waiting_chunks);
+}
+
+static bool open_file(Spool *spool) {
+    SpoolCounts found;
+    if (!spool_file_open(spool->path, &spool->file, &spool->version) ||
+        !spool_file_counts(spool->file, &found))
+        return false;
+    count_losses(spool, &found);
+    return true;
+}
+
+typedef struct {
+    enum { APPEND, PEEK, ACKNOWLEDGE } kind;
+    const GArray *given;
+    const bool *refused;
+    GArray *found;
+    size_t most_entries;
+    size_t most_bytes;
+} Task;
+
+static bool try_task(Spool *spool, const Task *task) {
+    if (task->kind == APPEND)
+        return spool_file_append(spool->file, task->given, spool->quota_bytes);
+    if (task->kind == PEEK)
+        return spool_file_peek(spool->file, task->most_entries, task->most_bytes, task->found);
+    return spool_file_acknowledge(spool->file, task->given, task->refused);
+}
+
+static bool refuse_version(const Spool *spool, GError **error) {
+    return FAIL(error, ERROR_INVALID, "%s has format version %d, and this release reads %d; upgrade",
+                spool->path, spool->version, SPOOL_VERSION);
+}
+
+/* Opens the file if need be, and tries once more if the trouble could be mended. */
+static bool carry_out(Spool *spool, const Task *task, GError **error) {
+    for (bool last_try = false;; last_try = true) {
+        const bool opened = spool->file || open_file(spool);
+        if (opened && try_task(spool, task)) {
+            spool_file_counts(spool->file, &spool->books.filed);
+            write_books(spool);
+            return true;
+        }
+        g_autoptr(GError) problem = NULL;
+        bool mended = spool->version > SPOOL_VERSION ? refuse_version(spool, &problem)
+                                                     : mend(spool, task->kind != APPEND, &problem);
+        if (!opened)
+            g_clear_pointer(&spool->file, spool_file_close);
+        if (!mended || last_try) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return false;
+        }
+    }
+}
+
+/* Damage and a full disk are left to the first call, on a thread that prediction does not wait for. */
+static bool check_file(Spool *spool, GError **error) {
+    if (open_file(spool))
+        return true;
+    g_autoptr(GError) problem = NULL;
+    Trouble trouble = spool_file_trouble(spool->file, &problem);
+    g_clear_pointer(&spool->file, spool_file_close);
+    if (spool->version > SPOOL_VERSION)
+        return refuse_version(spool, error);
+    return trouble != TROUBLE_OTHER ||
+           FAIL(error, ERROR_UNAVAILABLE, "%s: %s", spool->path, problem->message);
+}
+
+Spool *spool_open(const char *folder, uint64_t quota_bytes, GError **error) {
+    g_autoptr(Spool) spool = g_new(Spool, 1);
+    g_autofree char *books_path = g_build_filename(folder, "spool.counts", NULL);
+    *spool = (Spool){.path = g_build_filename(folder, "spool.sqlite", NULL),
+                     g_build_filename(folder, "spool.reserve", NULL),
+                     (int64_t)quota_bytes,
+                     .books_file = -1,
+                     .books.version = SPOOL_VERSION};
+    g_mutex_init(&spool->lock);
+    read_books(spool, books_path);
+    if (!check_file(spool, error))
+        return NULL;
+    spool->books_file = open(books_path, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_PRIVATE);
+    write_books(spool);
+    claim_reserve(spool);
+    return g_steal_pointer(&spool);
+}
+
+void spool_close(Spool *spool) {
+    if (!spool)
+        return;
+    spool_file_close(spool->file);
+    if (spool->books_file >= 0)
+        close(spool->books_file);
+    g_mutex_clear(&spool->lock);
+    g_free(spool->path);
+    g_free(spool->reserve_path);
+    g_free(spool);
 }
 
 bool spool_append(Spool *spool, const GArray *entries, GError **error) {
     LOCKED(&spool->lock);
-    bool done = run(spool, "BEGIN") &&
-                run_with(spool, "UPDATE totals SET dropped = dropped + ?", spool->unsaved_drops);
-    int64_t records = 0;
-    for (size_t i = 0; i < entries->len; i++) {
-        done = done && insert(spool, &g_array_index(entries, SpoolEntry, i));
-        records += g_array_index(entries, SpoolEntry, i).records;
-    }
-    done = done && make_room(spool) && run(spool, "COMMIT");
-    spool->unsaved_drops = done ? 0 : spool->unsaved_drops + records;
-    return done || fail(spool, error);
-}
-
-static bool set_aside(Spool *spool, int64_t id) {
-    return run_with(spool, "UPDATE chunks SET aside = 1 WHERE id = ?", id);
-}
-
-static bool read_oldest(Spool *spool, size_t most_entries, size_t most_bytes, GArray *entries,
-                        GArray *damaged) {
-    g_autoptr(sqlite3_stmt) row =
-        prepare(spool,
-                "SELECT id, body, records, boot, wall_minus_steady_us, clock_offset_us, checksum FROM chunks"
-                " WHERE NOT aside ORDER BY id LIMIT ?",
-                &(int64_t){(int64_t)most_entries}, 1);
-    int step = SQLITE_ERROR;
-    for (size_t bytes = 0; row && bytes < most_bytes && (step = sqlite3_step(row)) == SQLITE_ROW;) {
-        const void *body = sqlite3_column_blob(row, 1);
-        SpoolEntry entry = {sqlite3_column_int64(row, 0), g_bytes_new(body, sqlite3_column_bytes(row, 1)),
-                            sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-                            sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5)};
-        bytes += g_bytes_get_size(entry.chunk);
-        g_array_append_vals(checksum(entry.chunk) == sqlite3_column_int64(row, 6) ? entries : damaged, &entry,
-                            1);
-    }
-    return step == SQLITE_ROW || step == SQLITE_DONE;
+    if (entries->len == 0 ||
+        ((claim_reserve(spool) || FAIL(error, ERROR_UNAVAILABLE, "%s: the disk is full", spool->path)) &&
+         carry_out(spool, &(Task){APPEND, entries}, error)))
+        return true;
+    for (size_t i = 0; i < entries->len; i++)
+        spool->books.unfiled.dropped += g_array_index(entries, SpoolEntry, i).records;
+    write_books(spool);
+    return false;
 }
 
 GArray *spool_peek(Spool *spool, size_t most_entries, size_t most_bytes, GError **error) {
     LOCKED(&spool->lock);
     g_autoptr(GArray) entries = spool_entries_new();
-    g_autoptr(GArray) damaged = spool_entries_new();
-    /* What could be read ahead of a damaged page is delivered before the file is given up. */
-    bool done = read_oldest(spool, most_entries, most_bytes, entries, damaged) || entries->len > 0;
-    for (size_t i = 0; done && i < damaged->len; i++) {
-        g_warning("a spooled chunk is damaged; setting it aside");
-        done = set_aside(spool, g_array_index(damaged, SpoolEntry, i).id) && read_totals(spool);
-    }
-    return done || fail(spool, error) ? g_steal_pointer(&entries) : NULL;
+    return carry_out(spool, &(Task){PEEK, .found = entries, most_entries, most_bytes}, error)
+               ? g_steal_pointer(&entries)
+               : NULL;
 }
 
 bool spool_acknowledge(Spool *spool, const GArray *entries, const bool *refused, GError **error) {
     LOCKED(&spool->lock);
-    bool done = run(spool, "BEGIN");
-    for (size_t i = 0; done && i < entries->len; i++) {
-        int64_t id = g_array_index(entries, SpoolEntry, i).id;
-        done = refused[i] ? set_aside(spool, id) : run_with(spool, "DELETE FROM chunks WHERE id = ?", id);
-    }
-    return (done && read_totals(spool) && run(spool, "COMMIT")) || fail(spool, error);
+    if (!carry_out(spool, &(Task){ACKNOWLEDGE, entries, refused}, error))
+        return false;
+    if (!spool->has_reserve)
+        spool_file_shrink(spool->file);
+    return true;
 }
 
 void spool_count_dropped(Spool *spool, int64_t records) {
     LOCKED(&spool->lock);
-    spool->unsaved_drops += records;
+    spool->books.unfiled.dropped += records;
+    if (records > 0)
+        write_books(spool);
 }
 
 SpoolCounts spool_counts(Spool *spool) {
     LOCKED(&spool->lock);
-    SpoolCounts counts = spool->counts;
-    counts.dropped += spool->unsaved_drops;
+    SpoolCounts counts = spool->books.filed;
+    counts.spooled += spool->books.unfiled.spooled;
+    counts.dropped += spool->books.unfiled.dropped;
+    counts.set_aside += spool->books.unfiled.set_aside;
     return counts;
 }

@@ -7,7 +7,8 @@
 
 typedef struct Spool Spool;
 
-/* A damaged file is moved aside, and a new one started. One of a newer format is refused untouched. */
+/* A file of a newer format is refused untouched. Neither damage nor a full disk makes this fail: the calls
+ * below copy what is intact out of a damaged file, and count the rest as dropped. */
 Spool *spool_open(const char *folder, uint64_t quota_bytes, GError **error);
 void spool_close(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_close)
@@ -18,9 +19,10 @@ typedef struct {
     int64_t id; /* set by the spool */
     GBytes *chunk;
     int64_t records;
-    uint64_t boot;
+    uint64_t machine_boot;        /* within one, steady clocks agree */
     int64_t wall_minus_steady_us; /* the device's two clocks, when the records were captured */
     int64_t clock_offset_us;      /* the server's clock minus the device's then, or OFFSET_UNKNOWN */
+    int64_t checksum;             /* set by the spool */
 } SpoolEntry;
 
 /* An empty array of SpoolEntry that owns their chunks. */

@@ -4,7 +4,8 @@
 #include "common/wire/batch.h"
 
 /* Small enough that a long backlog takes little memory, and never keeps the status waiting for long. */
-enum { BATCH_BYTES = 512 * 1024, BATCH_ENTRIES = 250 };
+enum { MOST_BATCH_BYTES = 512 * 1024, LEAST_BATCH_BYTES = 32 * 1024, BATCH_ENTRIES = 250 };
+static const int64_t slow_batch_us = 2 * US_PER_S;
 static const int64_t timeout_us = 60 * US_PER_S;
 static const int64_t farewell_timeout_us = 2 * US_PER_S;
 
@@ -24,15 +25,16 @@ static bool send_status(const Uplink *uplink, Link *link, bool stopping, GError 
 }
 
 /* For records from before the server first answered, the steady clock bridges any step of the device's
- * clock since. Across a restart only the present offset is left. */
+ * clock since. Across a restart of the machine only the present offset is left. */
 static int64_t clock_offset_us(const Uplink *uplink, const SpoolEntry *entry) {
     int64_t server_minus_steady_us = 0;
     if (entry->clock_offset_us != OFFSET_UNKNOWN)
         return entry->clock_offset_us;
     if (!health_server_minus_steady(uplink->health, &server_minus_steady_us))
         return 0;
-    return server_minus_steady_us -
-           (entry->boot == uplink->boot ? entry->wall_minus_steady_us : clock_wall_us() - clock_steady_us());
+    return server_minus_steady_us - (entry->machine_boot == health_machine_boot(uplink->health)
+                                         ? entry->wall_minus_steady_us
+                                         : clock_wall_us() - clock_steady_us());
 }
 
 static bool send_entries(const Uplink *uplink, Link *link, const GArray *entries, GError **error) {
@@ -63,14 +65,22 @@ static bool send_entries(const Uplink *uplink, Link *link, const GArray *entries
 }
 
 bool uplink_turn(void *context, Link *link, int64_t *pause_us, GError **error) {
-    const Uplink *uplink = context;
+    Uplink *uplink = context;
     if (!send_status(uplink, link, false, error))
         return false;
     shelf_note_time(uplink->shelf, health_trusted_time_us(uplink->health));
     int64_t waiting = spool_counts(uplink->spool).waiting_chunks;
-    g_autoptr(GArray) entries = spool_peek(uplink->spool, BATCH_ENTRIES, BATCH_BYTES, error);
-    if (!entries || (entries->len > 0 && !send_entries(uplink, link, entries, error)))
+    uplink->batch_bytes = CLAMP(uplink->batch_bytes, LEAST_BATCH_BYTES, MOST_BATCH_BYTES);
+    g_autoptr(GArray) entries = spool_peek(uplink->spool, BATCH_ENTRIES, uplink->batch_bytes, error);
+    const int64_t start_us = clock_steady_us();
+    if (!entries || (entries->len > 0 && !send_entries(uplink, link, entries, error))) {
+        uplink->batch_bytes = 0;
         return false;
+    }
+    if (clock_steady_us() - start_us > slow_batch_us)
+        uplink->batch_bytes /= 2;
+    else if (waiting > entries->len)
+        uplink->batch_bytes *= 2;
     *pause_us = waiting > entries->len && entries->len > 0 ? 0 : US_PER_S;
     return true;
 }

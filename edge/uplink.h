@@ -10,7 +10,8 @@ typedef struct {
     Spool *spool;
     Shelf *shelf;
     Health *health;
-    Keeper *keeper; /* NULL for an agent that runs no model */
+    Keeper *keeper;     /* NULL for an agent that runs no model */
+    size_t batch_bytes; /* follows the speed of the link */
 } Uplink;
 
 /* Their context is an Uplink. The farewell tells the server that the silence to come is meant. */
