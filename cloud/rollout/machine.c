@@ -171,31 +171,59 @@ static bool judge_promotion(const RolloutView *view, const RolloutPolicy *policy
                     judgement->candidate.welds);
 }
 
+/* The cells of one wave, or in the shadow stage all. */
+typedef struct {
+    Tally evidence;
+    size_t driven;
+    bool idle; /* none has given a labelled weld since the rollout began, and all have had time to */
+} Wave;
+
+static bool is_driven(const Member *member, const RolloutPolicy *policy) {
+    return member->wave > 0 && !member->stopped && member->silent_s <= policy->deadline_s;
+}
+
+/* The latest wave, or with `all` every wave. */
+static Wave survey(const RolloutView *view, const RolloutPolicy *policy, bool all) {
+    int64_t latest = 0;
+    for (size_t i = 0; i < view->member_count; i++)
+        latest = MAX(latest, view->members[i].wave);
+    Wave wave = {.idle = true};
+    for (const Member *member = view->members; member < view->members + view->member_count; member++) {
+        if (!all && member->wave != latest)
+            continue;
+        tally_add(&wave.evidence, &member->this_stage);
+        wave.driven += is_driven(member, policy);
+        wave.idle &= !is_driven(member, policy) ||
+                     (member->candidate.welds == 0 && member->assigned_s > policy->deadline_s);
+    }
+    return wave;
+}
+
 static bool judge_progress(const RolloutView *view, const RolloutPolicy *policy, Judgement *judgement) {
-    Tally evidence = {0};
-    size_t driven = 0;
     size_t left = 0;
     for (const Member *member = view->members; member < view->members + view->member_count; member++) {
-        bool is_driven = member->wave > 0 && !member->stopped && member->silent_s <= policy->deadline_s;
-        if (is_driven && !member->runs_candidate)
+        if (is_driven(member, policy) && !member->runs_candidate)
             return conclude(judgement, EVENT_NONE, "waiting for cell %s to run it%s%s", member->cell,
                             member->refusal ? ", which refused it: " : "",
                             member->refusal ? member->refusal : "");
-        if (is_driven && !member->online)
+        if (is_driven(member, policy) && !member->online)
             return conclude(judgement, EVENT_NONE, "waiting to hear from cell %s", member->cell);
-        driven += is_driven;
         left += can_join(member);
-        tally_add(&evidence, &member->this_stage);
     }
+    const Wave all = survey(view, policy, true);
     if (view->stage == STAGE_FINISHING)
         return conclude(judgement, EVENT_ALL_RUNNING,
                         "cells that reported its hash: %zu; stopped or offline, to follow on return: %zu",
-                        driven, view->member_count - driven);
+                        all.driven, view->member_count - all.driven);
     if (view->paused)
         return conclude(judgement, EVENT_NONE, "paused");
-    if (view->stage != STAGE_SHADOW && driven == 0 && left > 0 && !is_enough(&evidence, policy))
-        return conclude(judgement, EVENT_DESERTED, "the cells that it drove have stopped");
-    return judge_promotion(view, policy, &evidence, judgement);
+    /* Each wave speaks for itself. Only a last one that does not weld is let off, since it puts no further
+     * cell at risk, and would hold up the group's learning for ever. */
+    const Wave latest = survey(view, policy, false);
+    if (view->stage != STAGE_SHADOW && latest.driven == 0 && left > 0 && !is_enough(&latest.evidence, policy))
+        return conclude(judgement, EVENT_DESERTED, "the cells that it drove last have stopped");
+    return judge_promotion(view, policy, latest.idle && left == 0 ? &all.evidence : &latest.evidence,
+                           judgement);
 }
 
 Judgement rollout_judge(const RolloutView *view, const RolloutPolicy *policy) {
@@ -225,7 +253,7 @@ GArray *rollout_next_wave(const RolloutView *view, const RolloutPolicy *policy, 
     g_autoptr(GPtrArray) free_members = g_ptr_array_new();
     size_t driven = 0;
     for (size_t i = 0; i < view->member_count; i++) {
-        driven += view->members[i].wave > 0;
+        driven += view->members[i].wave > 0 && !view->members[i].stopped;
         if (can_join(&view->members[i]))
             g_ptr_array_add(free_members, (Member *)&view->members[i]);
     }

@@ -215,6 +215,29 @@ static void an_outage_healthy_welds_or_a_first_release_take_no_short_cut(G_GNUC_
     assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
 }
 
+static void each_wave_needs_evidence_of_its_own(G_GNUC_UNUSED void **state) {
+    Member members[] = {
+        proven_canary(), {2, "b", 2, .online = true, .runs_candidate = true}, {3, "c", .online = true}};
+    RolloutView view = {STAGE_WAVE, true, .members = members, 3};
+    members[1].assigned_s = 999;
+    assert_contains(rollout_judge(&view, &rollout_default_policy).reason, "waiting for evidence: 0 of 4");
+    members[1].stopped = true;
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_DESERTED);
+    members[1].stopped = false;
+    members[1].this_stage = tally(4, 0.95, 0);
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_PROVEN);
+
+    /* The last wave too, unless its cells stand idle. */
+    view.member_count = 2;
+    members[1].this_stage = (Tally){0};
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_ALL_PROVEN);
+    members[1].assigned_s = 5;
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
+    members[1].assigned_s = 999;
+    members[1].candidate = members[1].incumbent = tally(1, 0.95, 0);
+    assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
+}
+
 static void every_open_stage_can_roll_back_and_waves_grow(G_GNUC_UNUSED void **state) {
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         for (Event event = EVENT_HARM; event <= EVENT_ABORT; event++)
@@ -261,6 +284,7 @@ int main(void) {
         cmocka_unit_test(once_a_variant_is_learned_its_welds_are_known_by_their_likeness),
         cmocka_unit_test(only_evidence_promotes_and_each_kind_of_harm_rolls_back),
         cmocka_unit_test(an_outage_healthy_welds_or_a_first_release_take_no_short_cut),
+        cmocka_unit_test(each_wave_needs_evidence_of_its_own),
         cmocka_unit_test(every_open_stage_can_roll_back_and_waves_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
