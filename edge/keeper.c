@@ -1,6 +1,7 @@
 #include "edge/keeper.h"
 
 #include "common/base/clock.h"
+#include "common/base/stop.h"
 
 enum { TRIAL_FRAMES = 1000 };
 
@@ -190,6 +191,22 @@ Lineup *keeper_lineup(Keeper *keeper, bool within_weld) {
         bell_ring(keeper->changed);
     }
     return keeper->running;
+}
+
+bool keeper_await_lineup(Keeper *keeper, int64_t timeout_us, void (*meanwhile)(void *), void *context) {
+    bool told = keeper->own_model != NULL;
+    for (const int64_t start_us = clock_steady_us(); !keeper_lineup(keeper, false);) {
+        const int64_t waited_us = clock_steady_us() - start_us;
+        if (!told && waited_us > US_PER_S && !*shelf_assignment(keeper->shelf).active.text) {
+            g_message("waiting for the server to assign a model; see weldloop release publish --help");
+            told = true;
+        }
+        if (meanwhile)
+            meanwhile(context);
+        if (waited_us > timeout_us || stop_wait(5 * US_PER_MS))
+            return false;
+    }
+    return true;
 }
 
 static json_t *describe_seat(const Seat *seat) {

@@ -42,5 +42,9 @@ void keeper_wake(Keeper *keeper);
  * changes only for a forced assignment or a failed model. The one returned before may then be gone. */
 Lineup *keeper_lineup(Keeper *keeper, bool within_weld);
 
+/* Waits until there is one, calling `meanwhile`, if not NULL, every few milliseconds. False if the time is
+ * up, or a stop is requested. */
+bool keeper_await_lineup(Keeper *keeper, int64_t timeout_us, void (*meanwhile)(void *), void *context);
+
 /* Adds what runs, and how well, to the status. */
 void keeper_describe(Keeper *keeper, json_t *status);

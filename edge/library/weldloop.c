@@ -70,14 +70,11 @@ static void *open_all(void *pointer) {
     Weldloop *weldloop = g_new(Weldloop, 1);
     *weldloop = (Weldloop){forecaster, panel_new(), .controls = controls_blank()};
     FeedPlan plan;
-    int64_t start_us = clock_steady_us();
-    while (!forecaster_try_plan(forecaster, weldloop->panel, &plan)) {
-        if (seconds_from_us(clock_steady_us() - start_us) > (options->wait_s > 0 ? options->wait_s : 30)) {
-            g_set_error(&opening->error, WELDLOOP_ERROR, ERROR_UNAVAILABLE,
-                        "the server has assigned no model yet; see weldloop release publish --help");
-            return close_all(weldloop);
-        }
-        g_usleep(US_PER_MS);
+    const double wait_s = options->wait_s > 0 ? MIN(options->wait_s, 1e9) : 30;
+    if (!forecaster_await_plan(forecaster, weldloop->panel, us_from_seconds(wait_s), &plan)) {
+        g_set_error(&opening->error, WELDLOOP_ERROR, ERROR_UNAVAILABLE,
+                    "the server has assigned no model yet; see weldloop release publish --help");
+        return close_all(weldloop);
     }
     weldloop->schema = &plan.config->schema;
     weldloop->feed = feed_new(&plan, &(FeedOptions)FEED_DEFAULTS);

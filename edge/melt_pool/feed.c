@@ -13,6 +13,7 @@ struct Feed {
     FeedPlan plan;
     FeedOptions options;
     Resampler pace;
+    RowReader *reader; /* may be NULL */
     Controls controls;
     bool within_weld;
     ChunkHead head;
@@ -33,6 +34,27 @@ Feed *feed_new(const FeedPlan *plan, const FeedOptions *options) {
     return feed;
 }
 
+void feed_steer_reader(Feed *feed, RowReader *reader) {
+    feed->reader = reader;
+}
+
+static void follow_model(Feed *feed) {
+    const FeedHandlers *handlers = &feed->plan.handlers;
+    const Config *config = handlers->changed_config ? handlers->changed_config(handlers->context) : NULL;
+    if (!config)
+        return;
+    feed->pace = resampler_new(config);
+    panel_start(feed->plan.panel, &feed->plan.config->schema, stale_after_us(feed));
+    if (feed->reader)
+        row_reader_follow(feed->reader, config);
+}
+
+static void idle(Feed *feed) {
+    if (!feed->within_weld && feed->plan.handlers.idle)
+        feed->plan.handlers.idle(feed->plan.handlers.context);
+    follow_model(feed);
+}
+
 void feed_free(Feed *feed) {
     feed_end_weld(feed);
     g_free(feed);
@@ -44,6 +66,7 @@ void feed_end_weld(Feed *feed) {
     feed->within_weld = false;
     feed->plan.handlers.end_weld(feed->plan.handlers.context);
     outbox_end_weld(feed->plan.outbox);
+    follow_model(feed);
 }
 
 static void start_weld(Feed *feed, const Row *row, const char *name, bool recorded) {
@@ -137,6 +160,7 @@ bool feed_take_row(Feed *feed, Row *row, RowOrigin origin, GError **error) {
     bool taken = feed->plan.handlers.take_row(feed->plan.handlers.context, row, error);
     /* Only now, so that an old verdict never looks fresh. */
     panel_beat(feed->plan.panel, true);
+    follow_model(feed);
     return taken;
 }
 
@@ -144,6 +168,7 @@ void feed_miss_row(Feed *feed, const char *message) {
     outbox_warn(feed->plan.outbox, message);
     miss_row(feed, REASON_BAD_LINE);
     panel_beat(feed->plan.panel, false);
+    idle(feed);
 }
 
 void feed_pass_time(Feed *feed) {
@@ -157,6 +182,5 @@ void feed_pass_time(Feed *feed) {
     if (now_us - feed->arrived_us >
         us_from_seconds(feed->options.weld_gap_s) * (*feed->head.weld ? named_gap_factor : 1))
         feed_end_weld(feed);
-    if (!feed->within_weld && feed->plan.handlers.idle)
-        feed->plan.handlers.idle(feed->plan.handlers.context);
+    idle(feed);
 }

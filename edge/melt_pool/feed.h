@@ -14,6 +14,7 @@ typedef struct {
     void (*end_weld)(void *context);
     void (*miss_row)(void *context, Reason reason); /* no row can be given; may be NULL */
     void (*idle)(void *context);                    /* every few milliseconds between welds; may be NULL */
+    const Config *(*changed_config)(void *context); /* once, of a model that has taken over; may be NULL */
     void *context;
     bool trails_arc; /* its camera follows the torch, so a weld goes on after the arc is off */
 } FeedHandlers;
@@ -42,6 +43,9 @@ typedef struct {
 typedef struct Feed Feed;
 
 Feed *feed_new(const FeedPlan *plan, const FeedOptions *options);
+
+/* Keeps the reader, which must outlive the feed, asking for the columns of the model that runs. */
+void feed_steer_reader(Feed *feed, RowReader *reader);
 
 /* Ends the weld. */
 void feed_free(Feed *feed);

@@ -25,6 +25,7 @@ struct Forecaster {
     Panel *panel;
     Clips *clips; /* NULL until the first image, and where none are kept */
     Lineup *lineup;
+    Hex followed; /* the model whose config the feed has */
     ChunkHead head;
     int64_t frame;
     Reading latest;
@@ -103,6 +104,15 @@ static void idle(void *context) {
     Forecaster *forecaster = context;
     if (keeper_lineup(forecaster->keeper, false) != forecaster->lineup)
         end_weld(forecaster);
+}
+
+static const Config *changed_config(void *context) {
+    Forecaster *forecaster = context;
+    const Seat *active = &forecaster->lineup->active;
+    if (hex_equal(&active->hash, &forecaster->followed))
+        return NULL;
+    forecaster->followed = active->hash;
+    return ((const Loaded *)active->loaded)->model->config;
 }
 
 static void start_weld(void *context, const ChunkHead *head) {
@@ -238,8 +248,12 @@ Agent *forecaster_agent(const Forecaster *forecaster) {
     return forecaster->agent;
 }
 
-bool forecaster_try_plan(Forecaster *forecaster, Panel *panel, FeedPlan *plan) {
-    if (!keeper_lineup(forecaster->keeper, false))
+static void beat(void *panel) {
+    panel_beat(panel, false);
+}
+
+bool forecaster_await_plan(Forecaster *forecaster, Panel *panel, int64_t timeout_us, FeedPlan *plan) {
+    if (!keeper_await_lineup(forecaster->keeper, timeout_us, beat, panel))
         return false;
     Schema *schema = &forecaster->config->schema;
     forecaster->features = schema_feature_count(schema);
@@ -256,7 +270,7 @@ bool forecaster_try_plan(Forecaster *forecaster, Panel *panel, FeedPlan *plan) {
     end_weld(forecaster);
     g_message("running model %.12s on %s kernels", forecaster->latest.model.text, kernels_chosen()->name);
     *plan = (FeedPlan){forecaster->config,
-                       {start_weld, take_row, end_weld, miss_row, idle, forecaster},
+                       {start_weld, take_row, end_weld, miss_row, idle, changed_config, forecaster},
                        forecaster->outbox,
                        panel};
     return true;

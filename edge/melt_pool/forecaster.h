@@ -23,5 +23,5 @@ bool forecaster_stop(Forecaster *forecaster, GError **error);
 
 Agent *forecaster_agent(const Forecaster *forecaster);
 
-/* False while there is no model yet. Once true, `plan` is for feed_new(), and this is not called again. */
-bool forecaster_try_plan(Forecaster *forecaster, Panel *panel, FeedPlan *plan);
+/* Waits for the first model, as keeper_await_lineup() does. Then `plan` is for feed_new(). Call it once. */
+bool forecaster_await_plan(Forecaster *forecaster, Panel *panel, int64_t timeout_us, FeedPlan *plan);

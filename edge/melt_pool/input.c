@@ -227,6 +227,7 @@ static bool listen_to(Input *input, Ports *ports, GError **error) {
 bool input_run(char **recordings, const FeedPlan *plan, RowNeeds needs, Ports *ports, GError **error) {
     g_autoptr(RowReader) reader = row_reader_new(plan->config, needs);
     g_autoptr(Feed) feed = feed_new(plan, &given);
+    feed_steer_reader(feed, reader);
     Input input = {feed, plan->outbox, reader};
     bool finished =
         *recordings ? play(&input, recordings, plan->config, error) : listen_to(&input, ports, error);

@@ -1,25 +1,12 @@
-#include "common/base/clock.h"
-#include "common/base/stop.h"
 #include "common/tasks/melt_pool/records.h"
 #include "edge/commands.h"
 #include "edge/melt_pool/forecaster.h"
 #include "edge/melt_pool/input.h"
 
-static bool wait_for_model(Forecaster *forecaster, Panel *panel, FeedPlan *plan) {
-    for (int waits = 0; !forecaster_try_plan(forecaster, panel, plan); waits++) {
-        if (waits == 200)
-            g_message("waiting for the server to assign a model; see weldloop release publish --help");
-        panel_beat(panel, false);
-        if (stop_wait(5 * US_PER_MS))
-            return false;
-    }
-    return true;
-}
-
 static bool serve(Forecaster *forecaster, char **recordings, GError **error) {
     g_autoptr(Ports) ports = ports_open(forecaster_agent(forecaster), PREDICTOR_ROLE, error);
     FeedPlan plan;
-    return ports && (!wait_for_model(forecaster, ports_panel(ports), &plan) ||
+    return ports && (!forecaster_await_plan(forecaster, ports_panel(ports), INT64_MAX, &plan) ||
                      input_run(recordings, &plan, NEED_FEATURES, ports, error));
 }
 

@@ -1,5 +1,3 @@
-#include "common/base/clock.h"
-#include "common/base/stop.h"
 #include "common/tasks/field/records.h"
 #include "common/tasks/field/watcher.h"
 #include "edge/commands.h"
@@ -63,11 +61,6 @@ bool thermal_command(int argc, char **argv, GError **error) {
         agent_start(&(AgentPlan){THERMAL_ROLE, &(Loader){load, unload}, model, .lossless = true}, error);
     if (!agent)
         return false;
-    for (int waits = 0; !keeper_lineup(agent_keeper(agent), false); waits++) {
-        if (waits == 100)
-            g_message("waiting for the server to assign a model; see weldloop release publish --help");
-        if (stop_wait(10 * US_PER_MS))
-            return true;
-    }
-    return service->serve(agent, &(ThermalInput){paths, follow, interlayer_c}, error);
+    return !keeper_await_lineup(agent_keeper(agent), INT64_MAX, NULL, NULL) ||
+           service->serve(agent, &(ThermalInput){paths, follow, interlayer_c}, error);
 }

@@ -8,12 +8,13 @@ static const double latest_time_us = 9e16;
 
 struct RowReader {
     Config *config;
-    Inputs inputs; /* that a table must have */
+    Inputs inputs;    /* that a table must have */
+    bool camera_only; /* a table without a header may hold just those features */
     RowNeeds needs;
     size_t feature_count;
     bool has_columns;
     Columns columns;
-    GString *unusable_header; /* why the last row that looked like a header is none */
+    GString *unusable_header; /* why the last row that looked like a header, now in `columns`, is none */
 };
 
 Row row_blank(void) {
@@ -28,11 +29,10 @@ Row row_blank(void) {
 RowReader *row_reader_new(const Config *config, RowNeeds needs) {
     RowReader *reader = g_new0(RowReader, 1);
     reader->config = config_copy(config);
-    reader->inputs =
-        config->xray_estimator ? schema_group(&config->schema, INPUTS_CAMERA) : config_inputs(config);
     reader->needs = needs;
     reader->feature_count = schema_feature_count(&config->schema);
     reader->unusable_header = g_string_new(NULL);
+    row_reader_follow(reader, config);
     return reader;
 }
 
@@ -61,6 +61,15 @@ static const char *missing_column(const RowReader *reader, const Columns *column
         if (columns->of[COLUMN_FEATURES + reader->inputs.features[i]] == NO_COLUMN)
             return reader->config->schema.features[reader->inputs.features[i]];
     return reader->needs & NEED_LABELS && columns->of[COLUMN_LABEL] == NO_COLUMN ? "state" : NULL;
+}
+
+void row_reader_follow(RowReader *reader, const Config *config) {
+    reader->inputs =
+        config->xray_estimator ? schema_group(&config->schema, INPUTS_CAMERA) : config_inputs(config);
+    reader->camera_only =
+        config->xray_estimator || (reader->needs & ALLOW_SADDLE_LAYOUT && config->inputs == INPUTS_CAMERA);
+    if (reader->unusable_header->len && !missing_column(reader, &reader->columns))
+        reader->has_columns = true;
 }
 
 static size_t count_numbers(const Table *table) {
@@ -98,11 +107,10 @@ static bool take_columns(RowReader *reader, const Table *table, GError **error) 
                           "the header above has no column \"%s\"; a schema, given with --config, "
                           "names other columns",
                           reader->unusable_header->str);
-    bool saddle = reader->needs & ALLOW_SADDLE_LAYOUT;
     Layouts layouts = {
         .observations = !(reader->needs & NEED_FEATURES),
-        .camera_only = reader->config->xray_estimator || (saddle && reader->config->inputs == INPUTS_CAMERA),
-        .saddle = saddle,
+        .camera_only = reader->camera_only,
+        .saddle = reader->needs & ALLOW_SADDLE_LAYOUT,
     };
     if (!columns_by_position(&reader->config->schema, table, layouts, &reader->columns, error))
         return false;
@@ -123,6 +131,7 @@ static bool take_header(RowReader *reader, const Table *table, GError **error) {
         reader->has_columns = true;
     } else if (columns.named > 1 ||
                (columns.width >= MAX(reader->feature_count, 3) && !counts_columns(table))) {
+        reader->columns = columns;
         g_string_assign(reader->unusable_header, missing);
     }
     return true;

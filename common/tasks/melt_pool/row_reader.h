@@ -41,6 +41,10 @@ RowReader *row_reader_new(const Config *config, RowNeeds needs);
 void row_reader_free(RowReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowReader, row_reader_free)
 
+/* From now on asks for the columns of this config, which has the same features. A table that is being read
+ * keeps its columns, and a header that was refused may now do. */
+void row_reader_follow(RowReader *reader, const Config *config);
+
 /* Forgets the columns, for a new table. */
 void row_reader_restart(RowReader *reader);
 
