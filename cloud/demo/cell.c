@@ -74,7 +74,7 @@ bool cell_start(Cell *cell, GError **error) {
            (cell->labeler.process->pid || process_start(cell->labeler.process, error));
 }
 
-static bool connect_camera(CellAgent *agent, const char *header, GError **error) {
+bool cell_connect(CellAgent *agent, const char *header, GError **error) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_strlcpy(address.sun_path, agent->socket_path, sizeof address.sun_path);
     while (!agent->input) {
@@ -100,10 +100,10 @@ bool cell_start_weld(Cell *cell, GError **error) {
     g_string_append(header, cell->filmed ? ",image_bytes" : "");
     cell->welds++;
     cell->arc_on_us = clock_wall_us();
-    return connect_camera(&cell->predictor, header->str, error) &&
-           connect_camera(
-               &cell->labeler,
-               cell->filmed ? "time_s,weld,speed_mm_s,image_bytes" : "time_s,weld,speed_mm_s,state", error);
+    return cell_connect(&cell->predictor, header->str, error) &&
+           cell_connect(&cell->labeler,
+                        cell->filmed ? "time_s,weld,speed_mm_s,image_bytes" : "time_s,weld,speed_mm_s,state",
+                        error);
 }
 
 static double device_time_s(const Cell *cell, const CellAgent *agent, const Weld *weld, int64_t time_us) {

@@ -53,5 +53,8 @@ void cell_send_frame(Cell *cell, const Weld *weld, size_t index);
 bool cell_read_verdict(Cell *cell, Verdict *verdict, GError **error) MUST_USE;
 bool cell_end_weld(Cell *cell, const Weld *weld, const int8_t *seen, GError **error) MUST_USE;
 
+/* Connects a camera that starts with this line, unless one is connected. A weld does so by itself. */
+bool cell_connect(CellAgent *agent, const char *header, GError **error) MUST_USE;
+
 /* Waits until the trainer has dealt with the cell's latest weld and its labels. Returns that weld. */
 json_t *cell_await_weld(const Cell *cell, const Plant *plant, GError **error);

@@ -27,16 +27,13 @@ static void take_sample(Watched *watched) {
     Footprint now = (watched->pid == database_pid() ? footprint_of_family : footprint_of)(watched->pid);
     assert_true(now.threads > 0);
     const double values[MEASURES] = {(double)now.private_kb, (double)now.descriptors, (double)now.threads};
-    for (size_t i = 0; i < MEASURES; i++) {
-        if (!watched->samples[i])
-            watched->samples[i] = g_array_new(FALSE, FALSE, sizeof(double));
+    for (size_t i = 0; i < MEASURES; i++)
         g_array_append_val(watched->samples[i], values[i]);
-    }
 }
 
 static double median_in(GArray *samples, size_t period) {
     const size_t count = samples->len / PERIODS;
-    double *values = &g_array_index(samples, double, count *period);
+    double *values = (double *)samples->data + count * period;
     qsort(values, count, sizeof *values, order_doubles);
     return values[count / 2];
 }
@@ -132,6 +129,8 @@ int main(int argc, char **argv) {
                          {"learning_labeler", cells[LEARNING]->labeler.process->pid},
                          {"swapping_predictor", cells[SWAPPING]->predictor.process->pid},
                          {"swapping_labeler", cells[SWAPPING]->labeler.process->pid}};
+    for (size_t i = 0; i < G_N_ELEMENTS(watched) * MEASURES; i++)
+        watched[i / MEASURES].samples[i % MEASURES] = g_array_new(FALSE, FALSE, sizeof(double));
     Random random = random_seeded(1);
     const int64_t start_us = clock_steady_us();
     int64_t due_us = start_us;

@@ -41,6 +41,13 @@ static int64_t cells_driven_by(int64_t release) {
     return sql_number(format("SELECT count(DISTINCT cell) FROM weld_list WHERE release = %" PRId64, release));
 }
 
+static Cell *canary_of(const Group *group) {
+    json_t *rollout =
+        api_get(format("/v1/rollouts/%s", id_of(first_item(api_get(rollout_path(group->group))))));
+    const char *name = json_get_text(json_array_get(json_object_get(rollout, "cells"), 0), "cell");
+    return group->cells[g_ascii_digit_value(name[strlen(name) - 1])];
+}
+
 static void a_one_cell_fleet_updates_with_the_defaults(G_GNUC_UNUSED void **state) {
     Group group = group_up("single", 1, "learning.least_welds=2");
     int64_t release = roll_out_variant(&group, 1);
@@ -75,7 +82,16 @@ static void a_good_release_goes_through_shadow_canary_and_waves(G_GNUC_UNUSED vo
     await_words(rollout_path("waves"), "reason", "waiting for approval");
     assert_int_equal(cells_driven_by(release), 1);
 
+    /* However well the canary does, it says nothing for the next wave. */
     weldloop("group", "set", "--create", "--group", "waves", "rollout.mode=automatic");
+    await_value(rollout_path("waves"), "stage", "\"wave\"");
+    Cell *canary = canary_of(&group);
+    weld_some(canary, "nominal", 20, 4);
+    json_decref(cell_await_weld(canary, plant, NULL));
+    await_sql(format("(SELECT watched_at FROM rollouts WHERE id = %s) > '%s' OR NOT EXISTS"
+                     " (SELECT FROM rollouts WHERE ended_at IS NULL)",
+                     id, sql("SELECT now()::text")));
+    await_words(rollout_path("waves"), "reason", "waiting for evidence: 0 of 4");
     weld_until(&group, "done");
     for (size_t i = 0; i < group.count; i++)
         await_running(group.cells[i], release);
@@ -102,9 +118,8 @@ static void a_worse_release_drives_no_cell_and_is_withdrawn(G_GNUC_UNUSED void *
 static void a_canary_that_goes_silent_halts_the_rollout(G_GNUC_UNUSED void **state) {
     Group group = group_up("silent", 2, "rollout.least_welds=2");
     int64_t release = roll_out_variant(&group, 4);
-    json_t *rollout = api_get(format("/v1/rollouts/%s", id_of(weld_until(&group, "canary"))));
-    const char *name = json_get_text(json_array_get(json_object_get(rollout, "cells"), 0), "cell");
-    Cell *canary = group.cells[g_str_equal(name, group.cells[1]->name)];
+    weld_until(&group, "canary");
+    Cell *canary = canary_of(&group);
     await_running(canary, release);
     cell_agent_stop(&canary->predictor, SIGKILL);
     weldloop("group", "set", "--create", "--group", "silent", "rollout.deadline_s=2");
@@ -134,6 +149,30 @@ static void a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler(
     assert_contains(json_get_text(await_value(rollout_path("jumpy"), "stage", "\"rolled_back\""), "reason"),
                     "less accurate");
     await_running(group.cells[0], group.first_release);
+}
+
+static void a_release_that_misses_its_deadlines_drives_no_cell(G_GNUC_UNUSED void **state) {
+    weldloop("group", "set", "--create", "--group", "late", "rollout.least_welds=100");
+    Cell *cell = started_cell("late", "late");
+    /* A frame may take 100 µs, and the second model has 30 million products to do in it. */
+    g_autoptr(Config) config = small_config();
+    config->schema.rate_hz = 10000;
+    g_autoptr(Model) quick = untrained_model(config);
+    await_running(cell, publish(quick, "late"));
+    await_value(rollout_path("late"), "stage", "\"done\"");
+    config->hidden_units = 192;
+    config->window_frames = 40;
+    g_autoptr(Model) slow = untrained_model(config);
+    int64_t release = publish(slow, "late");
+    await_value(agent_path(&cell->predictor), "shadowing",
+                format("\"%s\"", json_get_text(api_get(format("/v1/releases/%" PRId64, release)), "bundle")));
+    g_autoptr(Weld) weld = weld_simulate(&(SimPlan){"nominal", SIM_HEALTHY, .duration_s = 2.5}, "healthy");
+    for (size_t i = 0; i < weld->frame_count; i++)
+        weld->times_us[i] /= 100;
+    assert_succeeds(cell_weld(cell, weld, NULL, NULL, &error));
+    assert_contains(json_get_text(await_value(rollout_path("late"), "stage", "\"rolled_back\""), "reason"),
+                    "missed the deadline");
+    assert_int_equal(cells_driven_by(release), 0);
 }
 
 static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **state) {
@@ -203,6 +242,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_canary_that_goes_silent_halts_the_rollout, cells_down),
         cmocka_unit_test_teardown(a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler,
                                   cells_down),
+        cmocka_unit_test_teardown(a_release_that_misses_its_deadlines_drives_no_cell, cells_down),
         cmocka_unit_test_teardown(welds_without_sound_labels_promote_nothing, cells_down),
         cmocka_unit_test_teardown(a_cell_a_group_and_the_fleet_roll_back_with_one_command, cells_down),
     };

@@ -5,6 +5,7 @@
 #include "cloud/store/query.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "tests/support/easy_process.h"
+#include "tests/support/small_disk.h"
 
 #include <signal.h>
 
@@ -112,12 +113,19 @@ static Transaction *hold_at(Db *db, const char *table) {
     return transaction;
 }
 
+/* Only the first lease is waited out. */
 static void kill_one(size_t victim) {
-    Process *process = victim == 0 ? plant->trainer : plant->server;
-    if (victim == 2)
+    static bool has_waited;
+    if (victim == 2) {
         kill_database();
-    else
-        assert_true(process_stop(process, SIGKILL) != 0 && process_start(process, NULL));
+        return;
+    }
+    Process *process = victim == 0 ? plant->trainer : plant->server;
+    assert_true(process_stop(process, SIGKILL) != 0);
+    if (victim == 0 && has_waited)
+        sql("UPDATE jobs SET lease_until = now() WHERE id IN (SELECT id FROM jobs FOR UPDATE SKIP LOCKED)");
+    has_waited |= victim == 0;
+    assert_succeeds(process_start(process, &error));
 }
 
 static void a_round_survives_any_kill_at_any_stage_and_publishes_once(G_GNUC_UNUSED void **state) {
@@ -180,7 +188,8 @@ static void enough_data_or_the_schedule_starts_a_round(G_GNUC_UNUSED void **stat
     await_words(jobs_path("starts"), "requested_by", "the schedule");
 }
 
-int main(void) {
+int main(G_GNUC_UNUSED int argc, char **argv) {
+    small_disks_enable(argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_round_with_nothing_to_replay_says_so_and_waits, cells_down),
         cmocka_unit_test_teardown(the_gate_rejects_a_model_that_forgets_or_diverges, cells_down),
@@ -189,5 +198,5 @@ int main(void) {
         cmocka_unit_test_teardown(a_round_survives_any_kill_at_any_stage_and_publishes_once, cells_down),
         cmocka_unit_test_teardown(twenty_unattended_rounds_each_reach_the_edge, cells_down),
     };
-    return cmocka_run_group_tests(tests, plant_up, plant_down);
+    return cmocka_run_group_tests(tests, plant_up_in_memory, plant_down);
 }

@@ -9,10 +9,11 @@
 #include "common/sim/weld_sim.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "tests/support/footprint.h"
+#include "tests/support/small_disk.h"
 
 #include <signal.h>
 
-enum { PATIENCE_S = 120, WELD_S = 4, MOST_WELDS_TO_A_STAGE = 60 };
+enum { WELD_S = 4, MOST_WELDS_TO_A_STAGE = 60 };
 
 Plant *plant;
 static Db *db;
@@ -32,9 +33,21 @@ int plant_prepared(G_GNUC_UNUSED void **state) {
     return 0;
 }
 
+void plant_start(void) {
+    assert_succeeds(plant_start_server(plant, &error) && process_start(plant->trainer, &error));
+}
+
 int plant_up(void **state) {
     plant_prepared(state);
-    assert_succeeds(plant_start_server(plant, &error) && process_start(plant->trainer, &error));
+    plant_start();
+    return 0;
+}
+
+int plant_up_in_memory(void **state) {
+    plant_prepared(state);
+    if (small_disks_are_enabled())
+        small_disk_mount(plant->folder, PLANT_DISK_MB);
+    plant_start();
     return 0;
 }
 
@@ -52,6 +65,9 @@ int plant_down(void **state) {
             fprintf(stderr, "--- %s\n%s", (char *)paths->pdata[i],
                     log_text(&(Process){.log_path = paths->pdata[i]}));
     g_clear_pointer(&db, db_free);
+    process_stop(plant->trainer, SIGTERM);
+    process_stop(plant->server, SIGTERM);
+    small_disks_unmount();
     g_clear_pointer(&plant, plant_free);
     return 0;
 }
@@ -91,37 +107,33 @@ json_t *api_get(const char *path) {
     return keep(reply);
 }
 
-typedef struct {
-    const char *key;
-    const char *text;
-    bool whole;
-} Expectation;
-
-static json_t *subject_of(const json_t *reply) {
-    return json_object_get(reply, "items") ? first_item(reply) : (json_t *)reply;
+bool is_patient(int64_t start_us) {
+    const char *given = g_getenv("TEST_PATIENCE_S");
+    return !stop_wait(20 * US_PER_MS) &&
+           seconds_from_us(clock_steady_us() - start_us) < (given ? g_ascii_strtod(given, NULL) : 120);
 }
 
-static bool is_met(const json_t *reply, const void *context) {
-    const Expectation *expected = context;
-    const json_t *value = json_object_get(subject_of(reply), expected->key);
-    g_autofree char *text = value ? json_text(value) : NULL;
-    return text &&
-           (expected->whole ? g_str_equal(text, expected->text) : strstr(text, expected->text) != NULL);
-}
-
-static json_t *await(const char *path, const Expectation *expected) {
-    json_t *reply = NULL;
-    assert_succeeds((reply = plant_await(plant, path, is_met, expected, &error)) ||
-                    FAIL_WITHIN(&error, "expected %s to be %s: ", expected->key, expected->text));
-    return subject_of(keep(reply));
+/* An unreachable server is waited for too. */
+static json_t *await(const char *path, const char *key, const char *expected, bool whole) {
+    for (int64_t start_us = clock_steady_us();;) {
+        g_autoptr(json_t) reply = plant_get(plant, NULL, "%s", path);
+        json_t *subject = json_object_get(reply, "items") ? first_item(reply) : reply;
+        g_autofree char *text =
+            json_object_get(subject, key) ? json_text(json_object_get(subject, key)) : NULL;
+        if (text && (whole ? g_str_equal(text, expected) : strstr(text, expected) != NULL))
+            return keep(json_incref(subject));
+        if (!is_patient(start_us))
+            fail_msg("expected %s to be %s, and %s last said: %.1500s", key, expected, path,
+                     reply ? json_text(reply) : "nothing");
+    }
 }
 
 json_t *await_value(const char *path, const char *key, const char *value) {
-    return await(path, &(Expectation){key, value, true});
+    return await(path, key, value, true);
 }
 
 json_t *await_words(const char *path, const char *key, const char *words) {
-    return await(path, &(Expectation){key, words, false});
+    return await(path, key, words, false);
 }
 
 const char *id_of(const json_t *row) {
@@ -145,22 +157,22 @@ const char *log_text(const Process *process) {
     return g_file_get_contents(process->log_path, &text, NULL, NULL) ? g_intern_string(text) : "";
 }
 
-static bool is_patient(int64_t start_us) {
-    return !stop_wait(20 * US_PER_MS) && clock_steady_us() - start_us < PATIENCE_S * US_PER_S;
-}
-
 void await_log(const Process *process, const char *words) {
     for (int64_t start_us = clock_steady_us(); !strstr(log_text(process), words) && is_patient(start_us);)
         continue;
     assert_contains(log_text(process), words);
 }
 
-const char *try_sql(const char *statement, GError **error) {
+Db *plant_db(void) {
     if (!db) {
         g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
         db = db_new(conninfo, NULL);
     }
-    g_autoptr(json_t) row = db_row(db, error, statement, "");
+    return db;
+}
+
+const char *try_sql(const char *statement, GError **error) {
+    g_autoptr(json_t) row = db_row(plant_db(), error, statement, "");
     const json_t *value = json_object_iter_value(json_object_iter(row));
     g_autofree char *text = value ? json_text(value) : NULL;
     return !row ? NULL : format("%s", json_is_string(value) ? json_string_value(value) : text ? text : "");
@@ -280,8 +292,8 @@ json_t *weld_until_stage(Cell *const *welding, size_t count, const char *group, 
     return NULL;
 }
 
-void set_clock(CellAgent *agent, int64_t offset_s) {
-    const char *path = format("%s.clock", agent->folder);
+void set_process_clock(Process *process, int64_t offset_s) {
+    const char *path = format("%s.clock", process->log_path);
     assert_succeeds(file_write_text(path, format("%+" PRId64 "\n", offset_s), FILE_PRIVATE, &error));
     const char *settings[][2] = {{"LD_PRELOAD", FAKETIME_LIBRARY},
                                  {"FAKETIME_TIMESTAMP_FILE", path},
@@ -289,7 +301,10 @@ void set_clock(CellAgent *agent, int64_t offset_s) {
                                  {"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
                                  {"NO_FAKE_STAT", "1"}};
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        agent->process->environment =
-            g_environ_setenv(agent->process->environment, settings[i][0], settings[i][1], TRUE);
+        process->environment = g_environ_setenv(process->environment, settings[i][0], settings[i][1], TRUE);
+}
+
+void set_clock(CellAgent *agent, int64_t offset_s) {
+    set_process_clock(agent->process, offset_s);
     agent->clock_error_us = offset_s * US_PER_S;
 }

@@ -3,8 +3,11 @@
 
 #include "cloud/demo/cell.h"
 #include "cloud/store/db.h"
+#include "common/base/clock.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/testing.h"
+
+enum { PLANT_DISK_MB = 2048 };
 
 /* The one that plant_up() has started. */
 extern Plant *plant;
@@ -14,8 +17,12 @@ extern Plant *plant;
 int plant_up(void **state);
 int plant_down(void **state);
 
-/* The same, leaving the test to start them. */
+/* On a disk in memory, if the program has small disks: for tests that would else mostly wait for commits. */
+int plant_up_in_memory(void **state);
+
+/* Leaves the test to start them. */
 int plant_prepared(void **state);
+void plant_start(void);
 
 /* Ends the cells and extra processes of one test, and keeps the plant. */
 int cells_down(void **state);
@@ -32,6 +39,15 @@ Process *kept_process(Process *process);
 json_t *weldloop_json(const char *const *arguments);
 
 json_t *api_get(const char *path);
+
+/* Sleeps a little. False once a wait that began then has lasted TEST_PATIENCE_S (120). */
+bool is_patient(int64_t start_us);
+
+/* Tries again until the condition holds. */
+#define await_that(condition)                                                                                \
+    for (int64_t start_us_ = clock_steady_us(); !(condition);)                                               \
+        if (!is_patient(start_us_))                                                                          \
+    fail_msg("gave up waiting until %s", #condition)
 
 /* Waits until the reply's `key` (that of its first item, for a list) is `value`, written as JSON. */
 json_t *await_value(const char *path, const char *key, const char *value);
@@ -53,6 +69,8 @@ void await_running(const Cell *cell, int64_t release);
 /* Waits until the process's log contains the words. */
 void await_log(const Process *process, const char *words);
 const char *log_text(const Process *process);
+
+Db *plant_db(void);
 
 /* Straight to the plant's database. The first column of the first row, as text. */
 const char *sql(const char *statement);
@@ -91,5 +109,10 @@ Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count);
  * in another. */
 json_t *weld_until_stage(Cell *const *welding, size_t count, const char *group, const char *stage);
 
-/* Gives the agent a clock that is wrong by `offset` from its next start, or at once if it has one already. */
+#define IN_1970_S INT64_C(86400)
+#define IN_2040_S INT64_C(2209075200)
+
+/* Gives the process a clock that is wrong by `offset` from its next start, or at once if it has one already.
+ */
+void set_process_clock(Process *process, int64_t offset_s);
 void set_clock(CellAgent *agent, int64_t offset_s);

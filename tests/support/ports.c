@@ -2,16 +2,34 @@
 
 #include "common/tasks/melt_pool/model_file.h"
 
-#include <netinet/in.h>
 #include <unistd.h>
 
+struct sockaddr_in loopback_address(int port) {
+    return (struct sockaddr_in){AF_INET, htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+}
+
+int listen_on_loopback(int *port) {
+    struct sockaddr_in address = loopback_address(0);
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(listen(listener, SOMAXCONN), 0);
+    assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}), 0);
+    *port = ntohs(address.sin_port);
+    return listener;
+}
+
 const char *free_port(void) {
-    struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int probe = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(bind(probe, (struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(getsockname(probe, (struct sockaddr *)&address, &(socklen_t){sizeof address}), 0);
-    close(probe);
-    return format("%d", ntohs(address.sin_port));
+    int port = 0;
+    close(listen_on_loopback(&port));
+    return format("%d", port);
+}
+
+void direct_agent_to(const CellAgent *agent, int port) {
+    const char *path = format("%s/" AGENT_FILE, agent->folder);
+    g_autoptr(Credentials) credentials = credentials_read_file(path, NULL);
+    g_free(credentials->url);
+    credentials->url = g_strdup_printf("https://127.0.0.1:%d", port);
+    assert_succeeds(credentials_write_file(credentials, path, &error));
 }
 
 const char *patient_model(void) {
