@@ -17,7 +17,10 @@ static Line *read_line_and_settings(Request *request, json_t **settings, GError 
     for (size_t i = 0; i < json_array_size(*settings); i++)
         if (!json_is_string(json_array_get(*settings, i)))
             return FAIL_NULL(error, ERROR_INVALID, "each setting is a text, SECTION.KEY=VALUE");
-    create = create || !group;
+    g_autoptr(json_t) known = lines_matching(request->db, group ? group : DEFAULT_GROUP, task, NULL, error);
+    if (!known)
+        return NULL;
+    create = (create || !group) && json_array_size(known) == 0;
     return line_find(request->db, group, create && !task ? task_default(NULL)->name : task, create, error);
 }
 

@@ -15,8 +15,7 @@ typedef struct {
     const char *arguments; /* # stands for the size, and each command may use what those before it wrote */
 } Case;
 
-/* Trainings take few steps, so that what grows with the data shows. The smaller data trains the models in
- * use. */
+/* Trainings take few steps, so that what grows with the data shows. */
 static const Case cases[] = {
     {"simulate melt-pool", 14, "welds", "simulate melt-pool -n # -o welds-#"},
     {"train saddle", 14, "welds", "train saddle welds-# -s saddle.steps=100 -o saddle-#.model"},

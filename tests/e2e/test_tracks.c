@@ -49,7 +49,9 @@ static void measured_tracks_teach_the_model_a_new_range(G_GNUC_UNUSED void **sta
     run_successfully("weldloop", "train", "history", scratch("gentle"), "-o", scratch("first.model"), "-s",
                      "training.steps=150");
     const int64_t first = json_get_integer(weldloop("release", "publish", scratch("first.model")), "id");
-    weldloop("group", "set", "--task", "history", "rollout.least_welds=2", "rollout.least_frames=100");
+    assert_string_equal(
+        json_get_text(weldloop("group", "set", "rollout.least_welds=2", "rollout.least_frames=100"), "task"),
+        "history");
     assert_int_equal(json_array_size(json_object_get(weldloop("data", "import", scratch("gentle")), "items")),
                      4);
     const Process *agent = start_agent();
