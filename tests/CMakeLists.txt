@@ -30,6 +30,7 @@ foreach(source ${programs})
 endforeach()
 
 target_link_libraries(test_library libweldloop)
+target_link_libraries(bench_latency libweldloop)
 
 # The real server and trainer, with a table of tasks that only the tests know.
 add_executable(toy-server $<TARGET_OBJECTS:weldloop-server> toy/task.c)
