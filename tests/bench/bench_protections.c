@@ -4,24 +4,24 @@
 #include "tests/support/protections.h"
 #include "tests/support/testing.h"
 
-#define COPY BIN_DIR "/../protections"
+static const char copy[] = BIN_DIR "/../protections";
 
 static void copy_tree(void) {
     g_autoptr(GPtrArray) parts = folder_list(SOURCE_DIR, NULL);
-    folder_remove(COPY);
-    assert_succeeds(folder_make(COPY, &error));
+    folder_remove(copy);
+    assert_succeeds(folder_make(copy, &error));
     for (size_t i = 0; i < parts->len; i++)
         if (!g_regex_match_simple("/(build[^/]*|node_modules)$", parts->pdata[i], 0, 0))
-            run_successfully("cp", "--recursive", parts->pdata[i], COPY);
-    run_successfully("cmake", "-S", COPY, "-B", COPY "/build", "-G", "Ninja");
+            run_successfully("cp", "--recursive", parts->pdata[i], copy);
+    run_successfully("cmake", "-S", copy, "-B", format("%s/build", copy), "-G", "Ninja");
 }
 
 /* NULL if it passes, else the first thing that it says against the product. */
-static const char *run_test(const Protection *protection) {
+static const char *complaint_of(const Protection *protection) {
     const char *program = format("test_%s", protection->program);
-    run_successfully("cmake", "--build", COPY "/build", "--target", "programs", program);
+    run_successfully("cmake", "--build", format("%s/build", copy), "--target", "programs", program);
     Output output = run_program("env", "TEST_PATIENCE_S=20", format("TEST_FILTER=%s", protection->test),
-                                format(COPY "/build/tests/%s", program));
+                                format("%s/build/tests/%s", copy, program));
     assert_contains(output.out, "[ RUN      ]");
     if (output.status == 0) {
         assert_contains(output.out, "[       OK ]");
@@ -31,15 +31,15 @@ static const char *run_test(const Protection *protection) {
     return format("%.*s", (int)MIN(strcspn(output.err, "\n"), 150), output.err);
 }
 
-static const char *run_test_without(const Protection *protection) {
-    const char *path = format(COPY "/%s", protection->file);
+static const char *complaint_without(const Protection *protection) {
+    const char *path = format("%s/%s", copy, protection->file);
     g_autofree char *text = NULL;
     assert_succeeds(text = file_read_text(path, &error));
     g_autoptr(GString) changed = g_string_new(text);
     if (g_string_replace(changed, protection->with, protection->without, 0) != 1)
         fail_msg("%s no longer holds this once: %s", protection->file, protection->with);
     assert_succeeds(file_write_text(path, changed->str, FILE_SHARED, &error));
-    const char *complaint = run_test(protection);
+    const char *complaint = complaint_of(protection);
     assert_succeeds(file_write_text(path, text, FILE_SHARED, &error));
     return complaint;
 }
@@ -53,10 +53,10 @@ int main(int argc, char **argv) {
         if (argc > 1 && !g_strv_contains((const char *const *)argv, format("%d", protection->row)))
             continue;
         const char *complaint =
-            g_hash_table_add(sound_tests, (char *)protection->test) ? run_test(protection) : NULL;
+            g_hash_table_add(sound_tests, (char *)protection->test) ? complaint_of(protection) : NULL;
         if (complaint)
             fail_msg("%s fails on the unchanged tree: %s", protection->test, complaint);
-        complaint = run_test_without(protection);
+        complaint = complaint_without(protection);
         printf("%2d. Without %s: %s\n", protection->row, protection->name,
                complaint ? complaint : "THE TEST PASSES");
         fflush(stdout);
@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
     g_autoptr(json_t) report =
         json_pack("{si sI sO}", "removed", removed, "noticed",
                   (json_int_t)(removed - json_array_size(unnoticed)), "unnoticed", unnoticed);
-    folder_remove(COPY);
+    folder_remove(copy);
     json_print(report);
     return json_array_size(unnoticed) > 0;
 }
