@@ -57,10 +57,10 @@ static void measured_tracks_teach_the_model_a_new_range(G_GNUC_UNUSED void **sta
     const Process *agent = start_agent();
     await_release(first);
 
-    scratch_file("camera/broken.csv", "power_w,speed_m_s,spot_um\n300,0,100\n");
-    await_log(agent, "broken.csv line 2: the speed is 0");
     const double before = live_error(scan(2, 6));
     await_log(agent, "outside_range");
+    scratch_file("camera/broken.csv", "power_w,speed_m_s,spot_um\n300,0,100\n");
+    await_log(agent, "broken.csv line 2: the speed is 0");
     const json_t *job = await_words("/v1/jobs", "ended_at", "Z");
     assert_string_equal(json_get_text(job, "state"), "published");
     const int64_t second = json_get_integer(job, "release");

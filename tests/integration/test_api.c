@@ -242,7 +242,7 @@ static void an_invitation_works_once_and_secrets_stay_private(G_GNUC_UNUSED void
     assert_contains(run_program("weldloop-edge", "enrol", "--data", scratch("device"), invitation).err,
                     "other users can see arguments");
     assert_contains(run_successfully("weldloop-edge", "enrol", "--data", scratch("device"), file),
-                    "labeler of cell spare");
+                    "labeler agent of cell spare");
     assert_contains(run_program("weldloop-edge", "enrol", "--data", scratch("device-2"), file).err,
                     "used up");
     assert_contains(
