@@ -142,6 +142,8 @@ static void on_cell(void *data, size_t length, void *context) {
     cell[length] = '\0';
     while (g_ascii_isspace(*cell))
         cell++;
+    cell +=
+        cell[0] == '\'' && cell[1] && strchr("=+-@", cell[1]); /* as text_append_cell() guards a formula */
     table->cells[table->count++] = cell;
     if (*cell)
         table->width = table->count;
@@ -183,6 +185,10 @@ TableResult table_next(Table *table, GError **error) {
             feed_line(table, table->next, comment ? 0 : length);
             table->next += length;
         } while (!comment && !table->row_ended && !table->overflowed && table->next < table->end);
+        /* libcsv would take the rest of the file as the text of an open quote. */
+        if (!table->row_ended)
+            csv_parse(&table->parser, "\n", 1, on_cell, on_row_end, table);
+        table->overflowed |= !table->row_ended;
         result = finish_row(table, error);
     }
     return result;
