@@ -8,6 +8,12 @@
 /* Holds the mutex to the end of the block. */
 #define LOCKED(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker_ = g_mutex_locker_new(mutex)
 
+/* Those that this thread may run on. */
+size_t threads_core_count(void);
+
+/* Calls `work` once for each index below `count`, on all cores, and returns when all calls have. */
+void threads_share(size_t count, void (*work)(size_t index, void *context), void *context);
+
 /* Wakes a thread that waits. A ring is kept until it is heard, and ringing never blocks. */
 typedef struct {
     int descriptor; /* readable once rung, for poll() */

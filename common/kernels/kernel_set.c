@@ -183,25 +183,29 @@ static void map_exp(const float *x, float *out, size_t count) {
     map(exp_of, x, out, count);
 }
 
-/* Short passes rather than one long formula: each pass's lanes are independent, so they overlap. */
-static void lstm_step(const LstmStep *step) {
-    const size_t hidden = step->hidden;
-    for (size_t row = 0; row < step->rows; row++) {
-        float *gates = step->gates + row * 4 * hidden;
-        const float *before = step->cell_before + row * hidden;
-        float *cell = step->cell + row * hidden;
-        map(sigmoid, gates, gates, 2 * hidden);
-        map(tanh_of, gates + 2 * hidden, gates + 2 * hidden, hidden);
-        map(sigmoid, gates + 3 * hidden, gates + 3 * hidden, hidden);
-        for (size_t i = 0; i < hidden; i++)
-            cell[i] = gates[hidden + i] * before[i] + gates[i] * gates[2 * hidden + i];
-    }
-    map(tanh_of, step->cell, step->output, step->rows * hidden);
-    for (size_t row = 0; row < step->rows; row++) {
-        const float *restrict output_gate = step->gates + (row * 4 + 3) * hidden;
-        float *restrict output = step->output + row * hidden;
-        for (size_t i = 0; i < hidden; i++)
-            output[i] *= output_gate[i];
+INLINE void remember(float *gates, size_t hidden, const float *before, float *cell, size_t lanes) {
+    Vector input = sigmoid(load(gates, lanes));
+    Vector forget = sigmoid(load(gates + hidden, lanes));
+    Vector candidate = tanh_of(load(gates + 2 * hidden, lanes));
+    Vector output = sigmoid(load(gates + 3 * hidden, lanes));
+    store(cell, forget * load(before, lanes) + input * candidate, lanes);
+    store(gates, input, lanes);
+    store(gates + hidden, forget, lanes);
+    store(gates + 2 * hidden, candidate, lanes);
+    store(gates + 3 * hidden, output, lanes);
+}
+
+/* Two passes, since the second would wait for the first in one. */
+static void lstm_step(const LstmStep *given) {
+    const LstmStep step = *given;
+    const size_t hidden = step.hidden;
+    for (size_t at = 0; at < step.rows * hidden; at += hidden)
+        EACH_VECTOR(hidden, remember(step.gates + 4 * at + i, hidden, step.cell_before + at + i,
+                                     step.cell + at + i, lanes));
+    for (size_t at = 0; at < step.rows * hidden; at += hidden) {
+        const float *gate = step.gates + 4 * at + 3 * hidden;
+        EACH_VECTOR(hidden, store(step.output + at + i,
+                                  load(gate + i, lanes) * tanh_of(load(step.cell + at + i, lanes)), lanes));
     }
 }
 

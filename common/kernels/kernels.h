@@ -34,9 +34,18 @@ static inline Strided strided_transposed(const float *data, size_t row_stride) {
     return (Strided){data, 1, row_stride};
 }
 
+/* Zeros that start on a cache line, for g_aligned_free(). */
+float *floats_new(size_t count);
+
 /* Allocates, and so belongs to set-up. `source` is [depth, columns]. */
 Packed packed_new(Strided source, size_t depth, size_t columns);
 void packed_clear(Packed *packed);
+
+/* Gives it other values. */
+void packed_fill(const Packed *packed, Strided source);
+
+/* Brings it into the core's own cache. */
+void packed_warm(const Packed *packed);
 
 /* out = start + left * right. `start` may be `out`, one row repeated (stride 0), or NULL for zero. */
 typedef struct {

@@ -18,6 +18,7 @@ enum { LANES = 4, TILE_ROWS = 2, TILE_PANELS = 1, ROW_PANELS = 2 };
 
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t Bits __attribute__((vector_size(LANES * sizeof(float))));
+typedef uint32_t Unsigned __attribute__((vector_size(LANES * sizeof(float))));
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -40,41 +41,42 @@ INLINE void store(float *to, Vector vector, size_t count) {
         memcpy(to, &vector, count * sizeof(float));
 }
 
-INLINE Vector choose(Bits mask, Vector yes, Vector no) {
-    return (Vector)((mask & (Bits)yes) | (~mask & (Bits)no));
-}
+typedef struct {
+    Vector over;
+    Vector under;
+} Fraction;
 
-/* 2^x, within 2e-7 of its size. NaN stays NaN. x is held to ±30, beyond which a sigmoid is 0 or 1 to
- * float precision, so that a product of three results cannot overflow. */
-INLINE Vector exp2_of(Vector x) {
-    const Vector limit = (Vector){0} + 30.0f;
-    const float rounder = 0x1.8p23f; /* adding it leaves the nearest integer in the low bits */
-    Bits sign = (Bits)x & INT32_MIN;
-    x = choose((Vector)((Bits)x ^ sign) > limit, (Vector)((Bits)limit | sign), x);
-    Vector rounded = x + rounder;
-    Vector rest = x - (rounded - rounder);
-    Vector power = (Vector)(((Bits)rounded + 127) << 23);
-    /* Least-squares fit of 2^rest on [-0.5, 0.5]. */
-    Vector series = rest * 1.3266970e-3f + 9.6754597e-3f;
-    series = series * rest + 5.5507426e-2f;
-    series = series * rest + 2.4022122e-1f;
-    series = series * rest + 6.9314695e-1f;
-    series = series * rest + 1.0000001f;
-    return series * power;
+/* e^(rate * x) within 5e-7 of its size, as a fraction, since every caller divides anyway. It stays near
+ * 2^±30 beyond that, where a sigmoid is 0 or 1 to float precision. NaN stays NaN. */
+INLINE Fraction exp_fraction(Vector x, float rate) {
+    const float log2_e = 1.44269504f;
+    const float rounder = 0x1.8p23f + 127; /* adding it leaves a float's exponent in the low bits */
+    const int32_t rounder_bits = 0x4B400000 + 127;
+    Vector rounded = x * (rate * log2_e) + rounder;
+    Vector rest = x * (rate * log2_e) - (rounded - rounder);
+    Bits exponent = (Bits)rounded;
+    UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
+        int32_t held = exponent[lane] < rounder_bits - 30 ? rounder_bits - 30 : exponent[lane];
+        exponent[lane] = held > rounder_bits + 30 ? rounder_bits + 30 : held;
+    }
+    /* The minimax fit of 2^rest on [-0.5, 0.5] by (even + rest) / (even - rest). */
+    Vector even = rest * rest * 0.11523606f + 2.8854082f;
+    return (Fraction){(even + rest) * (Vector)((Unsigned)exponent << 23), even - rest};
 }
-
-#define LOG2_E 1.44269504f
 
 INLINE Vector exp_of(Vector x) {
-    return exp2_of(x * LOG2_E);
+    Fraction e = exp_fraction(x, 1);
+    return e.over / e.under;
 }
 
 INLINE Vector sigmoid(Vector x) {
-    return 1.0f / (exp2_of(x * -LOG2_E) + 1.0f);
+    Fraction e = exp_fraction(x, -1);
+    return e.under / (e.under + e.over);
 }
 
 INLINE Vector tanh_of(Vector x) {
-    return 2.0f / (exp2_of(x * (-2 * LOG2_E)) + 1.0f) - 1.0f;
+    Fraction e = exp_fraction(x, -2);
+    return (e.under - e.over) / (e.under + e.over);
 }
 
 INLINE Vector relu(Vector x) {

@@ -2,8 +2,6 @@
 
 #include "common/runtime/ops.h"
 
-enum { CACHE_LINE_BYTES = 64 };
-
 /* Room for a result. Once its last reader has run, a later result moves in. */
 typedef struct {
     float *data;
@@ -67,10 +65,6 @@ static const Layer *layer_for(Runtime *runtime, const Node *node) {
     if (!g_hash_table_contains(runtime->layers, weight))
         g_hash_table_insert(runtime->layers, (void *)weight, layer_new(&runtime->network, node));
     return g_hash_table_lookup(runtime->layers, weight);
-}
-
-static float *floats_new(size_t count) {
-    return g_aligned_alloc0(count, sizeof(float), CACHE_LINE_BYTES);
 }
 
 static void buffer_clear(void *buffer) {

@@ -1,12 +1,14 @@
 #include "common/runtime/stream.h"
 
-/* Each window in flight is a lane, and row 0 is the oldest. Advancing writes each lane one row up, which
- * leaves the last row in the zero state for the window that starts with the next frame. */
+#include "common/base/threads.h"
+
+/* Each window in flight is a lane, and lane 0 is the oldest. A frame takes lane i's state from row i + 1 to
+ * row i. So row 0 is finished, and the last row stays zero for the window that starts with each frame. */
 typedef struct {
     LstmLayer weights;
     float *gates;   /* [lane][4 * hidden]: bias and recurrent product, waiting for the next frame */
-    float *cells;   /* [lane][hidden] */
-    float *outputs; /* [lane][hidden] */
+    float *cells;   /* [lanes + 1][hidden] */
+    float *outputs; /* [lanes][hidden] */
 } Layer;
 
 struct Stream {
@@ -14,6 +16,7 @@ struct Stream {
     size_t lanes;
     size_t features;
     size_t filled;
+    size_t urgent_lanes; /* those that stream_push() takes through the frame */
     bool behind;
     Layer *layers;
     size_t layer_count; /* 0 if the network does not stream */
@@ -45,26 +48,31 @@ static Value find_last_step(const Network *network, size_t *layer_count) {
 static Layer layer_new(const Network *network, const Node *node, size_t lanes) {
     LstmWeights weights = network_lstm_weights(network, node);
     size_t width = 4 * weights.hidden;
-    Layer layer = {lstm_layer_new(&weights), g_new(float, lanes *width), g_new0(float, lanes *weights.hidden),
-                   g_new0(float, lanes *weights.hidden)};
+    Layer layer = {lstm_layer_new(&weights), floats_new(lanes * width),
+                   floats_new((lanes + 1) * weights.hidden), floats_new(lanes * weights.hidden)};
     for (size_t lane = 0; lane < lanes; lane++)
         memcpy(layer.gates + lane * width, layer.weights.bias, width * sizeof(float));
     return layer;
 }
 
-Stream *stream_new(const Network *network) {
-    const Graph *g = network->graph;
+static Shape window_shape(const Graph *g) {
     Value input = 0;
     while (graph_node(g, input)->op != OP_INPUT)
         input++;
+    return graph_shape(g, input);
+}
+
+Stream *stream_new(const Network *network) {
+    const Graph *g = network->graph;
     Stream *stream = g_new0(Stream, 1);
     stream->kernels = network->kernels;
-    stream->lanes = graph_shape(g, input).sizes[0];
-    stream->features = graph_shape(g, input).sizes[1];
+    stream->lanes = window_shape(g).sizes[0];
+    stream->features = window_shape(g).sizes[1];
+    stream->urgent_lanes = 1;
     Value value = find_last_step(network, &stream->layer_count);
     stream->head = runtime_new(network, value, 1);
     if (stream->layer_count == 0) {
-        stream->window = g_new0(float, stream->lanes * stream->features);
+        stream->window = floats_new(stream->lanes * stream->features);
         return stream;
     }
     stream->layers = g_new(Layer, stream->layer_count);
@@ -72,7 +80,7 @@ Stream *stream_new(const Network *network) {
         value = graph_node(g, value)->operands[0];
         stream->layers[i] = layer_new(network, graph_node(g, value), stream->lanes);
     }
-    stream->projected = g_new(float, 4 * stream->layers[0].weights.hidden);
+    stream->projected = floats_new(4 * stream->layers[0].weights.hidden);
     return stream;
 }
 
@@ -81,46 +89,42 @@ void stream_free(Stream *stream) {
         return;
     for (size_t i = 0; i < stream->layer_count; i++) {
         lstm_layer_clear(&stream->layers[i].weights);
-        g_free(stream->layers[i].gates);
-        g_free(stream->layers[i].cells);
-        g_free(stream->layers[i].outputs);
+        g_aligned_free(stream->layers[i].gates);
+        g_aligned_free(stream->layers[i].cells);
+        g_aligned_free(stream->layers[i].outputs);
     }
     g_free(stream->layers);
-    g_free(stream->projected);
-    g_free(stream->window);
+    g_aligned_free(stream->projected);
+    g_aligned_free(stream->window);
     runtime_free(stream->head);
     g_free(stream);
 }
 
-/* The lanes in flight need no clearing: all of them finish, unused, before the window is full again. */
-void stream_restart(Stream *stream) {
-    stream->filled = 0;
-}
-
-/* Takes lanes [first, first + count) of one layer through the current frame. Results start at row 0. */
-static void step_lanes(Stream *stream, size_t index, size_t first, size_t count) {
-    Layer *layer = &stream->layers[index];
-    const size_t hidden = layer->weights.hidden;
-    const size_t width = 4 * hidden;
-    float *gates = layer->gates + first * width;
-    if (index == 0) {
-        for (size_t lane = 0; lane < count; lane++)
-            for (size_t i = 0; i < width; i++)
-                gates[lane * width + i] += stream->projected[i];
-    } else {
-        Strided below = strided_rows(layer[-1].outputs, layer->weights.input.depth);
-        stream->kernels->multiply(
-            &(Product){count, below, &layer->weights.input, gates, width, gates, width});
+/* Takes lanes [first, end) through the current frame. */
+static void step_lanes(Stream *stream, size_t first, size_t end) {
+    const Kernels *kernels = stream->kernels;
+    for (Layer *layer = stream->layers; layer < stream->layers + stream->layer_count; layer++) {
+        const size_t inputs = layer->weights.input.depth;
+        const size_t hidden = layer->weights.hidden;
+        const size_t width = 4 * hidden;
+        float *gates = layer->gates + first * width;
+        float *cells = layer->cells + first * hidden;
+        if (layer == stream->layers)
+            for (float *lane = gates; lane < layer->gates + end * width; lane += width)
+                kernels->add(lane, stream->projected, lane, width);
+        else
+            kernels->multiply(&(Product){end - first,
+                                         strided_rows(layer[-1].outputs + first * inputs, inputs),
+                                         &layer->weights.input, gates, width, gates, width});
+        kernels->lstm_step(
+            &(LstmStep){end - first, hidden, gates, cells + hidden, cells, layer->outputs + first * hidden});
     }
-    stream->kernels->lstm_step(
-        &(LstmStep){count, hidden, gates, layer->cells + first * hidden, layer->cells, layer->outputs});
 }
 
 static const float *finish_oldest(Stream *stream, const float *frame) {
     const Packed *weights = &stream->layers[0].weights.input;
     stream->kernels->multiply(&(Product){1, strided_rows(frame, 0), weights, NULL, 0, stream->projected, 0});
-    for (size_t i = 0; i < stream->layer_count; i++)
-        step_lanes(stream, i, 0, 1);
+    step_lanes(stream, 0, stream->urgent_lanes);
     stream->behind = true;
     return stream->layers[stream->layer_count - 1].outputs;
 }
@@ -139,19 +143,57 @@ const float *stream_push(Stream *stream, const float *frame) {
     return stream->filled == stream->lanes ? runtime_run(stream->head, &given, 1) : NULL;
 }
 
+/* One lane's time goes on fetching weights, and the recurrent products have pushed those out of the cache. */
+static void warm_for_push(const Stream *stream) {
+    for (size_t i = stream->layer_count; i-- > 0;)
+        packed_warm(&stream->layers[i].weights.input);
+}
+
 void stream_advance(Stream *stream) {
     if (!stream->behind)
         return;
     stream->behind = false;
+    step_lanes(stream, stream->urgent_lanes, stream->lanes);
     const size_t others = stream->lanes - 1;
-    for (size_t i = 0; i < stream->layer_count; i++) {
-        Layer *layer = &stream->layers[i];
-        const size_t hidden = layer->weights.hidden;
-        step_lanes(stream, i, 1, others);
-        stream->kernels->multiply(&(Product){others, strided_rows(layer->outputs, hidden),
-                                             &layer->weights.recurrent, layer->weights.bias, 0, layer->gates,
-                                             4 * hidden});
-        memcpy(layer->gates + others * 4 * hidden, layer->weights.bias, 4 * hidden * sizeof(float));
-        memset(layer->cells + others * hidden, 0, hidden * sizeof(float));
+    for (Layer *layer = stream->layers; layer < stream->layers + stream->layer_count; layer++) {
+        const LstmLayer *weights = &layer->weights;
+        const size_t width = 4 * weights->hidden;
+        Strided outputs = strided_rows(layer->outputs + weights->hidden, weights->hidden);
+        stream->kernels->multiply(
+            &(Product){others, outputs, &weights->recurrent, weights->bias, 0, layer->gates, width});
+        memcpy(layer->gates + others * width, weights->bias, width * sizeof(float));
     }
+    if (stream->urgent_lanes < stream->lanes)
+        warm_for_push(stream);
+}
+
+typedef struct {
+    const Network *network;
+    const float *frames;
+    size_t count;
+    size_t pieces;
+    float *outputs;
+} Batch;
+
+static void run_piece(size_t piece, void *context) {
+    const Batch *batch = context;
+    const size_t size = shape_count(graph_shape(batch->network->graph, batch->network->output));
+    const size_t first = piece * batch->count / batch->pieces;
+    const size_t end = (piece + 1) * batch->count / batch->pieces;
+    g_autoptr(Stream) stream = stream_new(batch->network);
+    stream->urgent_lanes = stream->lanes;
+    for (size_t i = first - MIN(first, stream->lanes - 1); i < end; i++) {
+        const float *output = stream_push(stream, batch->frames + i * stream->features);
+        if (output)
+            memcpy(batch->outputs + i * size, output, size * sizeof(float));
+    }
+}
+
+void stream_run_all(const Network *network, const float *frames, size_t count, float *outputs) {
+    /* A piece starts a window early, so it must not be short. Long ones would leave a core idle at the end.
+     */
+    const size_t window = window_shape(network->graph).sizes[0];
+    const size_t for_cores = MIN(threads_core_count(), count / (10 * window));
+    Batch batch = {network, frames, count, MAX(for_cores, 1 + count / (200 * window)), outputs};
+    threads_share(batch.pieces, run_piece, &batch);
 }

@@ -15,11 +15,12 @@ Stream *stream_new(const Network *network);
 void stream_free(Stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_free)
 
-/* Forgets all frames so far. */
-void stream_restart(Stream *stream);
-
 /* The output for the window that ends with this frame, or NULL while the window is not yet full. */
 const float *stream_push(Stream *stream, const float *frame);
 
 /* The work that stream_push() put off. Call it once the result is on its way; else the next push does. */
 void stream_advance(Stream *stream);
+
+/* The very outputs that a stream would give for these frames, computed on all cores. `outputs` has a row for
+ * each frame; those before the first full window are left alone. */
+void stream_run_all(const Network *network, const float *frames, size_t count, float *outputs);

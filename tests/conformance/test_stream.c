@@ -21,17 +21,16 @@ static void check_stream(Classifier *classifier, size_t window, size_t features,
         Network network = {g, weights, kernels_available(set), output};
         g_autoptr(Runtime) plain = runtime_new(&network, NO_VALUE, 1);
         g_autoptr(Stream) stream = stream_new(&network);
-        size_t restart = random_below(random, FRAMES);
-        for (size_t i = 0, since = 1; i < FRAMES; i++, since++) {
-            if (i == restart) {
-                stream_restart(stream);
-                since = 1;
-            }
+        float at_once[FRAMES][CLASSES];
+        stream_run_all(&network, frames, FRAMES, *at_once);
+        for (size_t i = 0; i < FRAMES; i++) {
             const float *found = stream_push(stream, frames + i * features);
-            assert_int_equal(found != NULL, since >= window);
-            const float *start = found ? frames + (i + 1 - window) * features : NULL;
-            if (found)
+            assert_int_equal(found != NULL, i + 1 >= window);
+            if (found) {
+                const float *start = frames + (i + 1 - window) * features;
                 assert_all_near(found, runtime_run(plain, &start, 1), CLASSES, 1e-4);
+                assert_memory_equal(found, at_once[i], sizeof *at_once);
+            }
             if (random_chance(random, 0.5))
                 stream_advance(stream);
         }

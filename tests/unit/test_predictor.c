@@ -46,6 +46,32 @@ static void a_new_weld_a_long_gap_and_a_step_back_each_restart_the_window(G_GNUC
     expect_reason_until_the_window_is_full(predictor, 200 * US_PER_MS, REASON_WARMING_UP);
 }
 
+static void a_whole_weld_gets_the_very_verdicts_of_its_frames_one_by_one(G_GNUC_UNUSED void **state) {
+    static const int64_t odd_steps_us[] = {0, 3000, 25000, 400000, -500000};
+    Random random = random_seeded(1);
+    g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 2, 4, 10);
+    g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
+    for (size_t w = 0; w < welds->len; w++) {
+        Weld *weld = welds->pdata[w];
+        for (size_t i = 1; i < weld->frame_count; i++) {
+            bool odd = random_chance(&random, 0.03);
+            weld->times_us[i] =
+                weld->times_us[i - 1] +
+                (odd ? odd_steps_us[random_below(&random, G_N_ELEMENTS(odd_steps_us))] : PERIOD_US);
+        }
+        g_autofree Verdict *at_once = predictor_run(predictor, weld);
+        for (size_t i = 0; i < weld->frame_count; i++) {
+            Frame frame = weld_frame(weld, i);
+            const Verdict *pushed = predictor_push(predictor, &frame);
+            assert_int_equal(pushed->reason, at_once[i].reason);
+            assert_int_equal(pushed->alarm, at_once[i].alarm);
+            assert_int_equal(pushed->unfamiliar, at_once[i].unfamiliar);
+            assert_memory_equal(pushed->probabilities, at_once[i].probabilities,
+                                sizeof pushed->probabilities);
+        }
+    }
+}
+
 static void a_short_gap_is_bridged_and_a_non_finite_frame_is_invalid(G_GNUC_UNUSED void **state) {
     g_autoptr(Predictor) whole = predictor_new(model, &model->config->alarm);
     g_autoptr(Predictor) holed = predictor_new(model, &model->config->alarm);
@@ -156,6 +182,7 @@ static void an_alarm_that_the_controller_acted_on_is_not_false(G_GNUC_UNUSED voi
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_new_weld_a_long_gap_and_a_step_back_each_restart_the_window),
+        cmocka_unit_test(a_whole_weld_gets_the_very_verdicts_of_its_frames_one_by_one),
         cmocka_unit_test(a_short_gap_is_bridged_and_a_non_finite_frame_is_invalid),
         cmocka_unit_test(any_camera_rate_gives_ticks_at_the_models_rate),
         cmocka_unit_test(the_alarm_waits_before_it_rises_and_before_it_ends),

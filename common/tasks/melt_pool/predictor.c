@@ -8,8 +8,9 @@
 typedef struct {
     Resampler resampler;
     Features features;
-    Verdict forecast;      /* from the latest tick */
-    Reason waiting;        /* why the window is not full */
+    Verdict forecast; /* from the latest tick */
+    Reason waiting;   /* why the window is not full */
+    size_t unbroken_ticks;
     size_t contrary_ticks; /* in a row, that speak against the alarm's present value */
     bool moving;
     int64_t time_us;
@@ -17,7 +18,10 @@ typedef struct {
 } WeldState;
 
 struct Predictor {
+    Network network;
     Stream *stream;
+    size_t window_ticks;
+    size_t row_width;
     size_t classes;
     double threshold;
     size_t ticks_to_change[2]; /* by the alarm's present value */
@@ -35,7 +39,10 @@ Predictor *predictor_new(const Model *model, const AlarmRule *alarm) {
     Network network = model_network(model);
     Predictor *predictor = g_new(Predictor, 1);
     *predictor = (Predictor){
+        .network = network,
         .stream = stream_new(&network),
+        .window_ticks = config->window_frames,
+        .row_width = features_width(config),
         .classes = schema_class_count(&config->schema),
         .threshold = alarm->threshold,
         .ticks_to_change = {ticks_in(alarm->raise_ms, &config->schema),
@@ -57,7 +64,6 @@ void predictor_free(Predictor *predictor) {
 
 void predictor_start_weld(Predictor *predictor) {
     predictor->weld = predictor->fresh;
-    stream_restart(predictor->stream);
 }
 
 static void debounce(Predictor *predictor, bool danger) {
@@ -69,13 +75,13 @@ static void debounce(Predictor *predictor, bool danger) {
     }
 }
 
-static void take_tick(Predictor *predictor, const float *inputs) {
+/* The stream runs on through gaps and welds, so a window that reaches back over one is passed over here. */
+static void take_tick(Predictor *predictor, const float *probabilities, bool unfamiliar) {
     Verdict *forecast = &predictor->weld.forecast;
-    float row[MAX_ROW_WIDTH];
-    forecast->unfamiliar = features_step(&predictor->weld.features, inputs, row);
-    const float *probabilities = stream_push(predictor->stream, row);
-    if (!probabilities || !isfinite(probabilities[0])) {
-        verdict_invalidate(forecast, probabilities ? REASON_MODEL_FAILED : predictor->weld.waiting);
+    forecast->unfamiliar = unfamiliar;
+    bool full = ++predictor->weld.unbroken_ticks >= predictor->window_ticks;
+    if (!full || !isfinite(probabilities[0])) {
+        verdict_invalidate(forecast, full ? REASON_MODEL_FAILED : predictor->weld.waiting);
         return;
     }
     forecast->reason = REASON_NONE;
@@ -97,33 +103,77 @@ static float travel(WeldState *weld, const Frame *frame) {
     return (float)weld->position_mm;
 }
 
-const Verdict *predictor_push(Predictor *predictor, const Frame *frame) {
-    WeldState *weld = &predictor->weld;
-    FrameFit fit = resampler_push(&weld->resampler, frame);
-    if (fit == FRAME_AFTER_GAP) {
-        stream_restart(predictor->stream);
-        weld->waiting = REASON_GAP;
-    }
+static void start_frame(WeldState *weld, FrameFit fit) {
+    if (fit != FRAME_AFTER_GAP)
+        return;
+    weld->unbroken_ticks = 0;
+    weld->waiting = REASON_GAP;
+}
+
+/* False once the frame that the resampler was given holds no further tick. */
+static bool next_row(WeldState *weld, float *row, bool *unfamiliar) {
     float inputs[MAX_FEATURES];
-    for (int64_t tick_us = 0; resampler_next(&weld->resampler, inputs, &tick_us);)
-        take_tick(predictor, inputs);
-    predictor->verdict = weld->forecast;
-    predictor->verdict.position_mm = travel(weld, frame);
+    if (!resampler_next(&weld->resampler, inputs, &(int64_t){0}))
+        return false;
+    *unfamiliar = features_step(&weld->features, inputs, row);
+    return true;
+}
+
+static const Verdict *finish_frame(Predictor *predictor, const Frame *frame, FrameFit fit) {
+    predictor->verdict = predictor->weld.forecast;
+    predictor->verdict.position_mm = travel(&predictor->weld, frame);
     if (fit == FRAME_NOT_FINITE)
         verdict_invalidate(&predictor->verdict, REASON_NOT_FINITE);
     return &predictor->verdict;
+}
+
+const Verdict *predictor_push(Predictor *predictor, const Frame *frame) {
+    FrameFit fit = resampler_push(&predictor->weld.resampler, frame);
+    start_frame(&predictor->weld, fit);
+    float row[MAX_ROW_WIDTH];
+    for (bool unfamiliar = false; next_row(&predictor->weld, row, &unfamiliar);)
+        take_tick(predictor, stream_push(predictor->stream, row), unfamiliar);
+    return finish_frame(predictor, frame, fit);
 }
 
 void predictor_prepare(Predictor *predictor) {
     stream_advance(predictor->stream);
 }
 
+typedef struct {
+    FrameFit fit;
+    size_t end_tick;
+} FrameTicks;
+
+/* The steps of predictor_push(), each for the whole weld in turn, so that the network can use all cores. */
 Verdict *predictor_run(Predictor *predictor, const Weld *weld) {
-    Verdict *verdicts = g_new(Verdict, weld->frame_count);
+    g_autofree FrameTicks *frames = g_new(FrameTicks, weld->frame_count);
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, predictor->row_width * sizeof(float));
+    g_autoptr(GArray) unfamiliar = g_array_new(FALSE, FALSE, sizeof(bool));
     predictor_start_weld(predictor);
     for (size_t i = 0; i < weld->frame_count; i++) {
         Frame frame = weld_frame(weld, i);
-        verdicts[i] = *predictor_push(predictor, &frame);
+        frames[i].fit = resampler_push(&predictor->weld.resampler, &frame);
+        float row[MAX_ROW_WIDTH];
+        for (bool flag = false; next_row(&predictor->weld, row, &flag);) {
+            g_array_append_vals(rows, row, 1);
+            g_array_append_val(unfamiliar, flag);
+        }
+        frames[i].end_tick = rows->len;
     }
+
+    g_autofree float *probabilities = g_new(float, rows->len * predictor->classes);
+    stream_run_all(&predictor->network, (const float *)rows->data, rows->len, probabilities);
+
+    Verdict *verdicts = g_new(Verdict, weld->frame_count);
+    for (size_t i = 0, tick = 0; i < weld->frame_count; i++) {
+        Frame frame = weld_frame(weld, i);
+        start_frame(&predictor->weld, frames[i].fit);
+        for (; tick < frames[i].end_tick; tick++)
+            take_tick(predictor, probabilities + tick * predictor->classes,
+                      g_array_index(unfamiliar, bool, tick));
+        verdicts[i] = *finish_frame(predictor, &frame, frames[i].fit);
+    }
+    predictor_start_weld(predictor);
     return verdicts;
 }

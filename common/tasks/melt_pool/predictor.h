@@ -1,5 +1,5 @@
 /* From frames to verdicts. Agents, the offline commands and the gate all run this same code.
- * Nothing allocates after predictor_new(). */
+ * After predictor_new(), only predictor_run() allocates. */
 #pragma once
 
 #include "common/tasks/melt_pool/model.h"
@@ -20,5 +20,6 @@ const Verdict *predictor_push(Predictor *predictor, const Frame *frame);
 /* The work that the last frame left for later, so that the next verdict comes sooner. Optional. */
 void predictor_prepare(Predictor *predictor);
 
-/* A verdict for each of the weld's frames. The caller frees them. */
+/* The verdicts that pushing the weld's frames would give, computed on all cores. The caller frees them.
+ * Another weld has started on return. */
 Verdict *predictor_run(Predictor *predictor, const Weld *weld);

@@ -9,8 +9,10 @@ static const float roughness_gain = 0.035f;
 /* In usual steps, so that one spike does not pass for a rough pool. */
 static const float longest_step = 4;
 
+/* asinh(), without the care near zero that costs half its time and is lost in a float. */
 float trace_compress(float value, float knee) {
-    return (float)asinh((double)value / knee);
+    double size = fabs((double)value / knee);
+    return copysignf((float)log(size + sqrt(size * size + 1)), value);
 }
 
 static float median_of_three(float a, float b, float c) {
