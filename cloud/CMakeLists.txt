@@ -8,7 +8,7 @@ find_library(TORCH_LIBRARY torch REQUIRED)
 find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
 find_library(C10_LIBRARY c10 REQUIRED)
 
-add_library(torch_shim STATIC torch/optimiser.cpp torch/session.cpp)
+add_library(torch_shim STATIC torch/ops.cpp torch/optimiser.cpp torch/session.cpp)
 target_compile_options(torch_shim PRIVATE -O1 -g0) # it only dispatches, and this halves its build
 target_include_directories(torch_shim SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
 target_link_libraries(torch_shim PUBLIC common PRIVATE ${TORCH_CPU_LIBRARY} ${C10_LIBRARY} stdc++)

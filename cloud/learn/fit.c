@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { BATCHES_AHEAD = 2 };
+
 static const double warm_up_share = 0.05;
 static const double most_gradient_norm = 1;
 
@@ -24,17 +26,48 @@ static GPtrArray *make_inputs(const Fit *fit) {
     return inputs;
 }
 
-bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
-    TorchPlan plan = {fit->graph, weights, fit->loss, fit->frozen, fit->seed, .optimiser = fit->optimiser};
-    g_autoptr(TorchSession) session = torch_session_new(&plan, error);
-    if (!session)
-        return false;
-    g_autoptr(GPtrArray) inputs = make_inputs(fit);
-    for (size_t step = 0; step < fit->steps; step++) {
+/* Draws batches and takes them through the frozen layers, in order, on a thread of its own. */
+typedef struct {
+    const Fit *fit;
+    const TorchSession *session;
+    GPtrArray *inputs;
+    GThreadPool *thread;
+    GAsyncQueue *ready; /* of Prepared */
+} Feeder;
+
+typedef struct {
+    TorchBatch *batch;
+    GError *error;
+} Prepared;
+
+static void prepared_free(Prepared *prepared) {
+    torch_batch_free(prepared->batch);
+    g_clear_error(&prepared->error);
+    g_free(prepared);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prepared, prepared_free)
+
+static void prepare(void *item, void *context) {
+    Prepared *prepared = item;
+    const Feeder *feeder = context;
+    const Fit *fit = feeder->fit;
+    fit->fill_batch(fit->context, (float *const *)feeder->inputs->pdata);
+    prepared->batch = torch_batch_new(feeder->session, (const float *const *)feeder->inputs->pdata,
+                                      fit->batch_size, &prepared->error);
+    g_async_queue_push(feeder->ready, prepared);
+}
+
+static bool take_steps(const Fit *fit, TorchSession *session, const Feeder *feeder, GError **error) {
+    for (size_t step = 0, ordered = 0; step < fit->steps; step++) {
+        for (; ordered < MIN(step + BATCHES_AHEAD + 1, fit->steps); ordered++)
+            g_thread_pool_push(feeder->thread, g_new0(Prepared, 1), NULL);
+        g_autoptr(Prepared) prepared = g_async_queue_pop(feeder->ready);
+        if (!prepared->batch)
+            return FAIL(error, prepared->error->code, "%s", prepared->error->message);
         float loss = 0;
-        fit->fill_batch(fit->context, (float *const *)inputs->pdata);
         if (!progress_report(fit->progress, "training", (double)step / (double)fit->steps, error) ||
-            !torch_differentiate(session, (const float *const *)inputs->pdata, fit->batch_size, &loss, error))
+            !torch_differentiate(session, prepared->batch, &loss, error))
             return false;
         if (fit->losses)
             fit->losses[step] = loss;
@@ -43,6 +76,20 @@ bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
         if (!torch_step(session, rate_at(fit, step), most_gradient_norm, error))
             return false;
     }
-    return torch_read_weights(session, weights, error) &&
+    return true;
+}
+
+bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
+    TorchPlan plan = {fit->graph, weights, fit->loss, fit->frozen, fit->seed, .optimiser = fit->optimiser};
+    g_autoptr(TorchSession) session = torch_session_new(&plan, error);
+    if (!session)
+        return false;
+    g_autoptr(GPtrArray) inputs = make_inputs(fit);
+    g_autoptr(GAsyncQueue) ready = g_async_queue_new_full((GDestroyNotify)prepared_free);
+    Feeder feeder = {fit, session, inputs, .ready = ready};
+    feeder.thread = g_thread_pool_new(prepare, &feeder, 1, TRUE, NULL);
+    bool trained = take_steps(fit, session, &feeder, error);
+    g_thread_pool_free(feeder.thread, FALSE, TRUE);
+    return trained && torch_read_weights(session, weights, error) &&
            (tensors_check_finite(weights, error) || FAIL_WITHIN(error, "training diverged: "));
 }

@@ -21,7 +21,8 @@ typedef struct {
     size_t batch_size;
     double learning_rate; /* at its peak: it warms up, then falls to zero along a cosine */
     uint64_t seed;
-    /* Fills each of the graph's inputs with `batch_size` samples. */
+    /* Fills each of the graph's inputs with `batch_size` samples. It runs on another thread, ahead of the
+     * steps. */
     void (*fill_batch)(void *context, float *const *inputs);
     void *context;
     const Progress *progress;

@@ -1,6 +1,7 @@
 #include "cloud/learn/round.h"
 
 #include "cloud/learn/curate.h"
+#include "common/base/threads.h"
 
 #include <math.h>
 
@@ -113,26 +114,21 @@ static void score_fold(const Contender *fitted, const Stock *stock, size_t fold,
 }
 
 typedef struct {
-    size_t fold;
+    const Round *round;
     Contender *fitted;
     GError *error;
 } FoldWork;
 
-static void work_on_fold(void *item, void *round) {
-    FoldWork *work = item;
-    work->fitted = fit_fold(round, work->fold, false, &work->error);
+static void work_on_fold(size_t fold, void *works) {
+    FoldWork *work = (FoldWork *)works + fold;
+    work->fitted = fit_fold(work->round, fold, false, &work->error);
 }
 
-/* The folds are independent, and each fit uses one core. */
 static bool cross_validate(Round *round, GError **error) {
     FoldWork works[FOLDS];
-    GThreadPool *pool =
-        g_thread_pool_new(work_on_fold, round, (int)MIN(g_get_num_processors(), FOLDS), TRUE, NULL);
-    for (size_t fold = 0; fold < FOLDS; fold++) {
-        works[fold] = (FoldWork){fold};
-        g_thread_pool_push(pool, &works[fold], NULL);
-    }
-    g_thread_pool_free(pool, FALSE, TRUE);
+    for (size_t fold = 0; fold < FOLDS; fold++)
+        works[fold] = (FoldWork){round};
+    threads_share(FOLDS, work_on_fold, works);
     bool validated = true;
     for (size_t fold = 0; fold < FOLDS; fold++) {
         for (size_t i = 0; works[fold].fitted && i < round->plan->stocks->len; i++)

@@ -21,18 +21,6 @@ static void fill_batch(void *context, float *const *inputs) {
                      inputs[1] + i * samples->classes);
 }
 
-/* The parameters of the lowest recurrent layers, whose names end in _l0, _l1 and so on. */
-static GStrv frozen_names(const Model *model, size_t layers) {
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (size_t layer = 0; layer < layers; layer++) {
-        g_autofree char *ending = g_strdup_printf("_l%zu", layer);
-        for (size_t i = 0; i < tensors_count(model->weights); i++)
-            if (g_str_has_suffix(tensors_at(model->weights, i)->name, ending))
-                g_strv_builder_add(names, tensors_at(model->weights, i)->name);
-    }
-    return g_strv_builder_end(names);
-}
-
 typedef struct {
     const Recipe *recipe;
     size_t least_steps;
@@ -72,7 +60,7 @@ static bool teach(Model *model, const Lesson *lesson, const Progress *progress, 
                     config->schema.classes[__builtin_ctz(states_seen)]);
 
     g_autofree size_t *drawn = g_new(size_t, lesson->recipe->batch_size);
-    g_auto(GStrv) frozen = frozen_names(model, lesson->frozen_layers);
+    g_auto(GStrv) frozen = model_lowest_parameters(model, lesson->frozen_layers);
     Batches batches = {samples, replay, random_seeded(config->seed), lesson->recipe->batch_size, drawn};
     Fit fit = {model->graph,
                model->loss,

@@ -34,8 +34,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchSession, torch_session_free)
 bool torch_run(TorchSession *session, const float *const *inputs, size_t samples, float *output,
                GError **error) MUST_USE;
 
+/* A copy of the inputs, with all that follows from them and from frozen parameters. Another thread may make
+ * it while the session trains. */
+typedef struct TorchBatch TorchBatch;
+
+TorchBatch *torch_batch_new(const TorchSession *session, const float *const *inputs, size_t samples,
+                            GError **error);
+void torch_batch_free(TorchBatch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchBatch, torch_batch_free)
+
 /* Computes the output's mean, which is the loss, and its gradients. Dropout is on. */
-bool torch_differentiate(TorchSession *session, const float *const *inputs, size_t samples, float *loss,
+bool torch_differentiate(TorchSession *session, const TorchBatch *batch, float *loss,
                          GError **error) MUST_USE;
 
 /* One step along those gradients, with their joint norm first cut to `most_norm`. */

@@ -50,21 +50,13 @@ void lstm_forward(const Kernels *kernels, const LstmLayer *layer, const LstmPass
     }
 }
 
-/* Adds one step's share of the weights' gradients, while its gates are still in cache. */
-static void add_weight_gradients(const Kernels *kernels, const LstmStep *step, const float *x, size_t inputs,
-                                 bool first_step, const LstmGradients *gradients) {
+/* Adds one step's share of a weight's gradient, while its gates are still in cache. `room` fits `x`. */
+static void add_weight_gradient(const Kernels *kernels, const LstmStep *step, const float *x,
+                                const Packed *room, float *gradient) {
     const size_t width = 4 * step->hidden;
-    Packed gates = packed_new(strided_rows(step->gates, width), step->rows, width);
-    kernels->multiply(&(Product){inputs, strided_transposed(x, inputs), &gates, gradients->weight_ih, width,
-                                 gradients->weight_ih, width});
-    if (!first_step)
-        kernels->multiply(&(Product){
-            step->hidden, strided_transposed(step->output - step->rows * step->hidden, step->hidden), &gates,
-            gradients->weight_hh, width, gradients->weight_hh, width});
-    for (size_t row = 0; row < step->rows; row++)
-        for (size_t i = 0; i < width; i++)
-            gradients->bias[i] += step->gates[row * width + i];
-    packed_clear(&gates);
+    packed_fill(room, strided_rows(x, room->columns));
+    kernels->multiply(&(Product){width, strided_transposed(step->gates, width), room, gradient, room->columns,
+                                 gradient, room->columns});
 }
 
 void lstm_backward(const Kernels *kernels, const LstmWeights *weights, const LstmPass *pass,
@@ -75,6 +67,8 @@ void lstm_backward(const Kernels *kernels, const LstmWeights *weights, const Lst
     const size_t width = 4 * hidden;
     Packed to_input = packed_new(strided_rows(weights->weight_ih, inputs), width, inputs);
     Packed to_output = packed_new(strided_rows(weights->weight_hh, hidden), width, hidden);
+    Packed x = packed_new(strided_rows(pass->x, inputs), rows, inputs);
+    Packed before = packed_new(strided_rows(pass->outputs, hidden), rows, hidden);
     g_autofree float *cell_gradient = g_new0(float, rows *hidden);
     g_autofree float *output_gradient = g_new(float, rows *hidden);
     memcpy(output_gradient, gradients->outputs + (pass->steps - 1) * rows * hidden,
@@ -94,8 +88,14 @@ void lstm_backward(const Kernels *kernels, const LstmWeights *weights, const Lst
         if (gradients->x)
             kernels->multiply(
                 &(Product){rows, gates, &to_input, NULL, 0, gradients->x + t * rows * inputs, inputs});
-        add_weight_gradients(kernels, &step, pass->x + t * rows * inputs, inputs, t == 0, gradients);
+        add_weight_gradient(kernels, &step, pass->x + t * rows * inputs, &x, gradients->weight_ih);
+        if (t > 0)
+            add_weight_gradient(kernels, &step, step.output - rows * hidden, &before, gradients->weight_hh);
+        for (size_t row = 0; row < rows; row++)
+            kernels->add(gradients->bias, step.gates + row * width, gradients->bias, width);
     }
     packed_clear(&to_input);
     packed_clear(&to_output);
+    packed_clear(&x);
+    packed_clear(&before);
 }

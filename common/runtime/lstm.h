@@ -42,9 +42,9 @@ void lstm_forward(const Kernels *kernels, const LstmLayer *layer, const LstmPass
 typedef struct {
     const float *outputs; /* given */
     float *x;             /* NULL if not wanted */
-    float *weight_ih;     /* transposed: [inputs][4 * hidden] */
-    float *weight_hh;     /* transposed: [hidden][4 * hidden] */
-    float *bias;          /* of either bias */
+    float *weight_ih;
+    float *weight_hh;
+    float *bias; /* of either bias */
 } LstmGradients;
 
 /* Uses up the pass's gates. */

@@ -160,8 +160,8 @@ static void every_gradient_matches_finite_differences(G_GNUC_UNUSED void **state
     const Value loss = graph_multiply(trial.graph, trial.output, trial.output);
     g_autoptr(TorchSession) session = torch_session_new(&(TorchPlan){trial.graph, trial.weights, loss}, NULL);
     g_autoptr(Tensors) gradients = tensors_copy(trial.weights);
-    assert_succeeds(
-        torch_differentiate(session, (const float *[]){trial.sources}, SAMPLES, &(float){0}, &error));
+    g_autoptr(TorchBatch) batch = torch_batch_new(session, (const float *[]){trial.sources}, SAMPLES, NULL);
+    assert_succeeds(torch_differentiate(session, batch, &(float){0}, &error));
     assert_succeeds(torch_read_gradients(session, gradients, &error));
     for (size_t t = 0; t < tensors_count(gradients); t++)
         for (size_t at = 0; at < shape_count(tensors_at(gradients, t)->shape); at++) {
@@ -187,10 +187,10 @@ static void adagrad_takes_ever_shorter_steps(G_GNUC_UNUSED void **state) {
     g_autoptr(Tensors) weights = graph_initial_weights(g, &(Random){0});
     g_autoptr(TorchSession) session =
         torch_session_new(&(TorchPlan){g, weights, loss, .optimiser = OPTIMISER_ADAGRAD}, NULL);
+    g_autoptr(TorchBatch) batch = torch_batch_new(session, (const float *[]){&(float){0.5f}}, 1, NULL);
     for (int step = 0; step < 3; step++)
-        assert_succeeds(
-            torch_differentiate(session, (const float *[]){&(float){0.5f}}, 1, &(float){0}, &error) &&
-            torch_step(session, 0.1, 1, &error));
+        assert_succeeds(torch_differentiate(session, batch, &(float){0}, &error) &&
+                        torch_step(session, 0.1, 1, &error));
     assert_succeeds(torch_read_weights(session, weights, &error));
     assert_all_near(tensors_at(weights, 0)->data, &(float){-0.1f * (1 + 1 / sqrtf(2) + 1 / sqrtf(3))}, 1,
                     1e-6);

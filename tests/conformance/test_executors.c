@@ -167,10 +167,11 @@ static Tensors *gradients_of(const Trial *trial, const Tensors *weights, Value l
     float value = 0;
     g_autoptr(TorchSession) session =
         torch_session_new(&(TorchPlan){trial->graph, weights, loss, .stock_layers = stock_layers}, NULL);
+    g_autoptr(TorchBatch) batch =
+        torch_batch_new(session, (const float *const *)trial->inputs, trial->samples, NULL);
     /* Twice, to show that gradients do not pile up. */
     for (int pass = 0; pass < (stock_layers ? 1 : 2); pass++)
-        assert_succeeds(torch_differentiate(session, (const float *const *)trial->inputs, trial->samples,
-                                            &value, &error));
+        assert_succeeds(torch_differentiate(session, batch, &value, &error));
     assert_succeeds(torch_read_gradients(session, gradients, &error));
     return gradients;
 }

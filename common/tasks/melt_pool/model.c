@@ -110,3 +110,15 @@ bool model_set_weights(Model *model, const Tensors *weights, GError **error) {
 Network model_network(const Model *model) {
     return (Network){model->graph, model->weights, kernels_chosen(), model->probabilities};
 }
+
+/* Their names end in _l0, _l1 and so on. */
+GStrv model_lowest_parameters(const Model *model, size_t layers) {
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (size_t layer = 0; layer < layers; layer++) {
+        g_autofree char *ending = g_strdup_printf("_l%zu", layer);
+        for (size_t i = 0; i < tensors_count(model->weights); i++)
+            if (g_str_has_suffix(tensors_at(model->weights, i)->name, ending))
+                g_strv_builder_add(names, tensors_at(model->weights, i)->name);
+    }
+    return g_strv_builder_end(names);
+}

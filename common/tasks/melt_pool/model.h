@@ -32,3 +32,6 @@ bool model_set_weights(Model *model, const Tensors *weights, GError **error) MUS
 
 /* From a window of rows to probabilities, on the chosen kernels. */
 Network model_network(const Model *model);
+
+/* The names of the parameters in the lowest recurrent layers. */
+GStrv model_lowest_parameters(const Model *model, size_t layers);
