@@ -71,8 +71,7 @@ static Peer start_scikit_learn(const Design *designs, size_t seeds) {
 
 static void ask(const Peer *peer, const char *name, size_t method, size_t candidate,
                 const GPtrArray *held_out, HistoryScore *score) {
-    fprintf(peer->requests, "%s %s %zu\n", name, keys[method], candidate);
-    fflush(peer->requests);
+    peer_ask(peer, "%s %s %zu", name, keys[method], candidate);
     g_autoptr(GArray) forecasts = g_array_new(false, false, sizeof(float));
     peer_read(peer, forecasts);
     for (size_t i = 0; forecasts->len && i < held_out->len; i++)

@@ -300,8 +300,7 @@ static json_t *race(size_t rows, size_t columns) {
     g_autoptr(GArray) ours = g_array_new(FALSE, FALSE, sizeof(float));
     for (size_t index = 0; index < (size_t)TURNS * RUNS; index++) {
         if (index % RUNS == 0) {
-            fprintf(peer.requests, "%d\n", RUNS);
-            fflush(peer.requests);
+            peer_ask(&peer, "%d", RUNS);
             peer_read(&peer, theirs);
         }
         const FieldSequence frame = field_sequence_view(wall, index, 1);

@@ -121,8 +121,7 @@ static json_t *race(const Segmenter *segmenter, const Image *frame, size_t count
                     theirs->len, 1e-3);
     g_array_set_size(theirs, 0);
     for (size_t turn = 0; turn < TURNS; turn++) {
-        fprintf(peer.requests, "%zu\n", count);
-        fflush(peer.requests);
+        peer_ask(&peer, "%zu", count);
         peer_read(&peer, theirs);
         for (size_t i = 0; i < count; i++) {
             int64_t start_us = clock_thread_us();

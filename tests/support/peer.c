@@ -23,8 +23,14 @@ static const char *save(const char *name, const Tensors *tensors) {
 
 Peer peer_start(const char *script, const Tensors *weights, const Tensors *inputs) {
     const char *arguments[] = {format("%s/bin/python", g_getenv("WELDLOOP_PEERS")),
-                               format(SOURCE_DIR "/tests/bench/%s", script), save("weights", weights),
-                               save("inputs", inputs), NULL};
+                               "-B",
+                               format(SOURCE_DIR "/tests/bench/%s", script),
+                               save("weights", weights),
+                               save("inputs", inputs),
+                               NULL};
+    /* As our trainer does, so that a peer does not lose time faulting its buffers in again. */
+    g_setenv("MALLOC_MMAP_THRESHOLD_", "33554432", TRUE);
+    g_setenv("MALLOC_TRIM_THRESHOLD_", "1073741824", TRUE);
     int in = -1;
     int out = -1;
     assert_succeeds(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, 0, NULL, NULL, NULL, &in, &out,
@@ -35,6 +41,15 @@ Peer peer_start(const char *script, const Tensors *weights, const Tensors *input
 void peer_stop(Peer *peer) {
     fclose(peer->requests);
     fclose(peer->replies);
+}
+
+void peer_ask(const Peer *peer, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    vfprintf(peer->requests, pattern, arguments);
+    va_end(arguments);
+    fputc('\n', peer->requests);
+    fflush(peer->requests);
 }
 
 void peer_read(const Peer *peer, GArray *numbers) {

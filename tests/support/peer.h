@@ -17,6 +17,9 @@ void stay_on_this_core(void);
 Peer peer_start(const char *script, const Tensors *weights, const Tensors *inputs);
 void peer_stop(Peer *peer);
 
+/* Sends it one line. */
+void peer_ask(const Peer *peer, const char *pattern, ...) G_GNUC_PRINTF(2, 3);
+
 /* Appends the peer's next line, a JSON list, to an array of float. */
 void peer_read(const Peer *peer, GArray *numbers);
 
