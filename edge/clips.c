@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "edge/scheduling.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -60,6 +61,7 @@ static void clip_free(Clip *clip) {
 }
 
 static void write_clip(void *data, void *context) {
+    run_in_background();
     Clips *clips = context;
     Clip *clip = data;
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(clip->wall_us / US_PER_S);

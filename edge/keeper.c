@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/stop.h"
+#include "edge/scheduling.h"
 
 enum { TRIAL_FRAMES = 1000 };
 
@@ -133,6 +134,7 @@ static bool reconcile(Keeper *keeper, GError **error) {
 
 static void *keep(void *context) {
     Keeper *keeper = context;
+    run_in_background();
     while (!keeper->ending) {
         g_autoptr(GError) error = NULL;
         bool settled = reconcile(keeper, &error);

@@ -1,6 +1,7 @@
 #include "edge/link.h"
 
 #include "common/base/clock.h"
+#include "edge/scheduling.h"
 
 static const int64_t first_backoff_us = 50 * US_PER_MS;
 static const int64_t longest_backoff_us = 4 * US_PER_S;
@@ -15,6 +16,7 @@ struct Link {
 
 static void *take_turns(void *context) {
     Link *link = context;
+    run_in_background();
     int64_t backoff_us = first_backoff_us;
     while (!link->ending) {
         g_autoptr(GError) error = NULL;

@@ -1,6 +1,7 @@
 #include "edge/outbox.h"
 
 #include "common/base/clock.h"
+#include "edge/scheduling.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,7 +75,7 @@ static bool start_is_through(Outbox *outbox) {
 }
 
 void outbox_show(Outbox *outbox, const void *result, size_t size) {
-    if (start_is_through(outbox))
+    if (outbox->style.header && start_is_through(outbox))
         post(outbox, SHOW, 0, result, size);
 }
 
@@ -179,6 +180,8 @@ static size_t handle_all(Outbox *outbox, const char *bytes, size_t count) {
 static void *deliver(void *context) {
     Outbox *outbox = context;
     g_autofree char *buffer = g_malloc(READ_BYTES);
+    if (!outbox->style.header)
+        run_in_background();
     for (size_t held = 0;;) {
         int64_t wait_us = outbox->recorder ? recorder_tick(outbox->recorder) : INT64_MAX;
         if (poll(&(struct pollfd){.fd = outbox->pipe[0], .events = POLLIN}, 1, poll_timeout_ms(wait_us)) <= 0)

@@ -1,6 +1,7 @@
 #include "edge/recorder.h"
 
 #include "common/base/clock.h"
+#include "edge/scheduling.h"
 
 enum {
     CHUNK_VALUES = 32 * 1024,
@@ -34,6 +35,7 @@ struct Recorder {
 
 static void *write_queue(void *context) {
     Recorder *recorder = context;
+    run_in_background();
     for (bool ending = false; !ending;) {
         g_mutex_lock(&recorder->lock);
         while (recorder->queue->len == 0 && !recorder->ending)

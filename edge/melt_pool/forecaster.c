@@ -263,9 +263,9 @@ bool forecaster_await_plan(Forecaster *forecaster, Panel *panel, int64_t timeout
     verdict_append_alarm_header(forecaster->header);
     g_string_append(forecaster->header, ",model");
     forecaster->fields = frame_record_fields(schema);
-    forecaster->outbox =
-        outbox_new(&(OutboxStyle){forecaster->header->str, format_reading, schema, forecaster->fields},
-                   agent_recorder(forecaster->agent), forecaster->plan.lossless);
+    const char *header = forecaster->plan.embedded ? NULL : forecaster->header->str;
+    forecaster->outbox = outbox_new(&(OutboxStyle){header, format_reading, schema, forecaster->fields},
+                                    agent_recorder(forecaster->agent), forecaster->plan.lossless);
     forecaster->panel = panel;
     end_weld(forecaster);
     g_message("running model %.12s on %s kernels", forecaster->latest.model.text, kernels_chosen()->name);

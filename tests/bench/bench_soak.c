@@ -11,9 +11,10 @@ enum { SPEED = 10, STRETCH = 20, FRAMES_A_BURST = 20, WELDS_A_LESSON = 15, CONDI
 enum { LEARNING, SWAPPING, CELLS };
 enum { MEMORY_KB, DESCRIPTORS, THREADS, MEASURES };
 
-/* Between the third period, when caches and the replay store are full, and the last. */
+/* Between the third period, when caches and the replay store are full, and the last. A pool may still open a
+ * connection, and with it a process of PostgreSQL. */
 static const double most_growth_share = 0.05;
-static const double most_growth[MEASURES] = {1024, 2, 0};
+static const double most_growth[MEASURES] = {1024, 2, 2};
 
 typedef struct {
     const char *name;

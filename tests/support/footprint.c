@@ -34,7 +34,8 @@ Footprint footprint_of_family(pid_t pid) {
         sum = (Footprint){sum.private_kb + one.private_kb, sum.descriptors + one.descriptors,
                           sum.threads + one.threads};
     }
-    return sum;
+    const int64_t processes = 1 + g_strv_length(children);
+    return (Footprint){sum.private_kb / processes, sum.descriptors / processes, sum.threads};
 }
 
 pid_t child_of(pid_t pid, size_t index) {

@@ -20,7 +20,7 @@ typedef struct {
 /* All 0 for a process that has ended. */
 Footprint footprint_of(pid_t pid);
 
-/* Of the process and its children together. */
+/* Of the process and its children: the mean of memory and of descriptors, and the sum of threads. */
 Footprint footprint_of_family(pid_t pid);
 
 /* One of its children, counted round and round; 0 if it has none. */
