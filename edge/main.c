@@ -1,6 +1,8 @@
 #include "common/client/doctor.h"
 #include "edge/commands.h"
 
+#include <malloc.h>
+
 static const Command commands[] = {
     {"predictor", "Forecast the melt pool's state, frame by frame.", predictor_command, NULL},
     {"labeler", "Map what the seam camera sees back to the pool's time.", labeler_command, NULL},
@@ -11,6 +13,8 @@ static const Command commands[] = {
 };
 
 int main(int argc, char **argv) {
+    /* Else each thread that has handled a model file keeps a heap of that size. */
+    mallopt(M_ARENA_MAX, 1);
     return command_main(&(Command){"weldloop-edge", "One agent of a welding cell.", NULL, commands}, argc,
                         argv);
 }

@@ -13,14 +13,14 @@ enum { SUMS = 12, ROUNDS = 20000, TRIALS = 15, TRIAL_US = 4000, BATCH = 32 };
 #define PEAK_LOOP(name, lanes, attributes)                                                                   \
     attributes static double name(G_GNUC_UNUSED void *context) {                                             \
         typedef float Vector __attribute__((vector_size((lanes) * sizeof(float))));                          \
-        static volatile Vector seed, sink;                                                                   \
+        static volatile Vector seed;                                                                         \
         Vector factor = seed, sums[SUMS];                                                                    \
         for (size_t i = 0; i < SUMS; i++)                                                                    \
             sums[i] = seed;                                                                                  \
         for (size_t round = 0; round < ROUNDS; round++)                                                      \
             _Pragma("GCC unroll 12") for (size_t i = 0; i < SUMS; i++) sums[i] = sums[i] * factor + factor;  \
         for (size_t i = 0; i < SUMS; i++)                                                                    \
-            sink += sums[i];                                                                                 \
+            seed += sums[i];                                                                                 \
         return (double)ROUNDS * SUMS * (lanes);                                                              \
     }
 
