@@ -103,7 +103,7 @@ await step("and rolled back, once that is confirmed", async () => {
   await answer("Roll back");
   await awaitState("rolled back");
   await page.locator(".stat", { hasText: "It drives" }).getByText("0 of 1").waitFor();
-  await visit(page, "audit?action=POST+/v1/rollbacks");
+  await visit(page, "audit?action=roll+back");
   assert.deepEqual(await page.locator("td:nth-child(2)").allTextContents(), ["lead"]);
 });
 
