@@ -1,7 +1,6 @@
 /* Fits the field task to the trainer's interface. A layer's later frames are its labels. */
 #include "cloud/learn/field_train.h"
 #include "cloud/learn/learner_table.h"
-#include "cloud/rollout/tally.h"
 #include "common/tasks/field/cooling.h"
 #include "common/tasks/field/model_file.h"
 #include "common/tasks/field/records.h"
@@ -61,11 +60,8 @@ static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const 
                   "interlayer_c", hottest_c(layer, 1), "peak_c", hottest_c(layer, layer->frames), "score",
                   "accuracy", json_number(tally_accuracy(&active.tally)), "max_error",
                   json_number(active.arc_on_errors / active.tally.total[true]));
-    Hex fingerprint =
-        digest_hex(layer->temperature_k, layer->frames * field_grid_nodes(&layer->grid) * sizeof(float));
-    return json_pack("{ss si ss so so so}", "status", "corrected", "severity", 0, "fingerprint",
-                     fingerprint.text, "summary", summary, "tally", tally_to_json(&active.tally),
-                     "shadow_tally", tally_to_json(&shadow.tally));
+    return assess_measured(layer->temperature_k, layer->frames * field_grid_nodes(&layer->grid), summary,
+                           &active.tally, &shadow.tally);
 }
 
 static const FieldConfig *config_of(const void *model) {

@@ -1,7 +1,6 @@
 /* Fits the history task to the trainer's interface. A track's measured temperatures are its labels. */
 #include "cloud/learn/history_train.h"
 #include "cloud/learn/learner_table.h"
-#include "cloud/rollout/tally.h"
 #include "common/tasks/field/sequence.h"
 #include "common/tasks/history/model_file.h"
 #include "common/tasks/history/records.h"
@@ -51,10 +50,8 @@ static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const 
         "speed_m_s", track->scan.speed_m_s, "spot_um", track->scan.spot_um, "peak_c", peak_k - ZERO_CELSIUS_K,
         "score", "accuracy", json_number(tally_accuracy(&tally)), "mape", json_number(history_mape(&score)));
     const Tally shadow = live_tally(config, track, records, true, &(HistoryScore){0});
-    Hex fingerprint = digest_hex(track_temperatures_k(track, 0), track->temperatures_k->len * sizeof(float));
-    return json_pack("{ss si ss so so so}", "status", "corrected", "severity", 0, "fingerprint",
-                     fingerprint.text, "summary", summary, "tally", tally_to_json(&tally), "shadow_tally",
-                     tally_to_json(&shadow));
+    return assess_measured(track_temperatures_k(track, 0), track->temperatures_k->len, summary, &tally,
+                           &shadow);
 }
 
 static const HistoryConfig *config_of(const void *model) {

@@ -6,3 +6,11 @@ const Learner *learner_find(const char *task, GError **error) {
             return *learner;
     return FAIL_NULL(error, ERROR_INVALID, "this trainer cannot learn the task \"%s\"", task);
 }
+
+json_t *assess_measured(const float *values, size_t count, json_t *summary, const Tally *tally,
+                        const Tally *shadow) {
+    const Hex fingerprint = digest_hex(values, count * sizeof *values);
+    return json_pack("{ss si ss so so so}", "status", "corrected", "severity", 0, "fingerprint",
+                     fingerprint.text, "summary", summary, "tally", tally_to_json(tally), "shadow_tally",
+                     tally_to_json(shadow));
+}

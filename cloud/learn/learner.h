@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cloud/learn/method.h"
+#include "cloud/rollout/tally.h"
 #include "cloud/store/lines.h"
 #include "cloud/store/records.h"
 
@@ -20,3 +21,7 @@ typedef struct {
 extern const Learner *const learners[];
 
 const Learner *learner_find(const char *task, GError **error);
+
+/* The assessment of a weld whose own measurements are its labels. Takes the summary. */
+json_t *assess_measured(const float *values, size_t count, json_t *summary, const Tally *tally,
+                        const Tally *shadow);
