@@ -1,7 +1,6 @@
 /* `eval` and `predict` go to the command of the model's task, which has its own options and help. */
 #include "cloud/cli/commands.h"
 #include "cloud/cli/model_use.h"
-#include "cloud/cli/output.h"
 #include "cloud/cli/vision_commands.h"
 #include "common/bundle/bundle.h"
 #include "common/tasks/field/config.h"
@@ -29,10 +28,6 @@ static const TaskCommands *commands_for(char **argv) {
         if (g_strcmp0(table[i].task, bundle_task(bundle)) == 0)
             return &table[i];
     return table;
-}
-
-bool check_report_path(const char *path, GError **error) {
-    return output_check(path, ".html", error);
 }
 
 bool eval_command(int argc, char **argv, GError **error) {

@@ -26,9 +26,6 @@ CommandRun eval_field_command;
 CommandRun predict_history_command;
 CommandRun eval_history_command;
 
-/* Of `eval --report`, before the work. NULL passes. */
-bool check_report_path(const char *path, GError **error) MUST_USE;
-
 CommandRun import_melt_pool_command;
 CommandRun import_saddle_command;
 CommandRun export_command;

@@ -1,8 +1,8 @@
 #include "cloud/cli/commands.h"
+#include "cloud/cli/model_use.h"
 #include "cloud/cli/offline.h"
 #include "cloud/cli/saddle.h"
 #include "cloud/report/report.h"
-#include "common/base/files.h"
 #include "common/base/log.h"
 
 #include <math.h>
@@ -65,13 +65,7 @@ static void print_json(const Score *total, const Score *scores, const Offline *o
     json_print(report);
 }
 
-static bool write_page(const char *path, const Score *scores, const Offline *offline, GError **error) {
-    g_autofree char *name = g_filename_display_basename(offline->model_path);
-    g_autofree char *page = report_html(&offline->subject, name, offline->welds, scores);
-    return file_write_text(path, page, FILE_SHARED, error);
-}
-
-static bool eval_melt_pool(const Offline *offline, bool as_json, const char *page_path, GError **error) {
+static bool eval_melt_pool(const Offline *offline, const ModelUse *use, GError **error) {
     const Config *config = offline->subject.model->config;
     g_autofree Score *scores = g_new(Score, offline->welds->len);
     Score total = {0};
@@ -86,39 +80,30 @@ static bool eval_melt_pool(const Offline *offline, bool as_json, const char *pag
         return FAIL(error, ERROR_INVALID,
                     "nothing to score: a weld needs at least %zu labelled frames in a row",
                     config->window_frames + config->horizon_frames);
-    if (as_json)
+    if (use->as_json)
         print_json(&total, scores, offline);
     else
         print_score(&total, offline);
-    return !page_path || write_page(page_path, scores, offline, error);
+    g_autofree char *name = model_use_name(use);
+    return !use->page_path ||
+           model_use_write_page(use, report_html(&offline->subject, name, offline->welds, scores), error);
 }
 
 bool eval_melt_pool_command(int argc, char **argv, GError **error) {
-    gboolean as_json = FALSE;
-    g_autofree char *page_path = NULL;
-    const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path, "Also write a page with timelines and charts",
-         "FILE.html"},
-        {0},
-    };
     Usage usage = {
         "--model MODEL FILE|DIR...",
         "Scores a model on labelled recordings. Only welds that it was not trained on say how it will do.",
-        options,
-        offline_options,
-        1,
-        -1};
-    char **paths = command_parse(&usage, argc, argv, error);
-    if (!paths || !check_report_path(page_path, error))
-        return false;
-    g_autoptr(Offline) offline = offline_open(paths, NEED_FEATURES | NEED_LABELS, error);
+        offline_options, .least_operands = 1, .most_operands = -1};
+    ModelUse use;
+    char **paths = eval_parse(&usage, argc, argv, &use, error);
+    g_autoptr(Offline) offline =
+        paths ? offline_open(use.model_path, paths, NEED_FEATURES | NEED_LABELS, error) : NULL;
     if (!offline)
         return false;
     if (!offline->saddle)
-        return eval_melt_pool(offline, as_json, page_path, error);
-    if (page_path)
+        return eval_melt_pool(offline, &use, error);
+    if (use.page_path)
         return FAIL_USAGE(error, "--report is for melt-pool models, and %s is a saddle model",
-                          offline->model_path);
-    return print_saddle_accuracy(offline->saddle, offline->welds, as_json, error);
+                          use.model_path);
+    return print_saddle_accuracy(offline->saddle, offline->welds, use.as_json, error);
 }
