@@ -23,7 +23,9 @@ static Credentials *read_invitation(const char *path, GError **error) {
 /* The device makes its own secret, and the server only ever learns the hash. */
 static bool enrol(Credentials *credentials, const char *folder, GError **error) {
     g_autofree char *path = agent_credentials_path(folder);
-    g_autoptr(Credentials) before = credentials_read_file(path, NULL);
+    g_autoptr(Credentials) before = NULL;
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !(before = credentials_read_file(path, error)))
+        return FAIL_WITHIN(error, "enrolling would replace this file, unless you move it away: ");
     if (before &&
         (g_strcmp0(before->cell, credentials->cell) != 0 || g_strcmp0(before->role, credentials->role) != 0))
         return FAIL(error, ERROR_CONFLICT,

@@ -2,6 +2,7 @@
 
 #include "common/base/files.h"
 #include "common/base/threads.h"
+#include "common/base/version.h"
 #include "edge/spool_file.h"
 
 #include <fcntl.h>
@@ -123,11 +124,6 @@ static bool try_task(Spool *spool, const Task *task) {
     return spool_file_acknowledge(spool->file, task->given, task->refused);
 }
 
-static bool refuse_version(const Spool *spool, GError **error) {
-    return FAIL(error, ERROR_INVALID, "%s has format version %d, and this release reads %d; upgrade",
-                spool->path, spool->version, SPOOL_VERSION);
-}
-
 /* Opens the file if need be, and tries once more if the trouble could be mended. */
 static bool carry_out(Spool *spool, const Task *task, GError **error) {
     for (bool last_try = false;; last_try = true) {
@@ -138,8 +134,9 @@ static bool carry_out(Spool *spool, const Task *task, GError **error) {
             return true;
         }
         g_autoptr(GError) problem = NULL;
-        bool mended = spool->version > SPOOL_VERSION ? refuse_version(spool, &problem)
-                                                     : mend(spool, task->kind != APPEND, &problem);
+        bool mended = spool->version > SPOOL_VERSION
+                          ? version_check(spool->path, spool->version, SPOOL_VERSION, &problem)
+                          : mend(spool, task->kind != APPEND, &problem);
         if (!opened)
             g_clear_pointer(&spool->file, spool_file_close);
         if (!mended || last_try) {
@@ -157,7 +154,7 @@ static bool check_file(Spool *spool, GError **error) {
     Trouble trouble = spool_file_trouble(spool->file, &problem);
     g_clear_pointer(&spool->file, spool_file_close);
     if (spool->version > SPOOL_VERSION)
-        return refuse_version(spool, error);
+        return version_check(spool->path, spool->version, SPOOL_VERSION, error);
     return trouble != TROUBLE_OTHER ||
            FAIL(error, ERROR_UNAVAILABLE, "%s: %s", spool->path, problem->message);
 }

@@ -40,5 +40,8 @@ target_link_libraries(toy-trainer learn)
 target_sources(test_toy_task PRIVATE toy/task.c)
 add_dependencies(test_toy_task toy-server toy-trainer)
 
+add_executable(make_fixtures EXCLUDE_FROM_ALL formats/make_fixtures.c)
+target_link_libraries(make_fixtures support)
+
 add_subdirectory(fuzz)
 add_subdirectory(sanitizers)

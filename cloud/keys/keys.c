@@ -75,11 +75,23 @@ static bool renew_certificate(const char *folder, const char *const *hosts, bool
                      identity_issue(authority, (const char *const *)names, CERTIFICATE_DAYS, error), error);
 }
 
-/* Runs `change` while no other process changes the folder. */
+bool keys_exist(const char *folder) {
+    return has(folder, SIGNING_FILE);
+}
+
+static json_t *read_signing_file(const char *folder, GError **error) {
+    g_autofree char *path = g_build_filename(folder, SIGNING_FILE, NULL);
+    return json_read_file(path, VERSION, error);
+}
+
+/* Runs `change` while no other process changes the folder. The signing file's version is the whole folder's.
+ */
 static bool with_lock(const char *folder, bool (*change)(const char *, const void *, GError **),
                       const void *argument, GError **error) {
     int lock = folder_lock(folder, true, error);
-    bool changed = lock >= 0 && change(folder, argument, error);
+    const bool started = lock >= 0 && keys_exist(folder);
+    g_autoptr(json_t) signing = started ? read_signing_file(folder, error) : NULL;
+    bool changed = lock >= 0 && (signing || !started) && change(folder, argument, error);
     if (lock >= 0)
         close(lock);
     return changed;
@@ -87,7 +99,7 @@ static bool with_lock(const char *folder, bool (*change)(const char *, const voi
 
 static bool prepare(const char *folder, const void *hosts, GError **error) {
     return (has(folder, AUTHORITY_FILE) || write_key(folder, AUTHORITY_FILE, authority_generate(), error)) &&
-           (has(folder, SIGNING_FILE) || write_new_signing_key(folder, NULL, error)) &&
+           (keys_exist(folder) || write_new_signing_key(folder, NULL, error)) &&
            renew_certificate(folder, hosts, false, error);
 }
 
@@ -127,8 +139,7 @@ static bool find_trust(const Keys *keys, int64_t generation, Trust *trust, GErro
 
 Keys *keys_load(const char *folder, GError **error) {
     g_autoptr(Keys) keys = g_atomic_rc_box_new0(Keys);
-    g_autofree char *path = g_build_filename(folder, SIGNING_FILE, NULL);
-    g_autoptr(json_t) json = json_read_file(path, VERSION, error);
+    g_autoptr(json_t) json = read_signing_file(folder, error);
     const char *pem = NULL;
     if (!json || !json_read(json, error, "{ss sO}", "private_key", &pem, "handovers", &keys->handovers))
         return NULL;

@@ -16,6 +16,9 @@ typedef struct {
 /* Makes what is missing. Renews a server certificate of our own that is near its end or lacks a host. */
 bool keys_prepare(const char *folder, const char *const *hosts, GError **error) MUST_USE;
 
+/* Whether the folder holds a signing key, usable or not. */
+bool keys_exist(const char *folder);
+
 Keys *keys_load(const char *folder, GError **error);
 int keys_certificate_days_left(const Keys *keys);
 

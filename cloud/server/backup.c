@@ -6,6 +6,7 @@
 #include "cloud/store/site.h"
 #include "common/base/clock.h"
 #include "common/base/files.h"
+#include "common/base/version.h"
 
 #include <unistd.h>
 
@@ -45,7 +46,8 @@ static bool back_up(const Site *site, Db *db, const char *folder, GError **error
     g_autofree char *keys = g_build_filename(folder, "keys", NULL);
     g_autofree char *path = g_build_filename(folder, "backup.json", NULL);
     g_autofree char *now = now_text();
-    g_autoptr(json_t) manifest = json_pack("{si ss}", "version", VERSION, "taken_at", now);
+    g_autoptr(json_t) manifest = json_pack("{si sI ss}", "version", VERSION, "database_version",
+                                           (json_int_t)db_format_version(), "taken_at", now);
     if (g_file_test(folder, G_FILE_TEST_EXISTS))
         return FAIL(error, ERROR_CONFLICT, "%s exists; name a new folder", folder);
     if (!db_check_version(db, error) || !folder_make(folder, error) ||
@@ -62,10 +64,14 @@ static bool restore(const Site *site, Db *db, const char *folder, GError **error
     g_autofree char *keys = g_build_filename(folder, "keys", NULL);
     g_autofree char *path = g_build_filename(folder, "backup.json", NULL);
     g_autoptr(json_t) manifest = json_read_file(path, VERSION, error);
-    if (!manifest || !db_check_empty(db, error))
+    if (!manifest ||
+        !version_check(dump, json_get_integer(manifest, "database_version"), db_format_version(), error) ||
+        !db_check_empty(db, error))
         return false;
     /* Keys that have survived may have been rotated since, and agents trust only the newest. */
-    g_autoptr(Keys) surviving = keys_load(site->keys_folder, NULL);
+    g_autoptr(Keys) surviving = NULL;
+    if (keys_exist(site->keys_folder) && !(surviving = keys_load(site->keys_folder, error)))
+        return FAIL_WITHIN(error, "the backup's keys would replace these, unless you move them away: ");
     g_autoptr(Keys) saved = keys_load(keys, error);
     if (saved && surviving && !hex_equal(&saved->first_key, &surviving->first_key))
         return FAIL(error, ERROR_CONFLICT, "%s holds the keys of another installation; move it away",

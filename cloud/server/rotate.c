@@ -7,7 +7,7 @@
 static void note_rotation(const Site *site, const char *action) {
     g_autoptr(Db) db = db_new(site->conninfo, NULL);
     g_autoptr(GError) error = NULL;
-    if (!audit_add(db, g_get_user_name(), action, NULL, &error))
+    if (!db_check_version(db, &error) || !audit_add(db, g_get_user_name(), action, NULL, &error))
         g_warning("the audit log has no entry for this: %s", error->message);
     puts("Done. Running servers take it up within a second, and agents follow by themselves. Make a new "
          "backup.");

@@ -34,6 +34,9 @@ bool db_migrate(Db *db, GError **error) MUST_USE;
 /* Fails, as unavailable, until db_migrate() of this release has run. */
 bool db_check_version(Db *db, GError **error) MUST_USE;
 
+/* The one that db_migrate() brings a database to. */
+int64_t db_format_version(void);
+
 bool db_check_empty(Db *db, GError **error) MUST_USE;
 
 /* The environment in which PostgreSQL's own tools reach this database, with no password in their arguments.

@@ -1,5 +1,7 @@
 #include "cloud/store/query.h"
 
+#include "common/base/version.h"
+
 /* The files of migrations/, in order, as the build embeds them. */
 static const struct {
     const char *name;
@@ -12,12 +14,11 @@ static const int64_t latest = G_N_ELEMENTS(migrations);
 static bool read_version(Db *db, int64_t *version, GError **error) {
     g_autoptr(json_t) row = db_row(db, error, "SELECT max(version) AS version FROM migrations", "");
     *version = json_get_integer(row, "version");
-    if (*version > latest)
-        return FAIL(error, ERROR_INVALID,
-                    "the database has format version %" PRId64 ", and this release reads %" PRId64
-                    "; upgrade",
-                    *version, latest);
-    return row != NULL;
+    return row && (*version == 0 || version_check("the database", *version, latest, error));
+}
+
+int64_t db_format_version(void) {
+    return latest;
 }
 
 bool db_migrate(Db *db, GError **error) {

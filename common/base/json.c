@@ -1,6 +1,7 @@
 #include "common/base/json.h"
 
 #include "common/base/files.h"
+#include "common/base/version.h"
 
 #include <math.h>
 
@@ -36,10 +37,8 @@ json_t *json_read_file(const char *path, int version, GError **error) {
         return NULL;
     /* The parser's own message would quote the file, which may hold a secret. */
     g_autoptr(json_t) value = json_parse(text, strlen(text), NULL);
-    if (json_get_integer(value, "version") != version)
-        return FAIL_NULL(error, ERROR_INVALID, "%s: not JSON of format version %d, which this release reads",
-                         path, version);
-    return g_steal_pointer(&value);
+    return version_check(path, json_get_integer(value, "version"), version, error) ? g_steal_pointer(&value)
+                                                                                   : NULL;
 }
 
 bool json_write_file(const char *path, const json_t *value, GError **error) {

@@ -64,8 +64,6 @@ static bool take_from_file(void *context, const char *section, const char *key, 
     if (!text_matches(section, gathering->set->service))
         return FAIL(error, ERROR_INVALID, "the section is [%s], expected [%s]", section,
                     gathering->set->service);
-    if (g_regex_match_simple("\\s#", value, 0, 0))
-        return FAIL(error, ERROR_INVALID, "%s: a comment needs a line of its own", key);
     return take(gathering, key, value, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 #include <math.h>
 
@@ -102,6 +103,9 @@ static bool store_text(void *context, const char *section, const char *key, char
     if (!setting)
         return false;
     g_autoptr(json_t) value = value_from_text(setting, text);
+    if (!value && strchr(text, ','))
+        return FAIL(error, ERROR_INVALID, "[%s] %s is \"%s\"; write it with a decimal point, and no comma",
+                    section, key, text);
     return store(setting, value, destination->target, error);
 }
 
@@ -113,38 +117,54 @@ static char *unquote(char *text) {
     return text + 1;
 }
 
-static bool visit_section(GKeyFile *file, const char *section, SettingVisitor *visit, void *context,
-                          GError **error) {
-    g_auto(GStrv) keys = g_key_file_get_keys(file, section, NULL, NULL);
-    for (char **key = keys; *key; key++) {
-        g_autofree char *value = g_key_file_get_value(file, section, *key, NULL);
-        char *text = unquote(value);
-        if (g_ascii_strcasecmp(*key, "version") == 0) {
-            if (g_ascii_strtod(text, NULL) != FILE_VERSION)
-                return FAIL(error, ERROR_INVALID, "version %s, and this release reads version %d", text,
-                            FILE_VERSION);
-        } else if (!visit(context, section, *key, text, error)) {
-            return false;
+typedef struct {
+    SettingVisitor *visit;
+    void *context;
+} Visit;
+
+static bool is_version(const char *key) {
+    return g_ascii_strcasecmp(key, "version") == 0;
+}
+
+static bool check_version(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const char *section, const char *key,
+                          char *text, GError **error) {
+    return !is_version(key) ||
+           version_check("the file", g_ascii_strtoll(unquote(text), NULL, 10), FILE_VERSION, error);
+}
+
+static bool pass_on(void *context, const char *section, const char *key, char *text, GError **error) {
+    const Visit *visit = context;
+    if (g_regex_match_simple("^[^\"]*(\"[^\"]*\")?\\s+#", text, 0, 0))
+        return FAIL(error, ERROR_INVALID, "%s: a comment needs a line of its own", key);
+    return is_version(key) || visit->visit(visit->context, section, key, unquote(text), error);
+}
+
+static bool visit_keys(GKeyFile *file, SettingVisitor *visit, void *context, GError **error) {
+    g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
+    for (char **section = sections; *section; section++) {
+        g_auto(GStrv) keys = g_key_file_get_keys(file, *section, NULL, NULL);
+        for (char **key = keys; *key; key++) {
+            g_autofree char *value = g_key_file_get_value(file, *section, *key, NULL);
+            if (!visit(context, *section, *key, value, error))
+                return false;
         }
     }
     return true;
 }
 
 bool settings_visit_file(const char *path, SettingVisitor *visit, void *context, GError **error) {
-    g_autofree char *text = file_read_text(path, error);
-    if (!text)
+    g_autofree char *content = file_read_text(path, error);
+    if (!content)
         return false;
-    g_strdelimit(text, "\r", '\n');
-    if (!g_utf8_validate(text, -1, NULL) || !*text)
+    if (!g_utf8_validate(content, -1, NULL) || !*content)
         return FAIL(error, ERROR_INVALID, "%s: empty, or not UTF-8 text", path);
+    g_autoptr(GString) text = g_string_new(g_strdelimit(content, "\r", '\n'));
+    g_string_replace(text, "\u00A0", " ", 0); /* as copied from a web page */
     g_autoptr(GKeyFile) file = g_key_file_new();
-    if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, error))
-        return FAIL_WITHIN(error, "%s: ", path);
-    g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
-    for (char **section = sections; *section; section++)
-        if (!visit_section(file, *section, visit, context, error))
-            return FAIL_WITHIN(error, "%s: ", path);
-    return true;
+    return (g_key_file_load_from_data(file, text->str, text->len, G_KEY_FILE_NONE, error) &&
+            visit_keys(file, check_version, NULL, error) &&
+            visit_keys(file, pass_on, &(Visit){visit, context}, error)) ||
+           FAIL_WITHIN(error, "%s: ", path);
 }
 
 bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) {

@@ -31,13 +31,20 @@ bool text_matches(const char *left, const char *right) {
     }
 }
 
+static bool starts_formula(const char *text) {
+    const char first = text[strspn(text, " \t\r\n\"")];
+    return first && strchr("=+-@", first);
+}
+
+/* A spreadsheet that expects semicolons or tabs overlooks our quotes, and starts a cell after each of those.
+ */
 void text_append_cell(GString *line, const char *text) {
     bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
     if (quoted)
         g_string_append_c(line, '"');
-    if (*text && strchr("=+-@\t\r", *text))
-        g_string_append_c(line, '\'');
     for (const char *c = text; *c; c++) {
+        if ((c == text || (quoted && strchr(";\t\r\n", c[-1]))) && starts_formula(c))
+            g_string_append_c(line, '\'');
         if (*c == '"')
             g_string_append_c(line, '"');
         g_string_append_c(line, *c);

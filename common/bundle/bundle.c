@@ -1,6 +1,7 @@
 #include "common/bundle/bundle.h"
 
 #include "common/base/files.h"
+#include "common/base/version.h"
 #include "common/formats/safetensors.h"
 #include "common/wire/envelope.h"
 #include "common/wire/message.h"
@@ -95,10 +96,7 @@ bool manifest_check(const json_t *manifest, const char *task, int version, GErro
     const char *found = json_get_text(manifest, "task");
     if (g_strcmp0(found, task) != 0)
         return FAIL(error, ERROR_INVALID, "a model for the task \"%s\", not %s", found ? found : "", task);
-    if (json_get_integer(manifest, "version") != version)
-        return FAIL(error, ERROR_INVALID, "the manifest is not of version %d, which this release reads",
-                    version);
-    return true;
+    return version_check("the manifest", json_get_integer(manifest, "version"), version, error);
 }
 
 bool manifest_read_settings(const json_t *manifest, const char *task, int version, const Setting *table,

@@ -1,9 +1,10 @@
 #include "common/client/credentials.h"
 
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 enum { VERSION = 1 };
-static const char invitation_prefix[] = "weldloop-invitation-1:";
+static const char invitation_prefix[] = "weldloop-invitation-";
 
 void credentials_free(Credentials *credentials) {
     if (!credentials)
@@ -55,12 +56,17 @@ char *invitation_encode(const Credentials *credentials) {
     g_autoptr(json_t) json = credentials_to_json(credentials);
     g_autofree char *text = json_text(json);
     g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
-    return g_strconcat(invitation_prefix, encoded, NULL);
+    return g_strdup_printf("%s%d:%s", invitation_prefix, VERSION, encoded);
 }
 
 Credentials *invitation_decode(const char *text, GError **error) {
     const char *start = strstr(text, invitation_prefix);
-    g_autoptr(GBytes) decoded = text_decode_base64(start ? start + strlen(invitation_prefix) : "");
+    char *encoded = NULL;
+    if (start &&
+        !version_check("the invitation", g_ascii_strtoll(start + strlen(invitation_prefix), &encoded, 10),
+                       VERSION, error))
+        return NULL;
+    g_autoptr(GBytes) decoded = text_decode_base64(encoded);
     g_autoptr(json_t) json = json_parse_bytes(decoded, NULL);
     if (!json)
         return FAIL_NULL(error, ERROR_INVALID,

@@ -96,8 +96,10 @@ GBytes *image_encode_png(const Image *image) {
 
 bool image_write_png(const char *path, const Image *image, GError **error) {
     g_autoptr(GBytes) png = image_encode_png(image);
+    /* Written in place, GLib 2.74 would leave the end of a longer file. */
     return g_file_set_contents_full(path, g_bytes_get_data(png, NULL), (gssize)g_bytes_get_size(png),
-                                    G_FILE_SET_CONTENTS_NONE, FILE_SHARED, error);
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+                                    FILE_SHARED, error);
 }
 
 GBytes *image_encode_rgb_png(const uint8_t *rgb, size_t rows, size_t columns) {

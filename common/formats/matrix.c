@@ -73,16 +73,24 @@ static bool find_values(MatrixFile *file, TableResult row, GError **error) {
     return row != TABLE_FAILED;
 }
 
-static bool read_row(Table *table, size_t columns, GArray *values, bool *first_column_used, GError **error) {
+/* What the rows so far have held in their first cell. */
+typedef struct {
+    bool numbers;
+    bool labels;
+} FirstColumn;
+
+static bool read_row(Table *table, size_t columns, GArray *values, FirstColumn *first, GError **error) {
     if (table_width(table) > columns || table_cell_count(table) < columns)
         return table_fail(table, error, "%zu cells, and the matrix's first row has %zu", table_width(table),
                           columns);
     if (values->len + columns > IMAGE_MOST_PIXELS)
         return table_fail(table, error, "a matrix may have %d million values", IMAGE_MOST_PIXELS >> 20);
     bool labelled = !table_is_number(table, 0);
-    if (labelled && *first_column_used && *table_text(table, 0))
-        return table_fail_cell(table, 0, "a number", error);
-    *first_column_used |= !labelled;
+    first->numbers |= !labelled;
+    first->labels |= labelled && *table_text(table, 0);
+    if (first->numbers && first->labels)
+        return table_fail_cell(table, 0,
+                               labelled ? "a number" : "no number, since the column starts with text", error);
     for (size_t column = 0; column < columns; column++) {
         double number = NAN;
         if ((column > 0 || !labelled) && !table_number(table, column, &number, error))
@@ -101,17 +109,17 @@ static Image *read_text(MatrixFile *file, GError **error) {
     size_t columns = table_width(file->table);
     size_t rows = 0;
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(float));
-    bool first_column_used = false;
+    FirstColumn first = {0};
     file->at_values = false;
     TableResult row;
     do {
-        if (!read_row(file->table, columns, values, &first_column_used, error))
+        if (!read_row(file->table, columns, values, &first, error))
             return NULL;
         rows++;
         row = table_next(file->table, error);
     } while (row == TABLE_ROW && holds_values(file->table) && !starts_frame(file->table) &&
              !numbers_the_columns(file->table));
-    size_t skipped = !first_column_used || file->numbered;
+    size_t skipped = !first.numbers || file->numbered;
     if (!find_values(file, row, error))
         return NULL;
     Image *image = image_new(rows, columns - skipped, SAMPLE_FLOAT);

@@ -1,9 +1,10 @@
 #include "common/formats/npy.h"
 
 #include "common/base/files.h"
+#include "common/base/version.h"
 
 #define MAGIC "\x93NUMPY"
-enum { MAGIC_BYTES = 6, PREFIX_BYTES = 10, HEADER_ALIGNMENT = 64 };
+enum { LATEST_VERSION = 3, MAGIC_BYTES = 6, PREFIX_BYTES = 10, HEADER_ALIGNMENT = 64 };
 
 struct Npy {
     GMappedFile *file;
@@ -47,6 +48,8 @@ static bool read_header(Npy *npy, GError **error) {
     size_t size = g_mapped_file_get_length(npy->file);
     if (size < PREFIX_BYTES || memcmp(bytes, MAGIC, MAGIC_BYTES) != 0)
         return FAIL(error, ERROR_INVALID, "not a .npy file");
+    if (!version_check("the file", bytes[MAGIC_BYTES], LATEST_VERSION, error))
+        return false;
     /* Later versions have two more bytes of length, which are zeros for any array of plain numbers. */
     size_t start = PREFIX_BYTES + (bytes[MAGIC_BYTES] > 1 ? 2 : 0);
     size_t length = bytes[PREFIX_BYTES - 2] | bytes[PREFIX_BYTES - 1] << 8;

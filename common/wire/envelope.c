@@ -1,5 +1,7 @@
 #include "common/wire/envelope.h"
 
+#include "common/base/version.h"
+
 enum {
     VERSION = 1,
     TAG_BYTES = 8,
@@ -13,7 +15,8 @@ GBytes *envelope_seal(const EnvelopeKind *kind, GBytes *payload, const SigningKe
     uint32_t version = GUINT32_TO_LE(VERSION);
     memcpy(sealed, kind->tag, TAG_BYTES);
     memcpy(sealed + TAG_BYTES, &version, sizeof version);
-    memcpy(sealed + HEAD_BYTES, g_bytes_get_data(payload, NULL), g_bytes_get_size(payload));
+    if (covered > HEAD_BYTES)
+        memcpy(sealed + HEAD_BYTES, g_bytes_get_data(payload, NULL), g_bytes_get_size(payload));
     digest_bytes(sealed, covered, sealed + covered);
     if (key)
         signature_make(key, sealed, covered, sealed + covered + DIGEST_BYTES);
@@ -36,10 +39,9 @@ GBytes *envelope_open(const EnvelopeKind *kind, GBytes *sealed, const Hex *signe
         return FAIL_NULL(error, ERROR_INVALID, "not a weldloop %s", kind->noun);
     uint32_t version = 0;
     memcpy(&version, data + TAG_BYTES, sizeof version);
-    if (GUINT32_FROM_LE(version) != VERSION)
-        return FAIL_NULL(error, ERROR_INVALID,
-                         "the %s has format version %u, and this release reads %d; upgrade", kind->noun,
-                         GUINT32_FROM_LE(version), VERSION);
+    g_autofree char *what = g_strconcat("the ", kind->noun, NULL);
+    if (!version_check(what, GUINT32_FROM_LE(version), VERSION, error))
+        return NULL;
     uint8_t digest[DIGEST_BYTES];
     digest_bytes(data, covered, digest);
     if (memcmp(digest, data + covered, DIGEST_BYTES) != 0)

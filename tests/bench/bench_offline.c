@@ -56,7 +56,7 @@ static Cost run_case(const Case *given, int size) {
     g_string_replace(line, "#", format("%d", size), 0);
     g_auto(GStrv) words = g_strsplit(line->str, " ", -1);
     g_free(words[0]);
-    words[0] = g_strdup(BIN_DIR "/weldloop");
+    words[0] = g_strdup(program_path("weldloop"));
     GPid child = 0;
     assert_succeeds(g_spawn_async(scratch(""), words, NULL,
                                   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, &child,

@@ -61,7 +61,7 @@ static void the_loop_closes_on_the_real_welds(G_GNUC_UNUSED void **state) {
 }
 
 static void ctrl_c_leaves_no_process_and_no_file(G_GNUC_UNUSED void **state) {
-    g_autoptr(Process) demo = process_new(scratch("demo.log"), BIN_DIR "/weldloop", "demo", NULL);
+    g_autoptr(Process) demo = process_new(scratch("demo.log"), program_path("weldloop"), "demo", NULL);
     assert_succeeds(process_start(demo, &error));
     await_log(demo, "agents are running");
     assert_true(count_its_processes() >= 5);

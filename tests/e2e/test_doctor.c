@@ -46,7 +46,7 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
         troubles(run_program(
             "env",
             format("LD_PRELOAD=%s", g_environ_getenv(cell->labeler.process->environment, "LD_PRELOAD")),
-            "FAKETIME=+500d", "FAKETIME_DONT_FAKE_MONOTONIC=1", (BIN_DIR "/weldloop-edge"), "doctor",
+            "FAKETIME=+500d", "FAKETIME_DONT_FAKE_MONOTONIC=1", program_path("weldloop-edge"), "doctor",
             "--json", "--data", folder)),
         "clock:warning");
     assert_string_equal(

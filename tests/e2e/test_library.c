@@ -89,6 +89,8 @@ static void enrolled_it_records_and_takes_up_models(G_GNUC_UNUSED void **state) 
 }
 
 static void the_example_builds_against_the_installed_library(G_GNUC_UNUSED void **state) {
+    if (g_getenv("TEST_PROGRAMS")) /* a plain program cannot load a sanitized library */
+        skip();
     static const char script[] =
         "set -e; cd \"$0\"; for part in library development; do\n"
         "    cmake --install " BIN_DIR "/.. --prefix \"$PWD/usr\" --component $part >&2; done\n"

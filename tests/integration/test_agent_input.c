@@ -31,7 +31,7 @@ static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void 
     const char *offline = run_successfully("weldloop", "predict", "--alarms", "--model", model_path, file);
     const char *played = run_successfully("weldloop-edge", "predictor", "--model", model_path, file);
     const char *piped = run_successfully("sh", "-c", "\"$0\" predictor --model \"$1\" <\"$2\"",
-                                         (BIN_DIR "/weldloop-edge"), model_path, file);
+                                         program_path("weldloop-edge"), model_path, file);
     assert_string_equal(piped, played);
     assert_true(g_str_has_suffix(columns(played, "3-11"), strchr(offline, '\n')));
     assert_contains(played, ",0,invalid,,,,0,0.00,");
@@ -84,7 +84,7 @@ static const char *exchange(FILE *socket, const char *line) {
 }
 
 static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state) {
-    g_autoptr(Process) agent = process_new(scratch("agent.log"), BIN_DIR "/weldloop-edge", "predictor",
+    g_autoptr(Process) agent = process_new(scratch("agent.log"), program_path("weldloop-edge"), "predictor",
                                            "--model", model_path, "--socket", scratch("s"), NULL);
     assert_succeeds(process_start(agent, &error));
     FILE *socket = connect_to(agent, scratch("s"));
@@ -115,7 +115,7 @@ static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state)
 }
 
 static void the_edge_links_only_its_own_libraries(G_GNUC_UNUSED void **state) {
-    const char *needed = run_successfully("readelf", "--dynamic", BIN_DIR "/weldloop-edge");
+    const char *needed = run_successfully("readelf", "--dynamic", program_path("weldloop-edge"));
     assert_contains(needed, "libsqlite3");
     assert_false(g_regex_match_simple("torch|c10|stdc\\+\\+|libpq|microhttpd", needed, 0, 0));
 }

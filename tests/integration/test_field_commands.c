@@ -101,7 +101,7 @@ static void predict_counts_down_to_the_interlayer_temperature(G_GNUC_UNUSED void
 static void the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames(G_GNUC_UNUSED void **state) {
     const char *folder = empty_recording("=live");
     g_autoptr(FieldSequence) truth = field_recording_load(wall, NULL);
-    g_autoptr(Process) agent = process_new(scratch("agent.log"), BIN_DIR "/weldloop-edge", "thermal",
+    g_autoptr(Process) agent = process_new(scratch("agent.log"), program_path("weldloop-edge"), "thermal",
                                            "--model", model, "--follow", folder, NULL);
     assert_succeeds(process_start(agent, &error));
     for (size_t frame = 0; frame <= 9; frame++)
@@ -125,7 +125,7 @@ static void the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames(G_G
 static void a_following_agent_takes_walls_in_the_order_that_people_count(G_GNUC_UNUSED void **state) {
     g_autoptr(FieldSequence) truth = field_recording_load(wall, NULL);
     write_frame(empty_recording("shift/wall-9"), truth, 0, truth->grid.columns);
-    g_autoptr(Process) agent = process_new(scratch("shift.log"), BIN_DIR "/weldloop-edge", "thermal",
+    g_autoptr(Process) agent = process_new(scratch("shift.log"), program_path("weldloop-edge"), "thermal",
                                            "--model", model, "--follow", scratch("shift"), NULL);
     assert_succeeds(process_start(agent, &error));
     await_log(agent, "\n0.000,wall-9,");

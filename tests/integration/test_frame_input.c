@@ -35,7 +35,7 @@ static const char *write_frames(const char *folder) {
 static Output run_piped(const char *input, const char *options) {
     return run_program("sh", "-c",
                        format("cd %s; %s | %s/weldloop-edge predictor --model m.model %s", scratch(""), input,
-                              BIN_DIR, options));
+                              program_folder(), options));
 }
 
 static const char *columns(const char *csv, const char *list) {

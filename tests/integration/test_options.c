@@ -5,7 +5,7 @@
 
 /* The predictor's complaint shows which value it took. */
 static const char *complaint(const char *content, const char *variable, const char *flag) {
-    return run_program("env", variable, (BIN_DIR "/weldloop-edge"), "predictor", "--options",
+    return run_program("env", variable, program_path("weldloop-edge"), "predictor", "--options",
                        scratch_file("p.conf", content), flag)
         .err;
 }
@@ -75,7 +75,7 @@ static const char *completions(const char *line) {
         "bash", "-c",
         ("source \"$0\"; read -ra COMP_WORDS <<<\"$1\"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
          "_weldloop; echo \"${COMPREPLY[*]}\""),
-        (SOURCE_DIR "/deploy/shell/completion.bash"), format(BIN_DIR "/%s", line));
+        (SOURCE_DIR "/deploy/shell/completion.bash"), program_path(line));
 }
 
 static void the_shell_completes_commands_and_options(G_GNUC_UNUSED void **state) {
@@ -88,7 +88,7 @@ static void the_shell_completes_commands_and_options(G_GNUC_UNUSED void **state)
 
 static void the_man_page_has_every_command_and_option(G_GNUC_UNUSED void **state) {
     run_successfully("timeout", "120", (SOURCE_DIR "/deploy/shell/manual.sh"), scratch("m.1.gz"),
-                     (BIN_DIR "/weldloop"));
+                     program_path("weldloop"));
     Output page = run_program("man", "--warnings", "--encoding=ascii", "--local-file", scratch("m.1.gz"));
     assert_string_equal(page.err, "");
     assert_contains(page.out, "weldloop release publish");

@@ -7,6 +7,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 source "$here/options.sh"
 build=$1 kind=$2
 reports=$build/$kind/reports
+export TEST_PROGRAMS=$build/$kind/bin
 
 # docs/development.md says why.
 not_under_address='demo'
@@ -44,6 +45,6 @@ else
     # The plain tests, command line and trainer drive the sanitized agent and server.
     check_hearing 'race:data race'
     ln -sf "$build"/bin/weldloop{,-trainer} "$build/thread/bin"
-    TEST_PROGRAMS=$build/thread/bin watch "${ctest[@]}" --test-dir "$build" -R "^($under_thread)$" "${@:3}"
+    watch "${ctest[@]}" --test-dir "$build" -R "^($under_thread)$" "${@:3}"
 fi
 echo "No sanitizer has reported a fault ($kind)."

@@ -27,7 +27,7 @@ __attribute__((constructor)) static void make_lists(void) {
 
 int plant_prepared(G_GNUC_UNUSED void **state) {
     signal(SIGPIPE, SIG_IGN);
-    assert_succeeds(plant = plant_new(BIN_DIR, &error));
+    assert_succeeds(plant = plant_new(program_folder(), &error));
     g_setenv("WELDLOOP_CREDENTIALS", format("%s/" OPERATOR_FILE, plant->data), TRUE);
     process_add(plant->trainer, "--lease-s", "3", NULL);
     return 0;

@@ -46,7 +46,7 @@ const char *patient_model(void) {
 
 Process *predictor_with(const char *const *arguments) {
     static int count;
-    Process *agent = process_new(scratch(format("predictor-%d.log", ++count)), BIN_DIR "/weldloop-edge",
+    Process *agent = process_new(scratch(format("predictor-%d.log", ++count)), program_path("weldloop-edge"),
                                  "predictor", "--model", patient_model(), "--threshold", "0.01", NULL);
     for (; *arguments; arguments++)
         process_add(agent, *arguments, NULL);

@@ -78,11 +78,19 @@ const char *test_data(const char *relative) {
     return g_file_test(path, G_FILE_TEST_EXISTS) ? path : NULL;
 }
 
+const char *program_folder(void) {
+    return g_getenv("TEST_PROGRAMS") ? g_getenv("TEST_PROGRAMS") : BIN_DIR;
+}
+
+const char *program_path(const char *name) {
+    return format("%s/%s", program_folder(), name);
+}
+
 Output run_arguments(const char *const *arguments) {
     g_auto(GStrv) argv = g_strdupv((char **)arguments);
     if (g_str_has_prefix(arguments[0], "weldloop")) {
         g_free(argv[0]);
-        argv[0] = g_build_filename(BIN_DIR, arguments[0], NULL);
+        argv[0] = g_strdup(program_path(arguments[0]));
     }
     g_autofree char *out = NULL;
     g_autofree char *err = NULL;

@@ -55,6 +55,10 @@ typedef struct {
     const char *err;
 } Output;
 
+/* Where one of our programs is: beside the tests, or in TEST_PROGRAMS, which names a sanitized build's. */
+const char *program_folder(void);
+const char *program_path(const char *name);
+
 /* Runs one of our programs, or another from the PATH, to its end. */
 #define run_program(...) run_arguments((const char *[]){__VA_ARGS__, NULL})
 Output run_arguments(const char *const *arguments);

@@ -82,7 +82,7 @@ static void weights_that_are_not_finite_are_neither_written_nor_read(G_GNUC_UNUS
 static void a_newer_manifest_is_refused(G_GNUC_UNUSED void **state) {
     g_autoptr(Bundle) bundle = bundle_decode(unsigned_file, NULL, NULL);
     json_object_set_new(bundle->manifest, "version", json_integer(2));
-    assert_fails(task_check_bundle(bundle, &error), "not of version 1");
+    assert_fails(task_check_bundle(bundle, &error), "the manifest has format version 2");
 }
 
 #define ENTRY(name, shape, offsets)                                                                          \

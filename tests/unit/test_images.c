@@ -143,10 +143,19 @@ static void jpeg_data_that_ends_early_in_a_tiff_is_not_made_up(G_GNUC_UNUSED voi
     assert_fails(image_decode(bytes, size, &error), "damaged TIFF");
 }
 
+static void a_png_replaces_a_longer_file_whole(G_GNUC_UNUSED void **state) {
+    g_autoptr(Image) image = image_new(2, 2, SAMPLE_U8);
+    g_autoptr(GBytes) expected = image_encode_png(image);
+    assert_succeeds(image_write_png(scratch_file("old.png", format("%1000s", "")), image, &error));
+    g_autoptr(GBytes) found = file_read(scratch("old.png"), 1 << 20, NULL);
+    assert_true(g_bytes_equal(found, expected));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_gives_the_same_picture),
         cmocka_unit_test(colour_becomes_luma_and_a_palette_can_stay_indices),
+        cmocka_unit_test(a_png_replaces_a_longer_file_whole),
         cmocka_unit_test(pages_keep_their_own_units),
         cmocka_unit_test(what_is_no_image_or_too_large_is_refused),
         cmocka_unit_test(cut_files_fail_and_damaged_ones_never_crash),

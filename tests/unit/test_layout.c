@@ -81,8 +81,8 @@ static void headers_form_no_cycle(G_GNUC_UNUSED void **state) {
 }
 
 static void only_the_trainer_links_libtorch(G_GNUC_UNUSED void **state) {
-    assert_contains(run_successfully("ldd", BIN_DIR "/weldloop-trainer"), "libtorch");
-    assert_null(strstr(run_successfully("ldd", BIN_DIR "/weldloop"), "libtorch"));
+    assert_contains(run_successfully("ldd", program_path("weldloop-trainer")), "libtorch");
+    assert_null(strstr(run_successfully("ldd", program_path("weldloop")), "libtorch"));
 }
 
 int main(void) {

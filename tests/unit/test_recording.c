@@ -59,6 +59,7 @@ static void a_bad_file_is_named_by_line_and_column(G_GNUC_UNUSED void **state) {
         {"1,2,3,4,good\n\n1,2,n/a,4,good\n", "w.csv line 3: column 3 is \"n/a\", expected a number"},
         {"1,2,3,4,good\n#DIV/0!,2,3,4,good\n", "line 2: column 1 is \"#DIV/0!\""},
         {"1,x,3,4,good\n1,2,3,4,good\n", "line 1: column 2 is \"x\""},
+        {"1,2,3,4,good\n1,2,3,4,\"good\n1,2,3,4,good\n", "quote"},
         {"1,2,3,4,good\r\n1,2,3,4,fine\r\n", "line 2: column 5 is \"fine\", expected one of good, poor, bad"},
         {"1,2,3,4,good\n1,2,3,good\n", "line 2: 4 columns, expected 5"},
         {"1,2,3,4,good\n1,2,3,4,5,good\n", "line 2: 6 columns, expected 5"},
@@ -137,7 +138,9 @@ static void a_misspelt_or_impossible_setting_is_named(G_GNUC_UNUSED void **state
         {"[model]\nnetwork = cnn\n", "expected one of lstm-mlp"},
         {"[model]\nleave_out = colour\n", "no feature \"colour\""},
         {"[schema]\nfeatures = a, A\n", "named twice"},
-        {"[schema]\nversion = 2\n", "this release reads version 1"},
+        {"[model]\nheads = 4\n[schema]\nversion = 2\n", "format version 2, and this release reads 1"},
+        {"[schema]\nrate_hz = 12,5\n", "write it with a decimal point"},
+        {"[schema]\nclasses = good, bad # by the seam\n", "classes: a comment needs a line of its own"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Config) fresh = config_new();
@@ -145,10 +148,14 @@ static void a_misspelt_or_impossible_setting_is_named(G_GNUC_UNUSED void **state
     }
 }
 
-static void text_that_a_spreadsheet_would_run_stays_text(G_GNUC_UNUSED void **state) {
-    g_autoptr(GString) line = g_string_new(NULL);
-    text_append_cell(line, "=SUM(1,\"2\")");
-    assert_string_equal(line->str, "\"'=SUM(1,\"\"2\"\")\"");
+static void settings_may_be_copied_from_a_web_page(G_GNUC_UNUSED void **state) {
+    g_autoptr(Config) fresh = config_new();
+    const char *path =
+        scratch_file("copied.ini", "[schema]\nrate_hz\u00A0=\u00A050\nclasses = \"a,\u00A0b, c #1\"\n");
+    assert_succeeds(config_apply(fresh, path, NULL, &error));
+    assert_true(fresh->schema.rate_hz == 50);
+    assert_string_equal(fresh->schema.classes[1], "b");
+    assert_string_equal(fresh->schema.classes[2], "c #1");
 }
 
 int main(void) {
@@ -160,7 +167,7 @@ int main(void) {
         cmocka_unit_test(a_written_weld_reads_back_exactly),
         cmocka_unit_test(random_text_gives_welds_or_an_error),
         cmocka_unit_test(a_misspelt_or_impossible_setting_is_named),
-        cmocka_unit_test(text_that_a_spreadsheet_would_run_stays_text),
+        cmocka_unit_test(settings_may_be_copied_from_a_web_page),
     };
     return cmocka_run_group_tests(tests, use_small_schema, NULL);
 }

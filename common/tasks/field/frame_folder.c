@@ -3,13 +3,12 @@
 #include "common/base/clock.h"
 #include "common/base/order.h"
 #include "common/formats/matrix.h"
-#include "common/formats/table.h"
 #include "common/tasks/field/dead_pixels.h"
+#include "common/tasks/field/frame_times.h"
 #include "common/tasks/field/sequence.h"
 
 #include <sys/stat.h>
 
-#define TIMES_FILE "times.csv"
 #define SETTLING_US (20 * US_PER_MS)
 enum { LISTING_REST = 10, NUMBERING_TRIAL_FILES = 4 };
 
@@ -38,29 +37,6 @@ struct FrameFolder {
     float *temperature_k;
     float *stuck_k;
 };
-
-/* The last cell of each row that ends in a number. */
-static bool read_times(FrameFolder *folder, const char *path, GError **error) {
-    g_autoptr(Table) table = table_open(path, error);
-    if (!table)
-        return false;
-    folder->times_s = g_array_new(false, false, sizeof(double));
-    double last_s = -INFINITY;
-    TableResult row;
-    while ((row = table_next(table, error)) == TABLE_ROW) {
-        size_t column = table_width(table) - 1;
-        double time_s = 0;
-        if (folder->times_s->len == 0 && !table_is_number(table, column))
-            continue;
-        if (!table_number(table, column, &time_s, error))
-            return false;
-        if (!(time_s > last_s && isfinite(time_s)))
-            return table_fail_cell(table, column, "a time in seconds, later than the one before", error);
-        g_array_append_val(folder->times_s, time_s);
-        last_s = time_s;
-    }
-    return row == TABLE_NO_ROW;
-}
 
 static int compare_backwards(const void *left, const void *right) {
     return order_names(*(char *const *)right, *(char *const *)left);
@@ -97,14 +73,12 @@ FrameFolder *frame_folder_open(const char *path, const FrameSettings *settings, 
     if (settings->unit == UNIT_UNSET)
         return FAIL_NULL(error, ERROR_INVALID, "%s: say whether the frames are in C or K, with [frames] unit",
                          path);
-    g_autofree char *times = g_build_filename(path, TIMES_FILE, NULL);
     g_autoptr(FrameFolder) folder = g_new(FrameFolder, 1);
     *folder = (FrameFolder){.path = g_strdup(path),
                             .settings = *settings,
                             .growing = growing,
                             .waiting = g_ptr_array_new_with_free_func(g_free)};
-    if ((g_file_test(times, G_FILE_TEST_EXISTS) && !read_times(folder, times, error)) ||
-        !list_files(folder, error))
+    if (!frame_times_read(path, &folder->times_s, error) || !list_files(folder, error))
         return NULL;
     if (!folder->times_s && settings->numbering != NUMBERING_MILLISECONDS && isnan(settings->rate_hz))
         return FAIL_NULL(error, ERROR_INVALID, "%s: give the camera's frame rate, with [frames] rate_hz",

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define MM_PER_INCH 25.4
-enum { MOST_BYTES = 256 << 20, LETTERS = 26, X = 0, Y, Z, AXIS_LETTERS };
+enum { MOST_BYTES = 256 << 20, LAST_STANDARD_M = 9, LETTERS = 26, X = 0, Y, Z, AXIS_LETTERS };
 
 typedef struct {
     const PathSettings *settings;
@@ -117,6 +117,9 @@ static bool move(Machine *machine, GError **error) {
 static bool run_line(Machine *machine, const char *line, GError **error) {
     if (!take_words(machine, line, error))
         return false;
+    /* These are the machine's own, and so are their words: M104 S200 is no power, and M203 X500 no move. */
+    if (word(machine, 'M') > LAST_STANDARD_M && isnan(word(machine, 'G')))
+        return true;
     if (machine->dwells) {
         double dwell_s = isnan(word(machine, 'P')) ? word(machine, 'S') : word(machine, 'P');
         return dwell_s >= 0 ? go(machine, machine->at_mm, dwell_s, error)

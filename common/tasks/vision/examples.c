@@ -139,8 +139,12 @@ static bool settle_classes(const GArray *pairs, GPtrArray *names, SegmenterDesig
         g_ptr_array_sort(names, compare_names);
     g_autoptr(GString) assignment =
         g_string_new(names->len ? "segmenter.classes=" : "segmenter.classes=keyhole");
-    for (size_t i = 0; i < names->len; i++)
-        g_string_append_printf(assignment, "%s,", (char *)names->pdata[i]);
+    for (size_t i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (strpbrk(name, ",;"))
+            return FAIL(error, ERROR_INVALID, "the class \"%s\" has a comma or a semicolon; rename it", name);
+        g_string_append_printf(assignment, "%s,", name);
+    }
     return settings_assign(design_settings, assignment->str, design, error);
 }
 
