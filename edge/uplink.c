@@ -3,8 +3,7 @@
 #include "common/base/clock.h"
 #include "common/wire/batch.h"
 
-/* Small enough that a long backlog takes little memory, and never keeps the status waiting for long. */
-enum { MOST_BATCH_BYTES = 512 * 1024, LEAST_BATCH_BYTES = 32 * 1024, BATCH_ENTRIES = 250 };
+enum { LEAST_BATCH_BYTES = 32 * 1024 };
 static const int64_t slow_batch_us = 2 * US_PER_S;
 static const int64_t timeout_us = 60 * US_PER_S;
 static const int64_t farewell_timeout_us = 2 * US_PER_S;
@@ -70,8 +69,8 @@ bool uplink_turn(void *context, Link *link, int64_t *pause_us, GError **error) {
         return false;
     shelf_note_time(uplink->shelf, health_trusted_time_us(uplink->health));
     int64_t waiting = spool_counts(uplink->spool).waiting_chunks;
-    uplink->batch_bytes = CLAMP(uplink->batch_bytes, LEAST_BATCH_BYTES, MOST_BATCH_BYTES);
-    g_autoptr(GArray) entries = spool_peek(uplink->spool, BATCH_ENTRIES, uplink->batch_bytes, error);
+    uplink->batch_bytes = CLAMP(uplink->batch_bytes, LEAST_BATCH_BYTES, UPLINK_MOST_BYTES);
+    g_autoptr(GArray) entries = spool_peek(uplink->spool, BATCH_MOST_ENTRIES, uplink->batch_bytes, error);
     const int64_t start_us = clock_steady_us();
     if (!entries || (entries->len > 0 && !send_entries(uplink, link, entries, error))) {
         uplink->batch_bytes = 0;

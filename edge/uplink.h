@@ -5,6 +5,9 @@
 #include "edge/link.h"
 #include "edge/spool.h"
 
+/* Of one batch: enough to be worth its commit, and little of the agent's memory. */
+enum { UPLINK_MOST_BYTES = 2 << 20 };
+
 typedef struct {
     uint64_t boot;
     Spool *spool;

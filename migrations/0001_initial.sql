@@ -36,6 +36,9 @@ CREATE TABLE audit (
     detail jsonb
 );
 
+CREATE INDEX ON audit (actor, id);
+CREATE INDEX ON audit (action, id);
+
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE EXCEPTION 'what is written in % never changes', TG_TABLE_NAME;
@@ -122,19 +125,32 @@ CREATE TABLE agents (
 
 CREATE UNIQUE INDEX one_agent_a_role ON agents (line_id, cell, role) WHERE revoked_at IS NULL;
 
--- Every request starts here. As a function, its plan is kept.
-CREATE FUNCTION identify(secret_hash text)
-RETURNS TABLE (caller_role text, caller_name text, agent_id bigint, caller_task text, stream text)
-LANGUAGE plpgsql STABLE AS $$
+-- Every request starts here. As a function, its plan is kept. `place` counts the hashes from 1.
+CREATE FUNCTION identify(hashes text[])
+RETURNS TABLE (place int, caller_role text, caller_name text, agent_id bigint, caller_task text, stream text)
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 BEGIN
-    RETURN QUERY
+    RETURN QUERY SELECT given.place::int, caller.* FROM unnest(hashes) WITH ORDINALITY given (secret, place), LATERAL (
         SELECT 'agent', a.cell || '/' || a.role, a.id, l.task, a.role FROM agents a JOIN lines l ON l.id = a.line_id
-        WHERE a.token_hash = secret_hash AND a.revoked_at IS NULL
+        WHERE a.token_hash = secret AND a.revoked_at IS NULL
         UNION ALL
-        SELECT role, name, 0, '', '' FROM tokens WHERE hash = secret_hash AND revoked_at IS NULL
+        SELECT role, name, 0, '', '' FROM tokens WHERE hash = secret AND revoked_at IS NULL
         UNION ALL
-        SELECT 'invited', cell || '/' || role, 0, '', '' FROM invitations WHERE hash = secret_hash AND expires_at > now()
-        LIMIT 1;
+        SELECT 'invited', cell || '/' || role, 0, '', '' FROM invitations WHERE hash = secret AND expires_at > now()
+        LIMIT 1) caller;
+END $$;
+
+-- One return of an earlier boot may be a killed agent's last request, overtaken on its way; more are a clone.
+-- A status is sent every second, so its commit need not wait for the disk.
+CREATE FUNCTION report(agent bigint, given jsonb, boot bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    SET LOCAL synchronous_commit = off;
+    UPDATE agents SET seen_at = now(), status = given, boots = boot || (array_remove(boots, boot))[:15],
+        boot_returns = CASE WHEN boot = ANY (boots) THEN boot_returns + (boot <> boots[1])::int ELSE 0 END,
+        booted_at = CASE WHEN boot = ANY (boots) THEN booted_at ELSE now() END,
+        cloned_at = coalesce(cloned_at, CASE WHEN boot = ANY (boots[2:])
+            AND (boot_returns >= 2 OR status -> 'stopping' = 'true') THEN now() END)
+    WHERE id = agent;
 END $$;
 
 CREATE TABLE pins (
@@ -219,6 +235,7 @@ CREATE TABLE runs (
     first_us bigint,
     last_us bigint,
     records bigint NOT NULL DEFAULT 0,
+    end_sequence bigint NOT NULL DEFAULT 0, -- nothing is stored from here on
     closed boolean NOT NULL DEFAULT false,
     pending boolean NOT NULL DEFAULT true, -- a trainer has yet to look at it
     updated_at timestamptz NOT NULL DEFAULT now(),
@@ -226,24 +243,31 @@ CREATE TABLE runs (
 ) WITH (fillfactor = 80);
 
 CREATE INDEX ON runs (line_id, cell, read_us);
-CREATE INDEX ON runs (id) WHERE pending;
+CREATE INDEX ON runs (agent_id, id);
+CREATE INDEX ON runs (agent_id, id) WHERE pending;
 CREATE INDEX ON runs (agent_id) WHERE NOT closed;
 
+-- The sum over each agent's runs, which would take ever longer to add up.
+CREATE TABLE stored (
+    agent_id bigint PRIMARY KEY REFERENCES agents,
+    records bigint NOT NULL
+) WITH (fillfactor = 50);
+
+-- A row holds the chunks of one run that came together and follow on each other.
 -- The partition is the run's day, which a retry finds again, so the key holds across partitions.
 CREATE TABLE chunks (
     day date,
     run_id bigint,
     first_sequence bigint,
     records int NOT NULL CHECK (records > 0),
-    digest bytea NOT NULL,
     clock_offset_us bigint NOT NULL,
     times bytea NOT NULL,  -- little-endian int64, as captured
     floats bytea NOT NULL, -- little-endian float32, record by record
     PRIMARY KEY (day, run_id, first_sequence)
 ) PARTITION BY RANGE (day);
 
--- Floats hardly compress, and trying would cost most of an insert.
-ALTER TABLE chunks ALTER floats SET STORAGE EXTERNAL;
+-- Signals and verdicts repeat from record to record, so lz4 saves two fifths, and as much time as it takes.
+ALTER TABLE chunks ALTER floats SET COMPRESSION lz4, ALTER times SET COMPRESSION lz4;
 
 CREATE FUNCTION make_partition(day date) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -254,7 +278,9 @@ BEGIN
     END IF;
     LOCK TABLE ONLY chunks IN SHARE UPDATE EXCLUSIVE MODE;
     IF to_regclass(name) IS NULL THEN
-        EXECUTE format('CREATE TABLE %I (LIKE chunks INCLUDING ALL)', name);
+        -- Nothing in it is ever deleted, and a vacuum would only write it all again.
+        EXECUTE format('CREATE TABLE %I (LIKE chunks INCLUDING ALL) WITH (autovacuum_vacuum_insert_threshold = -1,'
+                       ' toast.autovacuum_vacuum_insert_threshold = -1)', name);
         EXECUTE format('ALTER TABLE chunks ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)', name, day, day + 1);
     END IF;
 END $$;
@@ -269,48 +295,66 @@ BEGIN
     EXECUTE format('DROP TABLE IF EXISTS %I', name);
 END $$;
 
--- Stores one chunk exactly once. Returns 'stored', 'repeated' or 'conflict'.
+-- Stores records exactly once. Returns 'stored' or 'started run'; 'repeated' if one row holds the very same; or
+-- else 'conflict'. The caller's transaction holds the agent's advisory lock.
 CREATE FUNCTION ingest(agent bigint, boot_id bigint, run_number bigint, given_head jsonb, given_read_us bigint,
                        earliest_us bigint, latest_us bigint, is_last boolean, sequence bigint, count bigint,
-                       given_digest bytea, offset_us bigint, given_times bytea, given_floats bytea)
+                       offset_us bigint, given_times bytea, given_floats bytea)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    run runs;
+    run record;
     before record;
+    skipped int;
+    fate text := 'stored';
 BEGIN
-    SELECT * INTO run FROM runs WHERE (agent_id, boot, number) = (agent, boot_id, run_number) FOR UPDATE;
+    SELECT id, day, closed, end_sequence, head = given_head AS fits INTO run
+    FROM runs WHERE (agent_id, boot, number) = (agent, boot_id, run_number);
     IF NOT FOUND THEN
         -- Agents upload in order, so an earlier run that is still open was cut off.
         UPDATE runs SET closed = true WHERE agent_id = agent AND NOT closed;
         INSERT INTO runs (agent_id, boot, number, line_id, cell, from_model, weld, head, read_us)
         SELECT agent, boot_id, run_number, line_id, cell, runs_model, given_head ->> 'weld', given_head, given_read_us
         FROM agents WHERE id = agent
-        RETURNING * INTO run;
-    ELSIF run.head <> given_head THEN
+        RETURNING id, day, closed, end_sequence, true AS fits INTO run;
+        fate := 'started run';
+    ELSIF NOT run.fits THEN
         RETURN 'conflict';
+    ELSIF count = 0 AND run.closed THEN
+        RETURN 'repeated';
+    ELSIF count > 0 AND sequence < run.end_sequence THEN
+        SELECT first_sequence, records, times, floats INTO before FROM chunks
+        WHERE (day, run_id) = (run.day, run.id) AND first_sequence < sequence + count
+        ORDER BY first_sequence DESC LIMIT 1;
+        IF before.first_sequence > sequence THEN
+            RETURN 'conflict';
+        ELSIF before.first_sequence + before.records > sequence THEN
+            skipped := sequence - before.first_sequence;
+            RETURN CASE WHEN substr(before.times, 1 + 8 * skipped, length(given_times)) = given_times
+                         AND substr(before.floats, 1 + length(given_floats) / count::int * skipped, length(given_floats))
+                             = given_floats THEN 'repeated' ELSE 'conflict' END;
+        END IF;
     END IF;
 
     IF count > 0 THEN
-        SELECT first_sequence, records, digest INTO before FROM chunks
-        WHERE (day, run_id) = (run.day, run.id) AND first_sequence < sequence + count
-        ORDER BY first_sequence DESC LIMIT 1;
-        IF FOUND AND before.first_sequence + before.records > sequence THEN
-            RETURN CASE WHEN before.digest = given_digest THEN 'repeated' ELSE 'conflict' END;
+        -- Today's partition, once made, is never dropped.
+        IF run.end_sequence = 0 OR run.day < current_date THEN
+            PERFORM make_partition(run.day);
         END IF;
-        PERFORM make_partition(run.day);
-        INSERT INTO chunks VALUES (run.day, run.id, sequence, count, given_digest, offset_us, given_times, given_floats);
-    ELSIF run.closed THEN
-        RETURN 'repeated';
+        INSERT INTO chunks VALUES (run.day, run.id, sequence, count, offset_us, given_times, given_floats);
+        UPDATE stored SET records = records + count WHERE agent_id = agent;
+        IF NOT FOUND THEN
+            INSERT INTO stored VALUES (agent, count);
+        END IF;
     END IF;
-
-    UPDATE runs SET records = records + count, closed = closed OR is_last, pending = true, updated_at = now(),
+    UPDATE runs SET records = records + count, end_sequence = greatest(end_sequence, sequence + count),
+                    closed = closed OR is_last, pending = true, updated_at = now(),
                     first_us = least(first_us, CASE WHEN count > 0 THEN earliest_us END),
                     last_us = greatest(last_us, CASE WHEN count > 0 THEN latest_us END)
     WHERE id = run.id;
     IF is_last THEN
         NOTIFY weldloop_work;
     END IF;
-    RETURN 'stored';
+    RETURN fate;
 END $$;
 
 -- The runs that may label each run. Ids can be reused, so nearness in time counts as well. Where the same
@@ -361,6 +405,8 @@ CREATE VIEW records AS
 CREATE TABLE welds (
     id bigserial PRIMARY KEY,
     line_id bigint NOT NULL REFERENCES lines,
+    group_name text NOT NULL, -- these two are its line's, copied so that an index can hold them
+    task text NOT NULL,
     run_id bigint UNIQUE REFERENCES runs, -- null if imported
     agent_id bigint REFERENCES agents,
     cell text,
@@ -392,17 +438,45 @@ CREATE TABLE welds (
     purpose text CHECK (purpose IN ('new', 'prior', 'reserved')), -- null if it is not kept for learning
     counted boolean NOT NULL DEFAULT false, -- towards starting a round
     rejections int NOT NULL DEFAULT 0,
-    learned_in bigint REFERENCES jobs
+    learned_in bigint REFERENCES jobs,
+
+    shown_status text GENERATED ALWAYS AS
+        (CASE WHEN excluded THEN 'excluded' WHEN pending THEN 'pending' ELSE status END) STORED,
+    shown_purpose text GENERATED ALWAYS AS (CASE WHEN NOT excluded THEN purpose END) STORED
 );
+
+CREATE FUNCTION copy_line() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT group_name, task INTO NEW.group_name, NEW.task FROM lines WHERE id = NEW.line_id;
+    RETURN NEW;
+END $$;
+
+CREATE TRIGGER copy_line BEFORE INSERT ON welds FOR EACH ROW EXECUTE FUNCTION copy_line();
 
 CREATE INDEX ON welds (line_id, id) WHERE pending;
 CREATE INDEX ON welds (line_id, fingerprint) WHERE purpose IS NOT NULL;
 CREATE INDEX ON welds (line_id, bundle, started_at) WHERE shadow_tally IS NOT NULL;
+CREATE INDEX ON welds (line_id, cell, id);
+
+-- One for each filter of the list.
+CREATE INDEX ON welds (part, id) WHERE part IS NOT NULL;
+CREATE INDEX ON welds (work_order, id) WHERE work_order IS NOT NULL;
+CREATE INDEX ON welds (shown_purpose, id) WHERE shown_purpose IS NOT NULL;
+CREATE INDEX ON welds (name, id);
 CREATE INDEX ON welds (cell, id);
-CREATE INDEX ON welds (name);
-CREATE INDEX ON welds (part) WHERE part IS NOT NULL;
-CREATE INDEX ON welds (work_order) WHERE work_order IS NOT NULL;
 CREATE INDEX ON welds (bundle, id);
+CREATE INDEX ON welds (condition, id);
+CREATE INDEX ON welds (shown_status, id);
+CREATE INDEX ON welds (group_name, id);
+CREATE INDEX ON welds (task, id);
+
+-- Asked for a cell that is equal, the planner may walk back through every cell's welds, in the hope of meeting
+-- this one's soon. A range, and its order, leave it only the index.
+CREATE FUNCTION latest_welds(line bigint, of_cell text, count int, before bigint DEFAULT 9223372036854775807)
+RETURNS SETOF welds LANGUAGE sql STABLE AS $$
+    SELECT * FROM welds WHERE line_id = line AND cell BETWEEN of_cell AND of_cell AND id < before
+    ORDER BY cell DESC, id DESC LIMIT count
+$$;
 
 -- How many frames have been corrected since a line's last job, also in welds that were let go since.
 CREATE TABLE news (
@@ -417,6 +491,8 @@ CREATE TABLE weld_records (
     weld_id bigint PRIMARY KEY REFERENCES welds,
     body bytea NOT NULL
 );
+
+ALTER TABLE weld_records ALTER body SET COMPRESSION lz4;
 
 CREATE TABLE corrections (
     id bigserial PRIMARY KEY,
@@ -457,15 +533,14 @@ CREATE VIEW agent_list AS
            || coalesce((SELECT jsonb_build_array(format('labels: %s of the last %s welds were not trusted: %s',
                                    count(reason), count(*), (array_agg(reason ORDER BY id DESC) FILTER (WHERE reason IS NOT NULL))[1]))
                         FROM (SELECT id, CASE WHEN status IN ('doubted', 'set_aside') THEN reason END AS reason
-                              FROM welds w WHERE (w.line_id, w.cell) = (a.line_id, a.cell) AND NOT a.runs_model
-                              ORDER BY id DESC LIMIT 10) latest
+                              FROM latest_welds(a.line_id, a.cell, 10) WHERE NOT a.runs_model) latest
                         HAVING count(reason) >= 2), '[]') AS faults
     FROM agents a
     JOIN lines l ON l.id = a.line_id
     LEFT JOIN pins p ON (p.line_id, p.cell) = (a.line_id, a.cell) AND a.runs_model;
 
 CREATE VIEW agent_details AS
-    SELECT *, (SELECT coalesce(sum(records), 0)::bigint FROM runs WHERE agent_id = a.id) AS stored_records FROM agent_list a;
+    SELECT *, coalesce((SELECT records FROM stored WHERE agent_id = a.id), 0) AS stored_records FROM agent_list a;
 
 CREATE VIEW release_list AS
     SELECT r.id, l.group_name AS "group", l.task, r.bundle, r.parent, r.job_id AS job, r.requested_by, r.created_at,
@@ -499,13 +574,12 @@ CREATE VIEW job_list AS
 CREATE VIEW job_details AS SELECT l.*, j.settings, j.report FROM job_list l JOIN jobs j USING (id);
 
 CREATE VIEW weld_list AS
-    SELECT w.id, l.group_name AS "group", l.task, w.cell, w.name, w.part, w.work_order, w.condition, w.started_at,
+    SELECT w.id, w.group_name AS "group", w.task, w.cell, w.name, w.part, w.work_order, w.condition, w.started_at,
            w.frames, w.bundle, (SELECT id FROM releases r WHERE (r.line_id, r.bundle) = (w.line_id, w.bundle)) AS release,
-           CASE WHEN w.excluded THEN 'excluded' WHEN w.pending THEN 'pending' ELSE w.status END AS status, w.reason,
-           CASE WHEN NOT w.excluded THEN w.purpose END AS purpose,
+           w.shown_status AS status, w.reason, w.shown_purpose AS purpose,
            w.summary -> 'worst_state' AS worst_state, w.summary #> '{score,accuracy}' AS accuracy,
            jsonb_array_length(w.summary -> 'alarms') AS alarm_count
-    FROM welds w JOIN lines l ON l.id = w.line_id;
+    FROM welds w;
 
 CREATE VIEW weld_details AS
     SELECT l.*, w.labels, w.summary,
@@ -525,7 +599,7 @@ CREATE VIEW cell_list AS
             FROM agents o JOIN agent_list m USING (id)
             WHERE (o.line_id, o.cell) = (a.line_id, a.cell) AND o.revoked_at IS NULL) AS agents,
            (SELECT coalesce(jsonb_agg(jsonb_build_array(severity, left(bundle, 12), CASE WHEN NOT excluded THEN tally END) ORDER BY id), '[]')
-            FROM (SELECT * FROM welds w WHERE (w.line_id, w.cell) = (a.line_id, a.cell) ORDER BY id DESC LIMIT 12) latest) AS welds
+            FROM latest_welds(a.line_id, a.cell, 12)) AS welds
     FROM agents a JOIN lines l ON l.id = a.line_id
     WHERE a.revoked_at IS NULL AND NOT EXISTS (
         SELECT FROM agents o WHERE (o.line_id, o.cell) = (a.line_id, a.cell) AND o.revoked_at IS NULL AND o.id < a.id);

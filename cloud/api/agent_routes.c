@@ -1,12 +1,12 @@
 /* What agents call. */
 #include "cloud/api/handlers.h"
 #include "cloud/store/agents.h"
-#include "cloud/store/records.h"
 #include "cloud/store/releases.h"
+#include "cloud/store/uploads.h"
 #include "common/base/clock.h"
 #include "common/wire/batch.h"
 
-enum { LONGEST_POLL_S = 50 };
+enum { LONGEST_POLL_S = 50, MOST_FAULTS = 32 };
 
 json_t *post_enrolment(Request *request, GError **error) {
     Hex token_hash;
@@ -26,69 +26,61 @@ static bool check_status(const json_t *status, GError **error) {
     }
     if (json_get_integer(status, "assignment") > INT64_MAX / 2)
         return FAIL(error, ERROR_INVALID, "assignment is out of range");
-    return json_read(status, error, "{s?[] s?{}}", "faults", "blocked");
+    if (!json_read(status, error, "{s?[] s?{}}", "faults", "blocked"))
+        return false;
+    const json_t *faults = json_object_get(status, "faults");
+    bool all_texts = json_array_size(faults) <= MOST_FAULTS;
+    for (size_t i = 0; i < json_array_size(faults); i++)
+        all_texts &= json_is_string(json_array_get(faults, i));
+    const char *bundle = NULL;
+    json_t *reason = NULL;
+    json_object_foreach (json_object_get(status, "blocked"), bundle, reason)
+        all_texts &= json_is_string(reason);
+    return all_texts ||
+           FAIL(error, ERROR_INVALID,
+                "faults must be up to %d texts, and blocked must give a text for each model", MOST_FAULTS);
 }
 
 json_t *post_status(Request *request, GError **error) {
-    return check_status(request->json, error) &&
-                   agent_report(request->db, request->caller.agent_id, request->json, error)
-               ? json_object()
-               : NULL;
+    return check_status(request->json, error) ? json_object() : NULL;
 }
 
-typedef struct {
-    json_int_t stored;
-    json_int_t repeated;
-    json_int_t records;
-    json_t *refused;
-} Receipt;
-
-/* One bad chunk is refused by itself, so that it cannot block those behind it. */
-static bool take_chunk(Request *request, const BatchEntry *entry, size_t index, Receipt *receipt,
-                       GError **error) {
-    const Caller *caller = &request->caller;
-    g_autoptr(GError) refusal = NULL;
-    g_autoptr(Chunk) chunk = chunk_decode(entry->chunk, &refusal);
-    IngestResult result = INGEST_CONFLICT;
-    if (chunk &&
-        !(g_str_equal(chunk->head.task, caller->task) && g_str_equal(chunk->head.stream, caller->stream)))
-        g_set_error(&refusal, WELDLOOP_ERROR, ERROR_DENIED, "this agent may write only the %s stream of %s",
-                    caller->stream, caller->task);
-    if (chunk && !refusal &&
-        !records_ingest(request->db, caller->agent_id, chunk, entry->chunk, entry->clock_offset_us, &result,
-                        error))
-        return false;
-    receipt->stored += result == INGEST_STORED;
-    receipt->repeated += result == INGEST_REPEATED;
-    receipt->records += result == INGEST_STORED ? (json_int_t)chunk_count(chunk) : 0;
-    if (result == INGEST_CONFLICT)
-        json_array_append_new(receipt->refused,
-                              json_pack("{sI ss}", "index", (json_int_t)index, "reason",
-                                        refusal
-                                            ? refusal->message
-                                            : "other content is stored under the same boot and sequence"));
-    return true;
+bool store_statuses(Request *const *requests, size_t count, GError **error) {
+    for (size_t i = 0; i < count; i++)
+        agent_queue_report(requests[i]->db, requests[i]->caller.agent_id, requests[i]->json);
+    return agents_finish_reports(requests[0]->db, error);
 }
 
 json_t *post_batch(Request *request, GError **error) {
-    g_autoptr(GArray) batch = batch_decode(request->body, error);
-    g_autoptr(Transaction) transaction =
-        batch ? records_begin(request->db, request->caller.agent_id, error) : NULL;
-    g_autoptr(json_t) refused = json_array();
-    Receipt receipt = {.refused = refused};
-    for (size_t i = 0; transaction && i < batch->len; i++)
-        if (!take_chunk(request, &g_array_index(batch, BatchEntry, i), i, &receipt, error))
-            return NULL;
-    if (!transaction || !transaction_commit(transaction, error))
-        return NULL;
-    request->counters->stored_records += receipt.records;
-    request->counters->repeated_chunks += receipt.repeated;
-    request->counters->refused_chunks += (int64_t)json_array_size(refused);
-    if (json_array_size(refused) > 0)
-        g_warning("refused %zu chunks from %s: %s", json_array_size(refused), request->caller.name,
-                  json_get_text(json_array_get(refused, 0), "reason"));
-    return json_pack("{sI sI sO}", "stored", receipt.stored, "repeated", receipt.repeated, "refused",
-                     refused);
+    request->batch = batch_decode(request->body, error);
+    return request->batch ? json_object() : NULL;
+}
+
+static void give_receipt(Request *request, const Upload *upload) {
+    size_t refused = json_array_size(upload->refused);
+    request->counters->stored_records += upload->stored_records;
+    request->counters->repeated_chunks += upload->repeated_chunks;
+    request->counters->refused_chunks += (int64_t)refused;
+    request->started_runs = upload->started_runs;
+    if (refused > 0)
+        g_warning("refused %zu chunks from %s: %s", refused, request->caller.name,
+                  json_get_text(json_array_get(upload->refused, 0), "reason"));
+    json_object_update_new(request->reply,
+                           json_pack("{sI sI sO}", "stored", (json_int_t)upload->stored_chunks, "repeated",
+                                     (json_int_t)upload->repeated_chunks, "refused", upload->refused));
+}
+
+bool store_batches(Request *const *requests, size_t count, GError **error) {
+    g_autofree Upload *uploads = g_new(Upload, count);
+    for (size_t i = 0; i < count; i++)
+        uploads[i] = (Upload){&requests[i]->caller, requests[i]->batch, .refused = json_array()};
+    bool stored = uploads_store(requests[0]->db, uploads, count, error);
+    for (size_t i = 0; i < count; i++) {
+        if (stored)
+            give_receipt(requests[i], &uploads[i]);
+        json_decref(uploads[i].refused);
+    }
+    return stored;
 }
 
 /* Just after a rotation, one server may know a key that another has yet to load. */

@@ -5,6 +5,7 @@
 
 /* agent_routes.c */
 Handler post_enrolment, post_status, post_batch, get_assignment, get_assigned_bundle;
+GroupHandler store_statuses, store_batches;
 
 /* access_routes.c */
 Handler get_caller, post_invitation, post_agent_revoke, post_token, post_token_revoke;
@@ -24,7 +25,10 @@ Handler post_rollout, post_rollout_approve, post_rollout_pause, post_rollout_res
 Handler post_rollback, post_pin;
 
 /* weld_routes.c */
-Handler post_weld, get_weld_records, post_weld_corrections, post_weld_exclude, post_weld_include;
+Handler post_weld, post_weld_corrections, post_weld_exclude, post_weld_include;
+
+/* export_route.c */
+Handler get_weld_records;
 
 /* monitoring_routes.c */
 Handler get_health, get_readiness, get_metrics;

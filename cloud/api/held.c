@@ -7,6 +7,9 @@
 
 #include <stdatomic.h>
 
+/* A held poll is not seen to lose its connection, so an agent that has restarted may have several. */
+enum { MOST_POLLS_OF_AN_AGENT = 4 };
+
 typedef struct {
     void *waiter;
     int64_t agent_id;
@@ -77,10 +80,26 @@ uint64_t held_epoch(Held *held) {
     return held->epoch;
 }
 
+static void release_oldest_of_too_many(Held *held, int64_t agent_id) {
+    const Entry *entries = (const Entry *)held->entries->data;
+    size_t count = 0;
+    size_t oldest = 0;
+    for (size_t i = 0; i < held->entries->len; i++)
+        if (entries[i].agent_id == agent_id &&
+            (count++ == 0 || entries[i].deadline_us < entries[oldest].deadline_us))
+            oldest = i;
+    if (count > MOST_POLLS_OF_AN_AGENT) {
+        held->release(entries[oldest].waiter, false);
+        g_array_remove_index_fast(held->entries, oldest);
+    }
+}
+
 void held_add(Held *held, void *waiter, int64_t agent_id, int64_t deadline_us, uint64_t epoch) {
     LOCKED(&held->lock);
-    if (held->closed || epoch != held->epoch)
+    if (held->closed || epoch != held->epoch) {
         held->release(waiter, !held->closed);
-    else
-        g_array_append_vals(held->entries, &(Entry){waiter, agent_id, deadline_us}, 1);
+        return;
+    }
+    g_array_append_vals(held->entries, &(Entry){waiter, agent_id, deadline_us}, 1);
+    release_oldest_of_too_many(held, agent_id);
 }

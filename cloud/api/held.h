@@ -7,7 +7,8 @@
 
 typedef struct Held Held;
 
-/* `release` gets each waiter back once: with `news`, or because its time is up. */
+/* `release` gets each waiter back once: with `news`, or because its time is up or its agent has
+ * too many. */
 Held *held_new(const char *conninfo, void (*release)(void *waiter, bool news));
 
 /* Releases all waiters, and takes no more. */

@@ -1,5 +1,6 @@
 #include "cloud/api/http.h"
 
+#include "cloud/api/guard.h"
 #include "cloud/api/held.h"
 #include "cloud/console/console.h"
 #include "common/base/clock.h"
@@ -7,41 +8,54 @@
 
 #include <fcntl.h>
 #include <microhttpd.h>
+#include <poll.h>
+#include <sys/resource.h>
 
 enum {
-    WORKERS = 8,
     MOST_CONNECTIONS = 30000,
+    SPARE_DESCRIPTORS = 64,
     SILENCE_S = 60,
-    UNVETTED_BYTES = 64 << 10, /* a larger body is read only once its token has been checked */
-    DRAINED_BYTES =
-        16 << 20, /* a refused body up to this size is read out, so that its sender gets the reason */
     SLOWEST_BYTES_PER_S = 8 << 10,
+    /* A refused body up to this size is read out, so that its sender gets the reason. */
+    DRAINED_BYTES = 16 << 20,
 };
+
+/* Forward secrecy and AEAD alone. The ready-made SECURE128 settles on P-384, whose handshakes are dearer. */
+static const char tls_priorities[] =
+    "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-KX-ALL:+ECDHE-ECDSA:+ECDHE-RSA:"
+    "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:"
+    "-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1:+GROUP-SECP384R1:"
+    "-SIGN-RSA-SHA1:-SIGN-ECDSA-SHA1:%SERVER_PRECEDENCE";
 
 struct Http {
     HttpPlan plan;
     struct MHD_Daemon *daemon;
-    GThreadPool *workers;
-    GAsyncQueue *idle_dbs;
+    Guard *guard;
+    Lanes *lanes;
     Held *held;
     GMutex lock;
     bool stopping;
+    GThread *thread;
+    Bell resumed;
+    atomic_bool stopped;
+    int fruitless_turns;
 };
 
-typedef enum { VETTING, RECEIVING, HANDLING } Phase;
+/* A large body is read only once its token has been vetted. */
+typedef enum { VETTING, RECEIVING, HANDLING, STREAMING } Phase;
 
 typedef struct {
     Http *http;
     struct MHD_Connection *connection;
+    Visitor *visitor;
     Phase phase;
     Request request;
-    Hex secret_hash;
     GByteArray *body;
     size_t received;
     int64_t arrived_us; /* by the wall clock, for agents to measure theirs against */
     int64_t started_us; /* by the steady clock */
     int status;         /* 0 until there is a reply */
-    GBytes *reply;
+    GBytes *reply;      /* of a stream, what is left of the latest piece */
     const char *reply_type;
 } Exchange;
 
@@ -55,6 +69,7 @@ static void set_reply(Exchange *exchange, int status, GBytes *body, const char *
 static void refuse(Exchange *exchange, int status, const char *reason) {
     g_autofree char *text = g_utf8_make_valid(reason, -1);
     g_autoptr(json_t) json = json_pack("{ss}", "error", text);
+    stream_clear(&exchange->request.stream);
     set_reply(exchange, status, json_bytes(json), "application/json");
 }
 
@@ -64,35 +79,98 @@ static void refuse_size(Exchange *exchange) {
     refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, reason);
 }
 
-static void process(Exchange *exchange) {
-    Request *request = &exchange->request;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) reply = NULL;
-    request->wait_us = 0;
-    int status = request_admit(request, &exchange->secret_hash, &error);
-    if (!error && exchange->phase == HANDLING)
-        status = request_handle(request, &reply, &error);
-    if (error)
-        refuse(exchange, status, error->message);
-    else if (request->raw_reply)
-        set_reply(exchange, status, g_steal_pointer(&request->raw_reply), request->raw_type);
-    else if (reply)
-        set_reply(exchange, status, json_bytes(reply), "application/json");
+static const char *header(const Exchange *exchange, const char *name) {
+    const char *value = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+    return value ? value : "";
 }
 
-static void work(void *item, void *context) {
-    Exchange *exchange = item;
-    Http *http = context;
+static uint64_t announced_bytes(const Exchange *exchange) {
+    return g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10);
+}
+
+/* A chunked body may be as long as its route allows. */
+static size_t expected_bytes(const Exchange *exchange) {
+    return *header(exchange, "Transfer-Encoding") ? exchange->request.route->most_bytes
+                                                  : announced_bytes(exchange);
+}
+
+static void hold_or_refuse(Exchange *exchange, size_t bytes) {
+    g_autoptr(GError) error = NULL;
+    if (!guard_hold(exchange->visitor, bytes, &error))
+        refuse(exchange, MHD_HTTP_TOO_MANY_REQUESTS, error->message);
+}
+
+static void take_outcome(Exchange *exchange) {
     Request *request = &exchange->request;
-    uint64_t epoch = held_epoch(http->held);
-    request->db = g_async_queue_pop(http->idle_dbs);
-    process(exchange);
-    g_async_queue_push_front(http->idle_dbs, g_steal_pointer(&request->db));
-    if (request->wait_us > 0)
-        held_add(http->held, exchange, request->caller.agent_id, exchange->started_us + request->wait_us,
-                 epoch);
+    if (request->caller.role != ROLE_NOBODY || request->status == MHD_HTTP_UNAUTHORIZED)
+        guard_recognise(exchange->visitor, &request->caller);
+    if (request->error) {
+        refuse(exchange, request->status, request->error->message);
+        return;
+    }
+    if (exchange->phase == VETTING) {
+        hold_or_refuse(exchange, expected_bytes(exchange));
+        return;
+    }
+    if (request->raw_reply)
+        set_reply(exchange, request->status, g_steal_pointer(&request->raw_reply), request->raw_type);
     else
-        MHD_resume_connection(exchange->connection);
+        set_reply(exchange, request->status, json_bytes(request->reply), "application/json");
+    g_clear_pointer(&request->reply, json_decref);
+    if (request->batch)
+        guard_count_upload(exchange->visitor, exchange->received, request->started_runs);
+    /* A slow reader keeps its reply in memory. Only one that has changed nothing can still be refused. */
+    if (request->route->body == BODY_NONE)
+        hold_or_refuse(exchange, g_bytes_get_size(exchange->reply) + request->stream.bytes);
+}
+
+static void resume(Exchange *exchange) {
+    const Bell *resumed = &exchange->http->resumed;
+    MHD_resume_connection(exchange->connection);
+    bell_ring(resumed);
+}
+
+static void make_piece(Exchange *exchange) {
+    Stream *stream = &exchange->request.stream;
+    set_reply(exchange, exchange->status, stream->next(stream->state), exchange->reply_type);
+    resume(exchange);
+}
+
+static void work(void *context, Db *db, void **items, size_t count) {
+    Http *http = context;
+    Exchange *first = items[0];
+    if (first->phase == STREAMING) {
+        make_piece(first);
+        return;
+    }
+    uint64_t epoch = held_epoch(http->held);
+    Request *requests[LANE_MOST_ITEMS] = {0};
+    for (size_t i = 0; i < count; i++)
+        requests[i] = &((Exchange *)items[i])->request;
+    requests_admit(db, requests, count);
+    if (first->phase == HANDLING)
+        requests_handle(requests, count);
+    for (size_t i = 0; i < count; i++)
+        take_outcome(items[i]);
+    /* All at once, since the library looks through every held connection each time that it is woken. */
+    for (size_t i = 0; i < count; i++) {
+        Exchange *exchange = items[i];
+        if (requests[i]->wait_us > 0)
+            held_add(http->held, exchange, requests[i]->caller.agent_id,
+                     exchange->started_us + requests[i]->wait_us, epoch);
+        else
+            MHD_resume_connection(exchange->connection);
+    }
+    bell_ring(&http->resumed);
+}
+
+static LaneKind lane_of(const Exchange *exchange) {
+    const Route *route = exchange->request.route;
+    if (route->role > ROLE_AGENT)
+        return LANE_PEOPLE;
+    if (exchange->phase == VETTING)
+        return LANE_AGENTS;
+    return exchange->received > GUARD_SMALL_BYTES ? LANE_BACKLOGS : route->lane;
 }
 
 /* False once the server is stopping. */
@@ -103,19 +181,38 @@ static bool dispatch(Exchange *exchange, bool suspend) {
         return false;
     if (suspend)
         MHD_suspend_connection(exchange->connection);
-    return g_thread_pool_push(http->workers, exchange, NULL);
+    lanes_push(http->lanes, lane_of(exchange), exchange);
+    return true;
 }
 
 static void release(void *waiter, bool news) {
     Exchange *exchange = waiter;
     if (!news || !dispatch(exchange, false))
-        MHD_resume_connection(exchange->connection);
+        resume(exchange);
+}
+
+static ssize_t read_stream(void *context, G_GNUC_UNUSED uint64_t position, char *buffer, size_t room) {
+    Exchange *exchange = context;
+    if (!exchange->reply)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    g_autoptr(GBytes) piece = g_bytes_ref(exchange->reply);
+    size_t size = MIN(room, g_bytes_get_size(piece));
+    exchange->phase = STREAMING;
+    if (size == 0)
+        return dispatch(exchange, true) ? 0 : MHD_CONTENT_READER_END_WITH_ERROR;
+    memcpy(buffer, g_bytes_get_data(piece, NULL), size);
+    set_reply(exchange, exchange->status, g_bytes_new_from_bytes(piece, size, g_bytes_get_size(piece) - size),
+              exchange->reply_type);
+    return (ssize_t)size;
 }
 
 static enum MHD_Result respond(Exchange *exchange) {
     size_t size = 0;
     void *data = (void *)g_bytes_get_data(exchange->reply, &size);
-    struct MHD_Response *response = MHD_create_response_from_buffer(size, data, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response =
+        exchange->request.stream.next ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, GUARD_SMALL_BYTES,
+                                                                          read_stream, exchange, NULL)
+                                      : MHD_create_response_from_buffer(size, data, MHD_RESPMEM_PERSISTENT);
     int64_t offset_us = *exchange->http->plan.clock_offset_us;
     g_autofree char *clock = g_strdup_printf("%" PRId64 " %" PRId64, exchange->arrived_us + offset_us,
                                              clock_wall_us() + offset_us);
@@ -126,6 +223,8 @@ static enum MHD_Result respond(Exchange *exchange) {
     MHD_add_response_header(response, "Weldloop-Clock", clock);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (exchange->status == MHD_HTTP_TOO_MANY_REQUESTS)
+        MHD_add_response_header(response, "Retry-After", "1");
     exchange->http->plan.counters->replies[exchange->status / 100]++;
     enum MHD_Result queued = MHD_queue_response(exchange->connection, exchange->status, response);
     MHD_destroy_response(response);
@@ -148,20 +247,22 @@ static enum MHD_Result add_argument(void *context, G_GNUC_UNUSED enum MHD_ValueK
     return MHD_YES;
 }
 
-static const char *header(const Exchange *exchange, const char *name) {
-    const char *value = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
-    return value ? value : "";
-}
-
-static uint64_t announced_bytes(const Exchange *exchange) {
-    return g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10);
-}
-
 static enum MHD_Result start_receiving(Exchange *exchange) {
     exchange->phase = RECEIVING;
+    exchange->body = g_byte_array_sized_new(
+        exchange->status ? 0 : MIN(announced_bytes(exchange), expected_bytes(exchange)));
     bool unwanted =
         exchange->status && (announced_bytes(exchange) > DRAINED_BYTES || *header(exchange, "Expect"));
     return unwanted ? respond(exchange) : MHD_YES;
+}
+
+static void take_token(Exchange *exchange, const char *token) {
+    Request *request = &exchange->request;
+    g_autoptr(GError) error = NULL;
+    request->caller.hash = digest_text(token);
+    if (!guard_count_request(exchange->visitor, &request->caller.hash, request->route->lane == LANE_BATCHES,
+                             &error))
+        refuse(exchange, MHD_HTTP_TOO_MANY_REQUESTS, error->message);
 }
 
 static enum MHD_Result begin(Exchange *exchange, const char *method, const char *path) {
@@ -177,13 +278,12 @@ static enum MHD_Result begin(Exchange *exchange, const char *method, const char 
         refuse(exchange, status,
                status == MHD_HTTP_NOT_FOUND ? "there is no such path" : "the path does not take this method");
     else if (g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) == 0)
-        exchange->secret_hash = digest_text(authorization + strlen(scheme));
+        take_token(exchange, authorization + strlen(scheme));
     else if (exchange->request.route->role != ROLE_NOBODY)
         refuse(exchange, MHD_HTTP_UNAUTHORIZED, "send a token, as Authorization: Bearer TOKEN");
     if (!exchange->status && announced_bytes(exchange) > exchange->request.route->most_bytes)
         refuse_size(exchange);
-    if (!exchange->status &&
-        (announced_bytes(exchange) > UNVETTED_BYTES || *header(exchange, "Transfer-Encoding")))
+    if (!exchange->status && expected_bytes(exchange) > GUARD_SMALL_BYTES)
         return hand_over(exchange, VETTING);
     return start_receiving(exchange);
 }
@@ -206,10 +306,13 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   size_t *size, void **state) {
     Http *http = context;
     Exchange *exchange = *state;
+    http->fruitless_turns = 0;
     if (!exchange) {
         *state = exchange = g_new(Exchange, 1);
-        *exchange = (Exchange){http, connection, .body = g_byte_array_new(), .arrived_us = clock_wall_us(),
-                               .started_us = clock_steady_us()};
+        *exchange = (Exchange){
+            http, connection,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+            .arrived_us = clock_wall_us(), .started_us = clock_steady_us()};
         exchange->request = (Request){.keys = http->plan.keys,
                                       .url = http->plan.url,
                                       .counters = http->plan.counters,
@@ -234,34 +337,76 @@ static void on_end(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD_Connect
     Exchange *exchange = *state;
     if (!exchange)
         return;
-    g_free(exchange->request.segment);
-    json_decref(exchange->request.query);
-    json_decref(exchange->request.json);
-    g_bytes_unref(exchange->request.body);
+    guard_hold(exchange->visitor, 0, NULL);
+    request_clear(&exchange->request);
     g_bytes_unref(exchange->reply);
     g_clear_pointer(&exchange->body, g_byte_array_unref);
     g_free(exchange);
 }
 
+static void on_connection(void *context, struct MHD_Connection *connection, void **visitor,
+                          enum MHD_ConnectionNotificationCode what) {
+    Http *http = context;
+    if (what == MHD_CONNECTION_NOTIFY_STARTED)
+        *visitor = guard_arrive(
+            http->guard, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        guard_leave(*visitor);
+}
+
+/* The library takes a connection that is in the middle of its handshake for always ready, and its own loop
+ * would spin for as long as a client likes. So this one naps when turns bring no requests. Any event ends a
+ * nap. */
+static void *tend_connections(void *context) {
+    enum { TURNS_TO_A_NAP = 16, NAP_MS = 2, LONGEST_WAIT_MS = 1000 };
+    Http *http = context;
+    struct pollfd events[] = {
+        {MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0},
+        {http->resumed.descriptor, POLLIN, 0}};
+    while (!http->stopped) {
+        MHD_run(http->daemon);
+        MHD_UNSIGNED_LONG_LONG wait_ms = LONGEST_WAIT_MS;
+        MHD_get_timeout(http->daemon, &wait_ms);
+        if (wait_ms == 0 && ++http->fruitless_turns < TURNS_TO_A_NAP)
+            continue;
+        http->fruitless_turns = 0;
+        if (poll(events, G_N_ELEMENTS(events), (int)CLAMP(wait_ms, NAP_MS, LONGEST_WAIT_MS)) > 0 &&
+            events[1].revents)
+            bell_wait(&http->resumed, 0);
+    }
+    /* The last replies. */
+    for (int turn = 0; turn < TURNS_TO_A_NAP; turn++)
+        MHD_run(http->daemon);
+    return NULL;
+}
+
+/* Each agent holds two. */
+static unsigned claim_connections(void) {
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+    return MIN(descriptors.rlim_max - SPARE_DESCRIPTORS, MOST_CONNECTIONS);
+}
+
 Http *http_start(const HttpPlan *plan, GError **error) {
+    unsigned most_connections = claim_connections();
     Http *http = g_new(Http, 1);
-    *http = (Http){*plan, .idle_dbs = g_async_queue_new_full((GDestroyNotify)db_free),
-                   .held = held_new(plan->conninfo, release)};
+    *http = (Http){*plan, .resumed = bell_new(), .guard = guard_new(most_connections, plan->agent_gb_a_day),
+                   .lanes = lanes_new(plan->conninfo, work, http), .held = held_new(plan->conninfo, release)};
     g_mutex_init(&http->lock);
     keys_ref(plan->keys);
-    for (size_t i = 0; i < WORKERS; i++)
-        g_async_queue_push(http->idle_dbs, db_new(plan->conninfo, NULL));
-    http->workers = g_thread_pool_new(work, http, WORKERS, TRUE, NULL);
     const char *identity = plan->keys->server_identity;
     http->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
-        http, MHD_OPTION_LISTEN_SOCKET, fcntl(plan->listener, F_DUPFD_CLOEXEC, 0), MHD_OPTION_HTTPS_MEM_KEY,
-        identity, MHD_OPTION_HTTPS_MEM_CERT, identity, MHD_OPTION_HTTPS_PRIORITIES,
-        "SECURE128:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2", MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_S,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, NULL, MHD_OPTION_END);
-    if (http->daemon)
+        MHD_USE_EPOLL | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
+        MHD_OPTION_LISTEN_SOCKET, fcntl(plan->listener, F_DUPFD_CLOEXEC, 0), MHD_OPTION_HTTPS_MEM_KEY,
+        identity, MHD_OPTION_HTTPS_MEM_CERT, identity, MHD_OPTION_HTTPS_PRIORITIES, tls_priorities,
+        MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_S, MHD_OPTION_NOTIFY_COMPLETED, on_end, NULL,
+        MHD_OPTION_END);
+    if (http->daemon) {
+        http->thread = g_thread_new("connections", tend_connections, http);
         return http;
+    }
     http_stop(http);
     return FAIL_NULL(error, ERROR_UNAVAILABLE,
                      "cannot serve HTTPS with the key and certificate in the keys folder");
@@ -273,11 +418,16 @@ void http_stop(Http *http) {
     g_mutex_unlock(&http->lock);
     /* The library must not be stopped while any connection is suspended. */
     held_close(http->held);
-    g_thread_pool_free(http->workers, FALSE, TRUE);
-    if (http->daemon)
+    lanes_free(http->lanes);
+    http->stopped = true;
+    bell_ring(&http->resumed);
+    if (http->daemon) {
+        g_thread_join(http->thread);
         MHD_stop_daemon(http->daemon);
+    }
     held_free(http->held);
-    g_async_queue_unref(http->idle_dbs);
+    guard_free(http->guard);
+    bell_clear(&http->resumed);
     keys_unref(http->plan.keys);
     g_mutex_clear(&http->lock);
     g_free(http);

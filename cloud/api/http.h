@@ -1,5 +1,5 @@
-/* The HTTPS server. Requests run on a pool of threads with a database connection each, so that a slow
- * query never stalls other connections, and a long poll holds neither a thread nor a connection to it. */
+/* The HTTPS server. One thread tends the connections, and hands each request to its lane. A long poll holds
+ * neither a thread nor a connection to the database. */
 #pragma once
 
 #include "cloud/api/request.h"
@@ -13,6 +13,7 @@ typedef struct {
     Keys *keys;
     Counters *counters;
     const atomic_int_fast64_t *clock_offset_us; /* to the database's, which all servers give as theirs */
+    double agent_gb_a_day;
 } HttpPlan;
 
 Http *http_start(const HttpPlan *plan, GError **error);

@@ -46,12 +46,8 @@ static int status_of(const GError *error) {
     return error->domain == WELDLOOP_ERROR ? statuses[error->code] : UNAVAILABLE;
 }
 
-int request_admit(Request *request, const Hex *secret_hash, GError **error) {
+static int check_role(const Request *request, GError **error) {
     Role needed = request->route->role;
-    if (needed == ROLE_NOBODY)
-        return OK;
-    if (!access_identify(request->db, secret_hash, &request->caller, error))
-        return UNAVAILABLE;
     Role role = request->caller.role;
     if (role == needed || (needed >= ROLE_VIEWER && role > needed))
         return OK;
@@ -62,6 +58,30 @@ int request_admit(Request *request, const Hex *secret_hash, GError **error) {
         g_set_error(error, WELDLOOP_ERROR, ERROR_DENIED, "this needs the role %s, and the token's is %s",
                     role_names[needed], role_names[role]);
     return role == ROLE_NOBODY ? UNAUTHORIZED : FORBIDDEN;
+}
+
+static void fail(Request *request, const GError *error) {
+    request->error = g_error_copy(error);
+    request->status = status_of(request->error);
+}
+
+void requests_admit(Db *db, Request *const *requests, size_t count) {
+    Caller *callers[LANE_MOST_ITEMS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        requests[i]->db = db;
+        requests[i]->wait_us = 0;
+        requests[i]->status = OK;
+        callers[i] = &requests[i]->caller;
+    }
+    if (requests[0]->route->role == ROLE_NOBODY)
+        return;
+    g_autoptr(GError) error = NULL;
+    bool identified = access_identify(db, callers, count, &error);
+    for (size_t i = 0; i < count; i++)
+        if (identified)
+            requests[i]->status = check_role(requests[i], &requests[i]->error);
+        else
+            fail(requests[i], error);
 }
 
 static json_t *handle_change(Request *request, GError **error) {
@@ -80,16 +100,62 @@ static json_t *handle_change(Request *request, GError **error) {
                : NULL;
 }
 
-int request_handle(Request *request, json_t **reply, GError **error) {
+static json_t *handle(Request *request, GError **error) {
     const Route *route = request->route;
     if (route->body == BODY_JSON) {
         request->json =
             g_bytes_get_size(request->body) ? json_parse_bytes(request->body, error) : json_object();
         if (!request->json || !json_read(request->json, error, "{}"))
-            return BAD_REQUEST;
+            return NULL;
     }
-    *reply = route->deed ? handle_change(request, error) : route->handler(request, error);
-    return *reply ? OK : status_of(*error);
+    return route->deed ? handle_change(request, error) : route->handler(request, error);
+}
+
+/* If the database objects to what one agent has sent, the others must not fail with it. */
+static void finish_group(Request *const *requests, size_t count) {
+    g_autoptr(GError) error = NULL;
+    if (requests[0]->route->group_handler(requests, count, &error))
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (count == 1 || error_is(error, ERROR_UNAVAILABLE))
+            fail(requests[i], error);
+        else
+            finish_group(&requests[i], 1);
+}
+
+void requests_handle(Request *const *requests, size_t count) {
+    Request *passed[LANE_MOST_ITEMS];
+    size_t passed_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Request *request = requests[i];
+        g_autoptr(GError) error = NULL;
+        if (request->error)
+            continue;
+        if ((request->reply = handle(request, &error)))
+            passed[passed_count++] = request;
+        else
+            fail(request, error);
+    }
+    if (passed_count > 0 && passed[0]->route->group_handler)
+        finish_group(passed, passed_count);
+}
+
+void stream_clear(Stream *stream) {
+    if (stream->free)
+        stream->free(stream->state);
+    *stream = (Stream){0};
+}
+
+void request_clear(Request *request) {
+    g_free(request->segment);
+    json_decref(request->query);
+    json_decref(request->json);
+    json_decref(request->reply);
+    g_bytes_unref(request->body);
+    g_bytes_unref(request->raw_reply);
+    g_clear_pointer(&request->batch, g_array_unref);
+    g_clear_error(&request->error);
+    stream_clear(&request->stream);
 }
 
 bool request_integer(const Request *request, const char *key, int64_t fallback, int64_t *value,

@@ -1,6 +1,7 @@
 /* One request, as the handlers see it. None of them knows the HTTP library. */
 #pragma once
 
+#include "cloud/api/lanes.h"
 #include "cloud/keys/keys.h"
 #include "cloud/store/access.h"
 #include "cloud/store/lines.h"
@@ -18,6 +19,16 @@ typedef struct {
 
 typedef struct Route Route;
 
+/* The rest of a reply that is too long to be made at once. */
+typedef struct {
+    GBytes *(*next)(void *state); /* NULL at the end */
+    GDestroyNotify free;
+    void *state;
+    size_t bytes; /* that the state takes up */
+} Stream;
+
+void stream_clear(Stream *stream);
+
 typedef struct {
     const Route *route;
     Db *db;
@@ -34,10 +45,23 @@ typedef struct {
     /* A handler may set these. */
     GBytes *raw_reply; /* sent in place of its JSON */
     const char *raw_type;
+    Stream stream;   /* follows the raw reply */
     int64_t wait_us; /* an agent's reply is held this long, and made afresh if there is news for it */
+    GArray *batch;   /* an upload's chunks, and how many runs they began */
+    int64_t started_runs;
+
+    /* The outcome: the HTTP status, with a reply or an error. */
+    int status;
+    json_t *reply;
+    GError *error;
 } Request;
 
+void request_clear(Request *request);
+
 typedef json_t *Handler(Request *request, GError **error);
+
+/* Finishes, in one go, the requests that their route's handler has passed. It may add to their replies. */
+typedef bool GroupHandler(Request *const *requests, size_t count, GError **error);
 
 typedef enum { BODY_NONE, BODY_JSON, BODY_RAW } BodyKind;
 
@@ -50,6 +74,8 @@ struct Route {
     size_t most_bytes;
     const char *deed; /* its name in the audit log. Agents' uploads have none. */
     const Listing *listing;
+    GroupHandler *group_handler;
+    LaneKind lane; /* of an agent's small requests. One that serves groups has one route. */
 };
 
 /* Ends with an empty entry. docs/openapi.json describes each. */
@@ -58,10 +84,10 @@ extern const Route routes[];
 /* Sets the request's route, segment and id. Otherwise returns the HTTP status, 404 or 405. */
 int route_find(const char *method, const char *path, Request *request);
 
-/* Each returns the HTTP status, and sets the error unless that is 200. A deed and its entry in the audit
- * log are one transaction. */
-int request_admit(Request *request, const Hex *secret_hash, GError **error);
-int request_handle(Request *request, json_t **reply, GError **error);
+/* Both take requests of one route, and set their outcomes. The second handles those that the first has
+ * admitted. A deed and its entry in the audit log are one transaction. */
+void requests_admit(Db *db, Request *const *requests, size_t count);
+void requests_handle(Request *const *requests, size_t count);
 
 /* A query parameter, or `fallback` if it is absent. */
 bool request_integer(const Request *request, const char *key, int64_t fallback, int64_t *value,

@@ -2,7 +2,7 @@
 #include "common/bundle/bundle.h"
 #include "common/wire/batch.h"
 
-enum { SMALL = 256 << 10, WELD_BYTES = 128 << 20 };
+enum { STATUS_BYTES = 64 << 10, SMALL = 256 << 10, WELD_BYTES = 128 << 20 };
 
 static json_t *get_page(Request *request, GError **error) {
     return listing_page(request->db, request->route->listing, request->query, error);
@@ -19,8 +19,8 @@ const Route routes[] = {
     {"GET",  "/metrics",                       ROLE_VIEWER,   get_metrics},
 
     {"POST", "/v1/enrolment",                  ROLE_INVITED,  post_enrolment, BODY_JSON, SMALL, "enrol agent"},
-    {"POST", "/v1/status",                     ROLE_AGENT,    post_status, BODY_JSON, SMALL},
-    {"POST", "/v1/batches",                    ROLE_AGENT,    post_batch, BODY_RAW, BATCH_MOST_BYTES},
+    {"POST", "/v1/status",                     ROLE_AGENT,    post_status, BODY_JSON, STATUS_BYTES, .group_handler = store_statuses, .lane = LANE_STATUSES},
+    {"POST", "/v1/batches",                    ROLE_AGENT,    post_batch, BODY_RAW, BATCH_MOST_BYTES, .group_handler = store_batches, .lane = LANE_BATCHES},
     {"GET",  "/v1/assignment",                 ROLE_AGENT,    get_assignment},
     {"GET",  "/v1/assignment/bundles/{hash}",  ROLE_AGENT,    get_assigned_bundle},
 

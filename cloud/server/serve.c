@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <netdb.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static const int64_t tick_us = 200 * US_PER_MS;
@@ -77,9 +76,9 @@ static bool open_door(Server *server, GError **error) {
     if (!keys_prepare(server->site->keys_folder, (const char *[]){"localhost", "127.0.0.1", host, NULL},
                       error))
         return false;
-    server->plan = (HttpPlan){server->plan.listener, server->site->conninfo,
-                              server->url,           keys_load(server->site->keys_folder, error),
-                              &server->counters,     &server->clock_offset_us};
+    server->plan.conninfo = server->site->conninfo;
+    server->plan.url = server->url;
+    server->plan.keys = keys_load(server->site->keys_folder, error);
     return server->plan.keys != NULL;
 }
 
@@ -188,10 +187,6 @@ static void do_chores(Server *server) {
 }
 
 static bool serve(Server *server, GError **error) {
-    /* Each agent holds two connections. */
-    struct rlimit descriptors;
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
     stop_on_signals();
     bool started = folder_lock(server->site->data_folder, false, error) >= 0 && open_door(server, error) &&
                    open_database(server, error) && (server->http = http_start(&server->plan, error));
@@ -213,7 +208,10 @@ static bool serve(Server *server, GError **error) {
 bool serve_command(int argc, char **argv, GError **error) {
     g_autofree char *listen = NULL;
     g_autofree char *url = NULL;
-    Server server = {.retention = {.days = 14, .budget_gb = 200}};
+    Server server = {.retention = {.days = 14, .budget_gb = 200},
+                     .plan = {.counters = &server.counters,
+                              .clock_offset_us = &server.clock_offset_us,
+                              .agent_gb_a_day = 10}};
     const GOptionEntry options[] = {
         {"listen", 0, 0, G_OPTION_ARG_STRING, &listen, "Where to listen (127.0.0.1:8443)", "HOST:PORT"},
         {"url", 0, 0, G_OPTION_ARG_STRING, &url, "Where agents reach the server or its load balancer",
@@ -222,14 +220,16 @@ bool serve_command(int argc, char **argv, GError **error) {
          "DAYS"},
         {"budget-gb", 0, 0, G_OPTION_ARG_DOUBLE, &server.retention.budget_gb,
          "How much room they may take (200)", "GB"},
+        {"agent-gb", 0, 0, G_OPTION_ARG_DOUBLE, &server.plan.agent_gb_a_day,
+         "How much one agent may upload in a day (10)", "GB"},
         {0},
     };
     if (!command_parse(&(Usage){"", "Serves agents and operators over HTTPS.", options, site_options,
                                 .service = "server"},
                        argc, argv, error))
         return false;
-    if (!(server.retention.days >= 1 && server.retention.budget_gb > 0))
-        return FAIL_USAGE(error, "--keep-days is at least 1, and --budget-gb above 0");
+    if (!(server.retention.days >= 1 && server.retention.budget_gb > 0 && server.plan.agent_gb_a_day > 0))
+        return FAIL_USAGE(error, "--keep-days is at least 1, and --budget-gb and --agent-gb are above 0");
     g_autoptr(GUri) listen_address = parse_address("https://", listen ? listen : "127.0.0.1:8443", error);
     g_autoptr(GUri) public_address = listen_address && url ? parse_address("", url, error) : NULL;
     g_autoptr(Site) site = listen_address && (public_address || !url) ? site_from_options(error) : NULL;

@@ -4,18 +4,27 @@
 
 const char *const role_names[ROLE_COUNT] = {"nobody", "invited", "agent", "viewer", "operator", "admin"};
 
-bool access_identify(Db *db, const Hex *hash, Caller *caller, GError **error) {
-    g_autoptr(json_t) row = db_row(db, error, "SELECT * FROM identify($1)", "s", hash->text);
-    *caller = (Caller){.hash = *hash, .agent_id = json_get_integer(row, "agent_id")};
+static void read_caller(const json_t *row, Caller *caller) {
     for (Role role = 0; role < ROLE_COUNT; role++)
-        if (g_strcmp0(json_get_text(row, "caller_role"), role_names[role]) == 0)
+        if (g_str_equal(json_get_text(row, "caller_role"), role_names[role]))
             caller->role = role;
-    if (caller->role != ROLE_NOBODY) {
-        g_strlcpy(caller->name, json_get_text(row, "caller_name"), sizeof caller->name);
-        g_strlcpy(caller->task, json_get_text(row, "caller_task"), sizeof caller->task);
-        g_strlcpy(caller->stream, json_get_text(row, "stream"), sizeof caller->stream);
+    caller->agent_id = json_get_integer(row, "agent_id");
+    g_strlcpy(caller->name, json_get_text(row, "caller_name"), sizeof caller->name);
+    g_strlcpy(caller->task, json_get_text(row, "caller_task"), sizeof caller->task);
+    g_strlcpy(caller->stream, json_get_text(row, "stream"), sizeof caller->stream);
+}
+
+bool access_identify(Db *db, Caller *const *callers, size_t count, GError **error) {
+    g_autoptr(GString) hashes = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        *callers[i] = (Caller){.hash = callers[i]->hash};
+        g_string_append(g_string_append(hashes, i ? " " : ""), callers[i]->hash.text);
     }
-    return row != NULL;
+    g_autoptr(json_t) rows =
+        db_rows(db, error, "SELECT * FROM identify(string_to_array($1, ' '))", "s", hashes->str);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        read_caller(json_array_get(rows, i), callers[json_get_integer(json_array_get(rows, i), "place") - 1]);
+    return rows != NULL;
 }
 
 json_t *token_add(Db *db, const char *name, Role role, const Hex *hash, GError **error) {

@@ -27,8 +27,8 @@ typedef struct {
     char stream[NAME_SIZE];
 } Caller;
 
-/* An unknown, expired or revoked secret is ROLE_NOBODY. */
-bool access_identify(Db *db, const Hex *hash, Caller *caller, GError **error) MUST_USE;
+/* Fills in each from its hash. An unknown, expired or revoked secret is ROLE_NOBODY. */
+bool access_identify(Db *db, Caller *const *callers, size_t count, GError **error) MUST_USE;
 
 /* Does nothing if the hash is known already, even as revoked. Returns the token's row. */
 json_t *token_add(Db *db, const char *name, Role role, const Hex *hash, GError **error);

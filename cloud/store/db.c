@@ -26,6 +26,11 @@ struct Db {
     PGconn *connection;
     int depth; /* of transactions */
     bool may_have_missed;
+
+    /* Between db_queue() and db_collect(). */
+    const char *queued_sql; /* what the unnamed statement is */
+    int syncs;
+    GError *queue_error;
 };
 
 struct Transaction {
@@ -78,22 +83,20 @@ static bool connect_if_lost(Db *db, GError **error) {
     if (db->depth > 0 || is_alive(db->connection))
         return true;
     /* Defaults come first, so that the user's connection string overrides them. */
-    const char *keys[] = {"connect_timeout",
-                          "tcp_user_timeout",
-                          "keepalives_idle",
-                          "fallback_application_name",
-                          "dbname",
-                          "client_encoding",
-                          NULL};
-    const char *values[] = {"5", "30000", "15", g_get_prgname(), db->conninfo, "UTF8", NULL};
+    const char *keys[] = {
+        "connect_timeout",           "tcp_user_timeout", "keepalives_idle", "target_session_attrs",
+        "fallback_application_name", "dbname",           "client_encoding", NULL};
+    const char *values[] = {"5", "30000", "15", "read-write", g_get_prgname(), db->conninfo, "UTF8", NULL};
     PQfinish(db->connection);
     db->connection = PQconnectdbParams(keys, values, 1);
     PQsetNoticeProcessor(db->connection, ignore_notice, NULL);
     db->may_have_missed = true;
     if (PQstatus(db->connection) != CONNECTION_OK)
         return check(db, NULL, error) != NULL;
-    /* An acknowledgement promises a durable commit, whatever the cluster's default. */
+    /* Whatever the cluster's defaults, an acknowledgement promises a durable commit, and whoever has waited
+     * for a lock must see what its holder wrote. */
     g_autofree char *setup = g_strconcat("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off;"
+                                         "SET default_transaction_isolation = 'read committed';"
                                          "SET idle_in_transaction_session_timeout = '5min';"
                                          "SELECT set_config('synchronous_commit', 'on', false)"
                                          " WHERE current_setting('synchronous_commit') = 'off';",
@@ -145,13 +148,22 @@ static void add_parameter(Parameters *parameters, char type, va_list *arguments)
     }
 }
 
-static PGresult *execute(Db *db, GError **error, const char *sql, bool binary, const char *types,
-                         va_list *arguments) {
-    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
-    Parameters p = {.owned = owned};
+static void parameters_clear(Parameters *parameters) {
+    g_ptr_array_unref(parameters->owned);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parameters, parameters_clear)
+
+static Parameters read_parameters(const char *types, va_list *arguments) {
+    Parameters parameters = {.owned = g_ptr_array_new_with_free_func(g_free)};
     g_assert(strlen(types) <= MOST_PARAMETERS);
     for (; *types; types++)
-        add_parameter(&p, *types, arguments);
+        add_parameter(&parameters, *types, arguments);
+    return parameters;
+}
+
+static PGresult *execute(Db *db, GError **error, const char *sql, bool binary, const char *types,
+                         va_list *arguments) {
+    g_auto(Parameters) p = read_parameters(types, arguments);
     if (!connect_if_lost(db, error))
         return NULL;
     return check(db,
@@ -181,8 +193,11 @@ static json_t *cell_json(const PGresult *result, int row, int column) {
     case TYPE_NUMERIC:
         return json_number(g_ascii_strtod(text, NULL));
     case TYPE_JSON:
-    case TYPE_JSONB:
-        return json_parse(text, strlen(text), NULL);
+    case TYPE_JSONB: {
+        /* PostgreSQL writes 1e19 out in full, as an integer too large for us. */
+        json_t *value = json_parse(text, strlen(text), NULL);
+        return value ? value : json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+    }
     case TYPE_TIMESTAMPTZ: {
         int day = (int)strcspn(text, " ");
         return json_sprintf("%.*sT%.*sZ", day, text, (int)strcspn(text + day + 1, "+"), text + day + 1);
@@ -231,6 +246,10 @@ GPtrArray *db_cells(Db *db, GError **error, const char *sql, const char *types, 
     return cells;
 }
 
+int64_t cell_integer(GBytes *bigint) {
+    return GINT64_FROM_BE(*(const int64_t *)g_bytes_get_data(bigint, NULL));
+}
+
 json_t *db_rows_with(Db *db, GError **error, const char *sql, const GPtrArray *texts) {
     if (!connect_if_lost(db, error))
         return NULL;
@@ -239,6 +258,59 @@ json_t *db_rows_with(Db *db, GError **error, const char *sql, const GPtrArray *t
                                                     (const char *const *)texts->pdata, NULL, NULL, 0),
                                        error);
     return result ? rows_json(result) : NULL;
+}
+
+static void note_queue_failure(Db *db, PGresult *result) {
+    PQclear(check(db, result, db->queue_error ? NULL : &db->queue_error));
+}
+
+static void queue_sync(Db *db) {
+    if (PQpipelineSync(db->connection))
+        db->syncs++;
+    else
+        note_queue_failure(db, NULL);
+}
+
+void db_queue(Db *db, const char *sql, const char *types, ...) {
+    va_list arguments;
+    va_start(arguments, types);
+    g_auto(Parameters) p = read_parameters(types, &arguments);
+    va_end(arguments);
+    if (db->queue_error || (!db->queued_sql && !connect_if_lost(db, &db->queue_error)))
+        return;
+    PGconn *connection = db->connection;
+    bool prepared = sql == db->queued_sql ||
+                    (PQenterPipelineMode(connection) && PQsendPrepare(connection, "", sql, p.count, p.types));
+    db->queued_sql = sql;
+    if (!prepared || !PQsendQueryPrepared(connection, "", p.count, p.values, p.lengths, p.formats, 0))
+        note_queue_failure(db, NULL);
+    else if (db->depth == 0)
+        queue_sync(db);
+}
+
+json_t *db_collect(Db *db, GError **error) {
+    g_autoptr(json_t) rows = json_array();
+    if (db->queued_sql && db->depth > 0)
+        queue_sync(db);
+    while (db->syncs > 0 && PQstatus(db->connection) == CONNECTION_OK) {
+        g_autoptr(PGresult) result = PQgetResult(db->connection);
+        if (PQresultStatus(result) == PGRES_PIPELINE_SYNC)
+            db->syncs--;
+        else if (PQresultStatus(result) == PGRES_TUPLES_OK)
+            json_array_append_new(rows, PQntuples(result) > 0 ? row_json(result, 0) : json_null());
+        else if (result)
+            note_queue_failure(db, g_steal_pointer(&result));
+    }
+    if (db->queued_sql && (db->syncs > 0 || !PQexitPipelineMode(db->connection))) {
+        note_queue_failure(db, NULL);
+        g_clear_pointer(&db->connection, PQfinish);
+    }
+    db->queued_sql = NULL;
+    db->syncs = 0;
+    if (!db->queue_error)
+        return g_steal_pointer(&rows);
+    g_propagate_error(error, g_steal_pointer(&db->queue_error));
+    return NULL;
 }
 
 bool db_run_script(Db *db, GError **error, const char *sql) {

@@ -4,7 +4,7 @@
 
 const Listing agent_listing = {
     "agent", "agent_list", "agent_details", {"group", "task", "cell", "role", "state"}};
-const Listing audit_listing = {"entry", "audit", "audit", {"actor", "action"}};
+const Listing audit_listing = {"entry", "audit", "audit", {"actor", "action"}, true};
 const Listing cell_listing = {"cell", "cell_list", "cell_list", {"group", "task", "cell"}};
 const Listing job_listing = {"job", "job_list", "job_details", {"group", "task", "state"}};
 const Listing line_listing = {"line", "line_list", "line_list", {"group", "task"}};
@@ -17,13 +17,23 @@ const Listing weld_listing = {
     "weld",
     "weld_list",
     "weld_details",
-    {"group", "task", "cell", "name", "part", "work_order", "condition", "bundle", "status", "purpose"}};
+    {"part", "work_order", "purpose", "name", "cell", "status", "bundle", "condition", "group", "task"},
+    true};
+
+/* The filter whose index the query is to follow, or NULL. */
+static const char *leading_filter(const Listing *listing, const json_t *query) {
+    for (const char *const *filter = listing->filters; listing->indexed && *filter; filter++)
+        if (json_object_get(query, *filter))
+            return *filter;
+    return NULL;
+}
 
 json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError **error) {
     g_autoptr(GString) sql = g_string_new(NULL);
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     gint64 limit = PAGE_DEFAULT;
     g_string_printf(sql, "SELECT * FROM %s WHERE true", listing->list_view);
+    const char *leader = leading_filter(listing, query);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)query, key, value) {
@@ -35,12 +45,15 @@ json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError
         g_ptr_array_add(texts, (char *)json_string_value(value));
         if (g_str_equal(key, "before"))
             g_string_append_printf(sql, " AND id < $%u", texts->len);
+        else if (g_strcmp0(key, leader) == 0) /* a range, for the reason that latest_welds() gives */
+            g_string_append_printf(sql, " AND \"%s\" BETWEEN $%u AND $%u", key, texts->len, texts->len);
         else if (g_strv_contains(listing->filters, key))
             g_string_append_printf(sql, " AND \"%s\" = $%u", key, texts->len);
         else
             return FAIL_NULL(error, ERROR_INVALID, "this list has no filter \"%s\"", key);
     }
-    g_string_append_printf(sql, " ORDER BY id DESC LIMIT %" PRId64, limit + 1);
+    g_string_append_printf(sql, " ORDER BY \"%s\" DESC, id DESC LIMIT %" PRId64, leader ? leader : "id",
+                           limit + 1);
     json_t *items = db_rows_with(db, error, sql->str, texts);
     if (!items)
         return NULL;

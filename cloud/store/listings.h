@@ -10,6 +10,7 @@ typedef struct {
     const char *list_view;
     const char *details_view;
     const char *filters[12]; /* columns that a query may ask to be equal */
+    bool indexed;            /* it grows without end, so each filter has an index; the narrowest come first */
 } Listing;
 
 extern const Listing agent_listing, audit_listing, cell_listing, job_listing, line_listing, release_listing,

@@ -15,9 +15,15 @@ json_t *db_row(Db *db, GError **error, const char *sql, const char *types, ...);
 
 /* Every cell as GBytes in PostgreSQL's binary form, row by row. */
 GPtrArray *db_cells(Db *db, GError **error, const char *sql, const char *types, ...);
+int64_t cell_integer(GBytes *bigint);
 
 /* As db_rows(), for a number of text parameters that is not known when compiling. */
 json_t *db_rows_with(Db *db, GError **error, const char *sql, const GPtrArray *texts);
+
+/* Sends a query without waiting for it. Outside a transaction, each commits by itself. Nothing else may be
+ * asked until db_collect() has returned the first row of each, or the first failure. */
+void db_queue(Db *db, const char *sql, const char *types, ...);
+json_t *db_collect(Db *db, GError **error);
 
 /* Several statements, with no parameters. */
 bool db_run_script(Db *db, GError **error, const char *sql) MUST_USE;

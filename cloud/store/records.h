@@ -4,14 +4,16 @@
 #include "cloud/store/db.h"
 #include "common/wire/chunk.h"
 
-typedef enum { INGEST_STORED, INGEST_REPEATED, INGEST_CONFLICT } IngestResult;
+/* Within a transaction, before any records of these agents. One agent's batches take turns, since a resent
+ * one may overtake the first. */
+bool records_lock(Db *db, const json_t *agent_ids, GError **error) MUST_USE;
 
-/* Within a transaction that records_begin() has started. `encoded` is the chunk as it came. */
-bool records_ingest(Db *db, int64_t agent_id, const Chunk *chunk, GBytes *encoded, int64_t clock_offset_us,
-                    IngestResult *result, GError **error) MUST_USE;
+/* Records that overlap stored ones are repeated only if one row holds them all, and the same. */
+typedef enum { FATE_STORED, FATE_STARTED_RUN, FATE_REPEATED, FATE_CONFLICT } Fate;
 
-/* One agent's batches take turns, since a resent one may overtake the first. */
-Transaction *records_begin(Db *db, int64_t agent_id, GError **error);
+/* Sends the records off to become one row. Collecting gives the Fate of each, in order. */
+void records_queue(Db *db, int64_t agent_id, const Chunk *chunk, int64_t clock_offset_us);
+GArray *records_collect(Db *db, GError **error);
 
 /* What one agent saw of one weld. */
 typedef struct {
@@ -19,10 +21,14 @@ typedef struct {
     GArray *offsets_us; /* of int64_t: what brings each record's time to the cell's common clock */
 } Run;
 
+/* What a record takes up in a Run, and the most that all of them may. */
+size_t record_bytes(const Chunk *records);
+enum { RUN_MOST_BYTES = 512 << 20 };
+
 /* It has no records if they have been dropped. */
 Run *run_load(Db *db, int64_t run_id, GError **error);
 
-/* The same, with no more chunks than hold its last so many records. */
+/* The same, with no more rows than hold its last so many records. */
 Run *run_load_end(Db *db, int64_t run_id, int64_t records, GError **error);
 
 /* A row with the id of the agent's latest run, and the seconds since that last grew as age_s; or JSON null.

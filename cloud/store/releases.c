@@ -51,7 +51,7 @@ GBytes *bundle_get(Db *db, const char *hash, int64_t *generation, GError **error
     if (cells->len == 0)
         return FAIL_NULL(error, ERROR_NOT_FOUND, "there is no bundle %s", hash);
     if (generation)
-        *generation = GINT64_FROM_BE(*(const int64_t *)g_bytes_get_data(cells->pdata[1], NULL));
+        *generation = cell_integer(cells->pdata[1]);
     return g_bytes_ref(cells->pdata[0]);
 }
 

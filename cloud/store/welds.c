@@ -11,29 +11,35 @@
     " WHERE r.id = l.current_release)"
 
 bool runs_take_new_labels(Db *db, GError **error) {
-    /* One trainer at a time, since two could lock the same runs in opposite orders. */
+    /* One trainer at a time, since two could lock the same runs in opposite orders. A run that is still
+     * growing is pending anyway, and is left to the server. */
     return db_run(
         db, error,
         "WITH taken AS (UPDATE runs SET pending = false WHERE id IN"
         "   (SELECT id FROM runs WHERE pending AND NOT from_model AND " HAS_ENDED
         "    AND (SELECT pg_try_advisory_xact_lock(2, 0)) LIMIT 500 FOR UPDATE SKIP LOCKED) RETURNING id)"
-        " UPDATE runs SET pending = true WHERE id IN (SELECT run_id FROM run_pairs JOIN taken"
-        "  ON taken.id = label_run_id)",
+        " UPDATE runs SET pending = true WHERE " HAS_ENDED
+        "  AND id IN (SELECT run_id FROM run_pairs JOIN taken ON taken.id = label_run_id)",
         "");
 }
 
-json_t *run_claim(Db *db, GError **error) {
+#define NEXT_ENDED_RUN(after)                                                                                \
+    "(SELECT id FROM runs WHERE pending AND from_model AND " HAS_ENDED " AND agent_id > " after              \
+    " ORDER BY agent_id, id LIMIT 1 FOR UPDATE SKIP LOCKED)"
+
+json_t *run_claim(Db *db, int64_t after_agent, GError **error) {
     return db_row(
         db, error,
-        "UPDATE runs f SET pending = false WHERE id = (SELECT id FROM runs WHERE pending AND from_model"
-        "  AND " HAS_ENDED "   ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"
-        " RETURNING id, head ->> 'task' AS task,"
-        "   EXISTS (SELECT FROM agents WHERE (line_id, cell) = (f.line_id, f.cell)"
-        "  AND cloned_at IS NOT NULL"
-        "           AND revoked_at IS NULL) AS cloned,"
-        "   (SELECT jsonb_agg(label_run_id ORDER BY abs(read_us - f.read_us)) FROM run_pairs"
-        "    JOIN runs l ON l.id = label_run_id WHERE run_id = f.id AND " HAS_ENDED ") AS label_runs",
-        "");
+        "UPDATE runs f SET pending = false WHERE id = coalesce(" NEXT_ENDED_RUN("$1") ", " NEXT_ENDED_RUN(
+            "0") ")"
+                 " RETURNING id, agent_id, head ->> 'task' AS task,"
+                 "   EXISTS (SELECT FROM agents WHERE (line_id, cell) = (f.line_id, f.cell)"
+                 "  AND cloned_at IS NOT NULL"
+                 "           AND revoked_at IS NULL) AS cloned,"
+                 "   (SELECT jsonb_agg(label_run_id ORDER BY abs(read_us - f.read_us)) FROM run_pairs"
+                 "    JOIN runs l ON l.id = label_run_id WHERE run_id = f.id AND " HAS_ENDED
+                 ") AS label_runs",
+        "i", after_agent);
 }
 
 bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const char *problem, GError **error) {
@@ -68,12 +74,11 @@ json_t *weld_claim(Db *db, GError **error) {
     if (!line)
         return NULL;
     return db_row(db, error,
-                  "SELECT w.*, l.task, " LINE_MANIFEST " AS manifest,"
+                  "SELECT w.*, " LINE_MANIFEST " AS manifest,"
                   "  w.shadow = (SELECT bundle FROM releases WHERE id = l.current_release)"
                   "    AS shadow_is_incumbent,"
-                  "  'doubted' IN (SELECT status FROM welds e"
-                  "                WHERE (e.line_id, e.cell) = (w.line_id, w.cell) AND e.id < w.id"
-                  "                ORDER BY e.id DESC LIMIT 10) AS labeler_in_doubt,"
+                  "  'doubted' IN (SELECT status FROM latest_welds(w.line_id, w.cell, 10, w.id))"
+                  "    AS labeler_in_doubt,"
                   "  (SELECT jsonb_agg(stretch ORDER BY c.id, place)"
                   "   FROM corrections c, jsonb_array_elements(stretches) WITH ORDINALITY s (stretch, place)"
                   "   WHERE weld_id = w.id) AS corrections"
@@ -143,7 +148,7 @@ json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error) {
 
 json_t *weld_get(Db *db, int64_t id, GError **error) {
     json_t *row = db_row(db, error,
-                         "SELECT w.*, l.task, " LINE_MANIFEST
+                         "SELECT w.*, " LINE_MANIFEST
                          " AS manifest FROM welds w JOIN lines l ON l.id = w.line_id WHERE w.id = $1",
                          "i", id);
     return db_require(row, error, ERROR_NOT_FOUND, "there is no weld %" PRId64, id);

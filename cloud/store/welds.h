@@ -7,9 +7,10 @@
 /* Marks as pending the runs whose labels have come in since a trainer last looked. */
 bool runs_take_new_labels(Db *db, GError **error) MUST_USE;
 
-/* Within a transaction: a run that has ended and is pending, or JSON null. Its row has id, task, cloned and
- * label_runs, the ids of the runs that may label it, nearest first. */
-json_t *run_claim(Db *db, GError **error);
+/* Within a transaction: a run that has ended and is pending, or JSON null. Its row has id, agent_id, task,
+ * cloned and label_runs, the ids of the runs that may label it, nearest first. Agents take turns, so that
+ * one's backlog cannot hold up the rest: this is the oldest run of the next one that has any. */
+json_t *run_claim(Db *db, int64_t after_agent, GError **error);
 
 /* Makes or renews the run's weld. One of `seam_labels` and `problem` may be given. */
 bool weld_save_join(Db *db, int64_t run_id, const json_t *seam_labels, const char *problem,

@@ -9,34 +9,37 @@
 
 enum { STEPS_BETWEEN_CHECKS = 100 };
 
-/* Fails only if the database does. */
-static bool join_labels_of(Db *db, const json_t *run, const Learner *learner, json_t **labels,
-                           GError **problem, GError **error) {
+static json_t *join_labels_of(Db *db, const json_t *run, const Learner *learner, GError **error) {
     g_autoptr(Run) frames = run_load(db, json_get_integer(run, "id"), error);
     g_autoptr(GPtrArray) label_runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     const json_t *label_ids = json_object_get(run, "label_runs");
+    size_t bytes = 0;
     for (size_t i = 0; frames && i < json_array_size(label_ids); i++) {
         Run *label_run = run_load(db, json_integer_value(json_array_get(label_ids, i)), error);
         if (!label_run)
-            return false;
+            return NULL;
         g_ptr_array_add(label_runs, label_run);
+        bytes += chunk_count(label_run->records) * record_bytes(label_run->records);
+        if (bytes > RUN_MOST_BYTES)
+            return FAIL_NULL(error, ERROR_TOO_LARGE, "its labels take more than %d MiB",
+                             RUN_MOST_BYTES >> 20);
     }
-    *labels = frames ? learner->join(frames, label_runs, problem) : NULL;
-    return frames != NULL;
+    return frames ? learner->join(frames, label_runs, error) : NULL;
 }
 
+/* Whatever is wrong with one weld sets that weld aside. Only a failing database stops the intake. */
 static bool join_run(Db *db, const json_t *run, GError **error) {
     g_autoptr(GError) problem = NULL;
     if (json_get_flag(run, "cloned"))
         g_set_error(&problem, WELDLOOP_ERROR, ERROR_CONFLICT,
                     "two devices use one of this cell's credentials");
     const Learner *learner = problem ? NULL : learner_find(json_get_text(run, "task"), &problem);
-    g_autoptr(json_t) labels = NULL;
-    return (!learner || !learner->join || join_labels_of(db, run, learner, &labels, &problem, error)) &&
-           weld_save_join(db, json_get_integer(run, "id"), labels, problem ? problem->message : NULL, error);
+    g_autoptr(json_t) labels = learner && learner->join ? join_labels_of(db, run, learner, &problem) : NULL;
+    if (error_is(problem, ERROR_UNAVAILABLE))
+        return FAIL(error, ERROR_UNAVAILABLE, "%s", problem->message);
+    return weld_save_join(db, json_get_integer(run, "id"), labels, problem ? problem->message : NULL, error);
 }
 
-/* Whatever is wrong with one weld sets that weld aside. Only a failing database stops the intake. */
 static bool assess_one(Db *db, const json_t *weld, GError **error) {
     g_autoptr(Line) line = line_get(db, json_get_integer(weld, "line_id"), error);
     g_autoptr(json_t) kept = line ? welds_kept(db, line, false, error) : NULL;
@@ -62,13 +65,24 @@ static bool assess_one(Db *db, const json_t *weld, GError **error) {
     return now_kept && welds_set_purpose(db, overflow, NULL, 0, error) && jobs_wake(db, line->id, error);
 }
 
-/* One claimed row, handled in one transaction. */
-static bool step(Db *db, json_t *(*claim)(Db *, GError **), bool (*handle)(Db *, const json_t *, GError **),
-                 bool *busy, GError **error) {
+typedef struct {
+    int64_t last_agent;
+    bool busy;
+} Turn;
+
+static bool join_next(Db *db, Turn *turn, GError **error) {
     g_autoptr(Transaction) transaction = transaction_begin(db, error);
-    g_autoptr(json_t) row = transaction ? claim(db, error) : NULL;
-    *busy |= json_is_object(row);
-    return row && (json_is_null(row) || handle(db, row, error)) && transaction_commit(transaction, error);
+    g_autoptr(json_t) run = transaction ? run_claim(db, turn->last_agent, error) : NULL;
+    *turn = (Turn){json_get_integer(run, "agent_id"), json_is_object(run)};
+    return run && (json_is_null(run) || join_run(db, run, error)) && transaction_commit(transaction, error);
+}
+
+static bool assess_next(Db *db, Turn *turn, GError **error) {
+    g_autoptr(Transaction) transaction = transaction_begin(db, error);
+    g_autoptr(json_t) weld = transaction ? weld_claim(db, error) : NULL;
+    turn->busy |= json_is_object(weld);
+    return weld && (json_is_null(weld) || assess_one(db, weld, error)) &&
+           transaction_commit(transaction, error);
 }
 
 static bool queue_if_due(Db *db, const json_t *news, GError **error) {
@@ -87,15 +101,12 @@ static bool queue_if_due(Db *db, const json_t *news, GError **error) {
 }
 
 bool intake_run(Db *db, GError **error) {
-    for (bool busy = true; busy && !stop_requested();) {
+    for (Turn turn = {.busy = true}; turn.busy && !stop_requested();) {
         if (!runs_take_new_labels(db, error))
             return false;
-        for (size_t i = 0; busy && i < STEPS_BETWEEN_CHECKS; i++) {
-            busy = false;
-            if (!step(db, run_claim, join_run, &busy, error) ||
-                !step(db, weld_claim, assess_one, &busy, error))
+        for (size_t i = 0; turn.busy && i < STEPS_BETWEEN_CHECKS; i++)
+            if (!join_next(db, &turn, error) || !assess_next(db, &turn, error))
                 return false;
-        }
         g_autoptr(json_t) idle = jobs_idle_lines(db, error);
         for (size_t i = 0; i < json_array_size(idle); i++)
             if (!queue_if_due(db, json_array_get(idle, i), error))

@@ -43,10 +43,11 @@ GArray *batch_decode(GBytes *encoded, GError **error) {
                          message->n_entries, BATCH_MOST_ENTRIES);
     g_autoptr(GArray) batch = batch_new();
     for (size_t i = 0; i < message->n_entries; i++) {
-        const Pb__Batch__Entry *given = message->entries[i];
+        Pb__Batch__Entry *given = message->entries[i];
         if (!chunk_time_is_possible(given->clock_offset_us))
             return FAIL_NULL(error, ERROR_INVALID, "the clock offset of chunk %zu is out of range", i);
-        BatchEntry entry = {g_bytes_new(given->chunk.data, given->chunk.len), given->clock_offset_us};
+        BatchEntry entry = {g_bytes_new_take(g_steal_pointer(&given->chunk.data), given->chunk.len),
+                            given->clock_offset_us};
         g_array_append_val(batch, entry);
     }
     return g_steal_pointer(&batch);

@@ -52,7 +52,7 @@ int chunk_find_field(const Chunk *chunk, const char *name) {
     return -1;
 }
 
-GBytes *chunk_encode(const Chunk *chunk) {
+static GBytes *encode_head(const Chunk *chunk) {
     size_t field_count = json_array_size(chunk->fields);
     g_autofree Pb__Field *fields = g_new(Pb__Field, field_count);
     g_autofree Pb__Field **field_list = g_new(Pb__Field *, field_count);
@@ -61,16 +61,10 @@ GBytes *chunk_encode(const Chunk *chunk) {
         fields[i].name = (char *)field_name(chunk->fields, i);
         fields[i].width = field_width(chunk->fields, i);
     }
-    g_autofree int64_t *steps_us = g_new(int64_t, chunk_count(chunk));
-    for (size_t i = 0; i < chunk_count(chunk); i++)
-        steps_us[i] = chunk_time_us(chunk, i) - (i ? chunk_time_us(chunk, i - 1) : 0);
-
     ChunkHead head = chunk->head;
-    Pb__Chunk message = {
-        PROTOBUF_C_MESSAGE_INIT(&pb__chunk__descriptor),
-        .version = VERSION,
+    Pb__Head message = {
+        PROTOBUF_C_MESSAGE_INIT(&pb__head__descriptor),
         .boot = head.boot,
-        .first_sequence = head.first_sequence,
         .run = head.run,
         .task = head.task,
         .stream = head.stream,
@@ -81,10 +75,24 @@ GBytes *chunk_encode(const Chunk *chunk) {
         .bundle = head.bundle.text,
         .shadow = head.shadow.text,
         .shared_clock = head.shared_clock,
-        .last = head.last,
-        .read_us = head.read_us,
         .n_fields = field_count,
         .fields = field_list,
+    };
+    return message_pack(&message.base);
+}
+
+GBytes *chunk_encode(const Chunk *chunk) {
+    g_autoptr(GBytes) head = encode_head(chunk);
+    g_autofree int64_t *steps_us = g_new(int64_t, chunk_count(chunk));
+    for (size_t i = 0; i < chunk_count(chunk); i++)
+        steps_us[i] = chunk_time_us(chunk, i) - (i ? chunk_time_us(chunk, i - 1) : 0);
+    Pb__Chunk message = {
+        PROTOBUF_C_MESSAGE_INIT(&pb__chunk__descriptor),
+        .version = VERSION,
+        .head = message_view(head),
+        .first_sequence = chunk->head.first_sequence,
+        .last = chunk->head.last,
+        .read_us = chunk->head.read_us,
         .n_times_us = chunk_count(chunk),
         .times_us = steps_us,
         .n_values = chunk->values->len,
@@ -97,12 +105,8 @@ bool chunk_time_is_possible(int64_t time_us) {
     return time_us > -MOST_TIME_US && time_us < MOST_TIME_US;
 }
 
-static bool decode_head(const Pb__Chunk *message, ChunkHead *head, GError **error) {
-    if (message->version != VERSION)
-        return FAIL(error, ERROR_INVALID, "a chunk of version %u, and this release reads %d",
-                    message->version, VERSION);
-    *head = (ChunkHead){message->boot,    message->first_sequence, message->run,
-                        message->read_us, message->shared_clock,   .last = message->last};
+static bool read_head(const Pb__Head *message, ChunkHead *head, GError **error) {
+    *head = (ChunkHead){.boot = message->boot, .run = message->run, .shared_clock = message->shared_clock};
     const char *names[] = {message->task,      message->stream, message->weld,
                            message->condition, message->part,   message->work_order};
     char *places[] = {head->task, head->stream, head->weld, head->condition, head->part, head->work_order};
@@ -115,13 +119,10 @@ static bool decode_head(const Pb__Chunk *message, ChunkHead *head, GError **erro
     if ((*message->bundle && !hex_parse(message->bundle, &head->bundle)) ||
         (*message->shadow && !hex_parse(message->shadow, &head->shadow)))
         return FAIL(error, ERROR_INVALID, "a chunk names a model by something other than its hash");
-    if (head->first_sequence > INT64_MAX / 2 || head->run > INT64_MAX ||
-        !chunk_time_is_possible(head->read_us))
-        return FAIL(error, ERROR_INVALID, "a chunk's sequence, run or time is out of range");
-    return true;
+    return head->run <= INT64_MAX || FAIL(error, ERROR_INVALID, "a chunk's run is out of range");
 }
 
-static json_t *decode_fields(const Pb__Chunk *message, GError **error) {
+static json_t *read_fields(const Pb__Head *message, GError **error) {
     if (message->n_fields == 0 || message->n_fields > CHUNK_MOST_FIELDS)
         return FAIL_NULL(error, ERROR_INVALID, "a chunk has 1 to %d fields", CHUNK_MOST_FIELDS);
     g_autoptr(json_t) fields = json_array();
@@ -137,25 +138,65 @@ static json_t *decode_fields(const Pb__Chunk *message, GError **error) {
     return g_steal_pointer(&fields);
 }
 
-Chunk *chunk_decode(GBytes *encoded, GError **error) {
+static Chunk *decode_head(ProtobufCBinaryData encoded, GError **error) {
+    g_autoptr(ProtobufCMessage) unpacked = message_unpack(&pb__head__descriptor, encoded, error);
+    const Pb__Head *message = (const Pb__Head *)unpacked;
+    ChunkHead head;
+    g_autoptr(json_t) fields =
+        message && read_head(message, &head, error) ? read_fields(message, error) : NULL;
+    return fields ? chunk_new(&head, fields) : NULL;
+}
+
+static ProtobufCMessage *unpack(GBytes *encoded, GError **error) {
     g_autoptr(ProtobufCMessage) unpacked =
         message_unpack(&pb__chunk__descriptor, message_view(encoded), error);
-    Pb__Chunk *message = (Pb__Chunk *)unpacked;
-    ChunkHead head;
-    if (!message || !decode_head(message, &head, error))
-        return NULL;
-    g_autoptr(json_t) fields = decode_fields(message, error);
-    if (!fields)
-        return NULL;
-    g_autoptr(Chunk) chunk = chunk_new(&head, fields);
-    if ((message->n_times_us == 0 && !head.last) || message->n_values != message->n_times_us * chunk->width)
-        return FAIL_NULL(error, ERROR_INVALID, "a chunk has %zu values for %zu records of %zu",
-                         message->n_values, message->n_times_us, chunk->width);
+    const Pb__Chunk *message = (const Pb__Chunk *)unpacked;
+    if (message && message->version != VERSION)
+        return FAIL_NULL(error, ERROR_INVALID, "a chunk of version %u, and this release reads %d",
+                         message->version, VERSION);
+    return g_steal_pointer(&unpacked);
+}
+
+/* Leaves the chunk as it was if it fails. */
+static bool take_records(Chunk *chunk, Pb__Chunk *message, GError **error) {
+    if (message->first_sequence > INT64_MAX / 2 || !chunk_time_is_possible(message->read_us))
+        return FAIL(error, ERROR_INVALID, "a chunk's sequence or time is out of range");
+    if ((message->n_times_us == 0 && !message->last) ||
+        message->n_values != message->n_times_us * chunk->width)
+        return FAIL(error, ERROR_INVALID, "a chunk has %zu values for %zu records of %zu", message->n_values,
+                    message->n_times_us, chunk->width);
     int64_t *times_us = message->times_us;
     for (size_t i = 0; i < message->n_times_us; i++)
         if (__builtin_add_overflow(i ? times_us[i - 1] : 0, times_us[i], &times_us[i]) ||
             !chunk_time_is_possible(times_us[i]))
-            return FAIL_NULL(error, ERROR_INVALID, "the time of a chunk's record %zu is out of range", i);
+            return FAIL(error, ERROR_INVALID, "the time of a chunk's record %zu is out of range", i);
     chunk_append(chunk, times_us, message->values, message->n_times_us);
+    chunk->head.last = message->last;
+    return true;
+}
+
+static bool join(Chunk *chunk, ProtobufCBinaryData head, GBytes *encoded) {
+    g_autoptr(ProtobufCMessage) unpacked = chunk->head.last ? NULL : unpack(encoded, NULL);
+    Pb__Chunk *next = (Pb__Chunk *)unpacked;
+    return next && next->first_sequence == chunk->head.first_sequence + chunk_count(chunk) &&
+           next->head.len == head.len && memcmp(next->head.data, head.data, head.len) == 0 &&
+           take_records(chunk, next, NULL);
+}
+
+Chunk *chunk_decode_joined(GBytes *const *encoded, size_t count, size_t *joined, GError **error) {
+    *joined = 1;
+    g_autoptr(ProtobufCMessage) unpacked = unpack(encoded[0], error);
+    Pb__Chunk *first = (Pb__Chunk *)unpacked;
+    g_autoptr(Chunk) chunk = first ? decode_head(first->head, error) : NULL;
+    if (!chunk || !take_records(chunk, first, error))
+        return NULL;
+    chunk->head.first_sequence = first->first_sequence;
+    chunk->head.read_us = first->read_us;
+    while (*joined < count && join(chunk, first->head, encoded[*joined]))
+        ++*joined;
     return g_steal_pointer(&chunk);
+}
+
+Chunk *chunk_decode(GBytes *encoded, GError **error) {
+    return chunk_decode_joined(&encoded, 1, &(size_t){0}, error);
 }

@@ -65,3 +65,7 @@ GBytes *chunk_encode(const Chunk *chunk);
 
 /* Checks all that the store relies on. */
 Chunk *chunk_decode(GBytes *encoded, GError **error);
+
+/* The first of `count`, with the records of those behind it for as long as they are sound and go on where it
+ * ends. Sets how many it has used, which is 1 on failure. */
+Chunk *chunk_decode_joined(GBytes *const *encoded, size_t count, size_t *joined, GError **error);

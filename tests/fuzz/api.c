@@ -26,19 +26,24 @@ static json_t *parse_query(const char *text) {
 
 /* Each role's secret is its name. Since the database is well, nothing may be blamed on it. */
 static bool handle(Request *request, GError **error) {
-    const Hex secret =
+    request->caller.hash =
         digest_text(role_names[request->route->role >= ROLE_VIEWER ? ROLE_ADMIN : request->route->role]);
-    g_autoptr(json_t) reply = NULL;
-    int status = request_admit(request, &secret, error);
-    status = status == OK ? request_handle(request, &reply, error) : status;
-    if (status >= SERVER_ERROR)
-        g_error("status %d: %s", status, (*error)->message);
-    if (reply && !request->raw_reply)
-        g_bytes_unref(json_bytes(reply));
-    g_free(request->segment);
-    json_decref(request->json);
-    g_bytes_unref(request->raw_reply);
-    return status == OK;
+    requests_admit(db, &request, 1);
+    requests_handle(&request, 1);
+    if (request->status >= SERVER_ERROR)
+        g_error("status %d: %s", request->status, request->error->message);
+    if (request->error)
+        g_propagate_error(error, g_steal_pointer(&request->error));
+    else if (!request->raw_reply)
+        g_bytes_unref(json_bytes(request->reply));
+    for (GBytes *piece; request->stream.next && (piece = request->stream.next(request->stream.state));)
+        g_bytes_unref(piece);
+    bool served = request->status == OK;
+    /* These two stay the caller's. */
+    json_incref(request->query);
+    g_bytes_ref(request->body);
+    request_clear(request);
+    return served;
 }
 
 static bool serve(GBytes *input, GError **error) {
