@@ -161,6 +161,12 @@ static void on_a_disk_that_it_has_filled_it_predicts_restarts_and_empties(G_GNUC
     weld_for(cell, 1);
     await_sql(format("(SELECT count(*) FROM records WHERE agent_id = %" PRId64 " AND weld = 'w%zu') = 150",
                      agent->id, cell->welds));
+
+    /* After an orderly end, even opening the spool takes room. */
+    cell_agent_stop(agent, SIGTERM);
+    small_disk_fill(agent->folder);
+    assert_succeeds(cell_start(cell, &error));
+    weld_for(cell, 1);
 }
 
 static void spool_a_days_labels(const Cell *cell, int64_t records) {
