@@ -2,12 +2,12 @@
 
 #include "common/base/command.h"
 #include "common/base/files.h"
+#include "common/formats/suffix.h"
 
 bool output_check(const char *path, const char *suffix, GError **error) {
     if (!path)
         return true;
-    const char *own = strrchr(path, '.');
-    if (!own || g_ascii_strcasecmp(own, suffix) != 0)
+    if (!suffix_is(path, suffix))
         return FAIL_USAGE(error, "%s: expected a name that ends in %s", path, suffix);
     return file_check_writable(path, error);
 }

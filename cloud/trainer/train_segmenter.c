@@ -4,6 +4,7 @@
 #include "common/base/files.h"
 #include "common/base/settings_options.h"
 #include "common/formats/safetensors.h"
+#include "common/formats/suffix.h"
 #include "common/models/vgg_unet.h"
 #include "common/tasks/vision/segmenter_file.h"
 
@@ -12,7 +13,7 @@ enum { MOST_WEIGHT_BYTES = 1 << 30 }; /* VGG16 with its classifier has 553 MB */
 /* Weights to start from, and the design that they suggest. */
 static Tensors *read_start(const char *path, SegmenterDesign *design, GError **error) {
     design->frozen_blocks = VGG_BLOCKS;
-    if (!g_str_has_suffix(path, ".safetensors")) {
+    if (!suffix_is(path, ".safetensors")) {
         g_autoptr(Segmenter) parent = segmenter_read_file(path, error);
         if (!parent)
             return NULL;

@@ -1,4 +1,5 @@
 #include "common/formats/image_codecs.h"
+#include "common/formats/suffix.h"
 
 #include <errno.h>
 #include <math.h>
@@ -66,12 +67,7 @@ void image_put_colour(Image *image, size_t index, double red, double green, doub
 }
 
 bool image_has_suffix(const char *path) {
-    static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"};
-    const char *suffix = strrchr(path, '.');
-    for (size_t i = 0; suffix && i < G_N_ELEMENTS(suffixes); i++)
-        if (g_ascii_strcasecmp(suffix, suffixes[i]) == 0)
-            return true;
-    return false;
+    return suffix_is(path, ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp");
 }
 
 ImageFile *image_file_open(const char *path, GError **error) {

@@ -1,6 +1,7 @@
 #include "common/formats/matrix.h"
 
 #include "common/formats/npy.h"
+#include "common/formats/suffix.h"
 #include "common/formats/table.h"
 
 #include <math.h>
@@ -14,25 +15,12 @@ struct MatrixFile {
     bool numbered;  /* its rows start with their numbers */
 };
 
-static bool has_suffix(const char *path, const char *const *suffixes) {
-    const char *suffix = strrchr(path, '.');
-    for (; suffix && *suffixes; suffixes++)
-        if (g_ascii_strcasecmp(suffix, *suffixes) == 0)
-            return true;
-    return false;
-}
-
-static const char *const text_suffixes[] = {".csv", ".tsv", ".txt", NULL};
-static const char *const npy_suffixes[] = {".npy", NULL};
-static const char *const image_suffixes[] = {".tif", ".tiff", ".png", NULL};
-
-bool matrix_is_text(const char *path) {
-    return has_suffix(path, text_suffixes);
+static bool is_image(const char *path) {
+    return suffix_is(path, ".tif", ".tiff", ".png");
 }
 
 bool matrix_has_suffix(const char *path) {
-    return has_suffix(path, text_suffixes) || has_suffix(path, npy_suffixes) ||
-           has_suffix(path, image_suffixes);
+    return suffix_is_table(path) || suffix_is(path, ".npy") || is_image(path);
 }
 
 /* A title holds at most one number, or more words than numbers. */
@@ -138,9 +126,9 @@ static bool open_text(MatrixFile *file, const char *path, GError **error) {
 
 MatrixFile *matrix_file_open(const char *path, GError **error) {
     g_autoptr(MatrixFile) file = g_new0(MatrixFile, 1);
-    if (has_suffix(path, npy_suffixes))
+    if (suffix_is(path, ".npy"))
         file->npy = npy_open(path, error);
-    else if (has_suffix(path, image_suffixes))
+    else if (is_image(path))
         file->images = image_file_open(path, error);
     else if (!open_text(file, path, error))
         return NULL;

@@ -6,9 +6,6 @@
 /* Whether the name ends in .csv, .tsv, .txt, .npy, .tif, .tiff or .png, in either case. */
 bool matrix_has_suffix(const char *path);
 
-/* Only text does not say its size, so only it can look whole when it is cut short. */
-bool matrix_is_text(const char *path);
-
 typedef struct MatrixFile MatrixFile;
 
 MatrixFile *matrix_file_open(const char *path, GError **error);

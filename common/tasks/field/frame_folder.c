@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/order.h"
 #include "common/formats/matrix.h"
+#include "common/formats/suffix.h"
 #include "common/tasks/field/dead_pixels.h"
 #include "common/tasks/field/frame_times.h"
 #include "common/tasks/field/sequence.h"
@@ -203,7 +204,8 @@ static FrameEvent open_next_file(FrameFolder *folder, Image **image, GError **er
         return folder->growing ? FRAME_PENDING : FRAME_END;
     const char *file = waiting_file(folder, 0);
     bool unsure = folder->growing && folder->waiting->len == 1;
-    if (unsure && ((folder->rows == 0 && matrix_is_text(file)) || !has_settled(file)))
+    /* Only text does not say its size, so only it can look whole when it is cut short. */
+    if (unsure && ((folder->rows == 0 && suffix_is_table(file)) || !has_settled(file)))
         return FRAME_PENDING;
     g_clear_pointer(&folder->pages, matrix_file_close);
     g_autoptr(MatrixFile) pages = matrix_file_open(file, unsure ? NULL : error);

@@ -1,6 +1,7 @@
 #include "common/tasks/history/track_files.h"
 
 #include "common/base/files.h"
+#include "common/formats/suffix.h"
 #include "common/tasks/history/track_frames.h"
 
 GPtrArray *track_sources_at(const char *path, GError **error) {
@@ -10,9 +11,8 @@ GPtrArray *track_sources_at(const char *path, GError **error) {
         return g_steal_pointer(&sources);
     }
     g_autoptr(GPtrArray) entries = folder_list(path, error);
-    g_autoptr(GRegex) tables = g_regex_new("\\.(csv|tsv|txt)$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     for (size_t i = 0; entries && i < entries->len; i++)
-        if (g_regex_match(tables, entries->pdata[i], 0, NULL) || track_frames_exist(entries->pdata[i]))
+        if (suffix_is_table(entries->pdata[i]) || track_frames_exist(entries->pdata[i]))
             g_ptr_array_add(sources, g_strdup(entries->pdata[i]));
     return entries ? g_steal_pointer(&sources) : NULL;
 }

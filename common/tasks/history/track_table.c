@@ -1,6 +1,7 @@
 #include "common/tasks/history/track_table.h"
 
 #include "common/formats/quantities.h"
+#include "common/formats/suffix.h"
 #include "common/tasks/field/sequence.h"
 
 #include <math.h>
@@ -138,9 +139,7 @@ static bool read_row(Reader *reader, GError **error) {
 
 bool track_table_read(const char *path, const TrackDefaults *defaults, GPtrArray *tracks, GError **error) {
     g_autoptr(Table) table = table_open(path, error);
-    g_autofree char *name = g_filename_display_basename(path);
-    if (strrchr(name, '.'))
-        *strrchr(name, '.') = '\0';
+    g_autofree char *name = name_without_suffix(path);
     g_autoptr(GPtrArray) found = tracks_new();
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     Reader reader = {table, .defaults = defaults, .default_name = name, .tracks = found, .by_name = by_name};

@@ -2,18 +2,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/files.h"
+#include "common/formats/suffix.h"
 #include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/reel.h"
 #include "common/tasks/melt_pool/resampler.h"
 #include "common/tasks/vision/footage.h"
 
 enum { DEEPEST_FOLDER = 8 };
-
-static bool is_table(const char *path) {
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-    return g_str_has_suffix(lower, ".csv") || g_str_has_suffix(lower, ".tsv") ||
-           g_str_has_suffix(lower, ".txt");
-}
 
 static bool find_below(const char *folder, int depth, bool any_frames, GPtrArray *files, GError **error) {
     g_autofree char *table = g_build_filename(folder, REEL_TABLE, NULL);
@@ -25,7 +20,7 @@ static bool find_below(const char *folder, int depth, bool any_frames, GPtrArray
     for (size_t i = 0; paths && i < paths->len; i++) {
         const char *path = paths->pdata[i];
         if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
-            if (is_table(path))
+            if (suffix_is_table(path))
                 g_ptr_array_add(files, g_strdup(path));
         } else if (depth == DEEPEST_FOLDER) {
             return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d folders deep", path, DEEPEST_FOLDER);
@@ -57,10 +52,7 @@ GPtrArray *recording_find(char *const *paths, GError **error) {
 }
 
 char *recording_name(const char *path) {
-    g_autofree char *base = g_filename_display_basename(path);
-    char *ending = strrchr(base, '.');
-    if (ending && ending > base && !g_file_test(path, G_FILE_TEST_IS_DIR))
-        *ending = '\0';
+    g_autofree char *base = name_without_suffix(path);
     return text_is_name(base) ? g_steal_pointer(&base)
                               : g_compute_checksum_for_string(G_CHECKSUM_SHA1, base, -1);
 }

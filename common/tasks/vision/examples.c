@@ -2,6 +2,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/formats/suffix.h"
 #include "common/tasks/vision/footage.h"
 #include "common/tasks/vision/labelme.h"
 
@@ -36,9 +37,7 @@ static void pair_clear(void *pair) {
 
 /* The file's name without its ending, or a last "_mask". */
 static char *stem_of(const char *path) {
-    char *name = g_filename_display_basename(path), *dot = strrchr(name, '.');
-    if (dot)
-        *dot = '\0';
+    char *name = name_without_suffix(path);
     if (g_str_has_suffix(name, "_mask"))
         name[strlen(name) - strlen("_mask")] = '\0';
     return name;
@@ -110,7 +109,7 @@ static bool find_pairs(const char *path, GArray *pairs, GPtrArray *names, GError
         (masks && !pair_masks(masks, frames ? frames : path, pairs, error)))
         return false;
     for (size_t i = 0; !masks && i < entries->len; i++)
-        if (g_regex_match_simple("\\.json$", entries->pdata[i], G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        if (suffix_is(entries->pdata[i], ".json"))
             g_array_append_vals(pairs, &(Pair){g_strdup(entries->pdata[i])}, 1);
     return pairs->len > before ||
            FAIL(error, ERROR_NOT_FOUND, "%s holds neither LabelMe files, nor the folders frames/ and masks/",
