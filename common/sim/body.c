@@ -1,5 +1,6 @@
 #include "common/sim/body.h"
 
+#include "common/base/threads.h"
 #include "common/sim/crew.h"
 #include "common/sim/heat_sweep.h"
 
@@ -123,7 +124,7 @@ Body *body_new(const Mesh *mesh, const Material *material, double ambient_k, dou
             "their product); choose larger cells",
             nodes, steps, MOST_NODES, MOST_NODE_STEPS);
     body->crew =
-        crew_new(threads ? (int)threads : (int)CLAMP(nodes / NODES_PER_THREAD, 1, g_get_num_processors()));
+        crew_new(threads ? (int)threads : (int)CLAMP(nodes / NODES_PER_THREAD, 1, threads_core_count()));
     allocate(body);
     return g_steal_pointer(&body);
 }
