@@ -587,19 +587,20 @@ CREATE VIEW weld_details AS
             FROM corrections WHERE weld_id = w.id) AS corrections
     FROM weld_list l JOIN welds w USING (id);
 
--- A cell is the agents of one line that share its name. Its id is the first of theirs.
+-- A cell is the agents of one line that share its name. Its id is the first of theirs. The lists are JSON as
+-- text, for the server to read one cell at a time.
 CREATE VIEW cell_list AS
     SELECT a.id, l.group_name AS "group", l.task, a.cell, a.line_id,
-           (SELECT jsonb_agg(jsonb_build_object(
+           (SELECT json_agg(json_build_object(
                        'id', m.id, 'role', m.role, 'state', m.state, 'runs_model', o.runs_model, 'seen_at', m.seen_at,
                        'running', m.running, 'running_release', m.running_release, 'shadow_release', m.shadow_release,
                        'pinned_release', m.pinned_release, 'waiting_records', m.waiting_records, 'faults', m.faults,
                        'welding', (SELECT max(updated_at) FROM runs WHERE agent_id = m.id AND NOT closed) > now() - interval '10 s')
                    ORDER BY o.runs_model DESC, m.id)
             FROM agents o JOIN agent_list m USING (id)
-            WHERE (o.line_id, o.cell) = (a.line_id, a.cell) AND o.revoked_at IS NULL) AS agents,
-           (SELECT coalesce(jsonb_agg(jsonb_build_array(severity, left(bundle, 12), CASE WHEN NOT excluded THEN tally END) ORDER BY id), '[]')
-            FROM latest_welds(a.line_id, a.cell, 12)) AS welds
+            WHERE (o.line_id, o.cell) = (a.line_id, a.cell) AND o.revoked_at IS NULL)::text AS agents,
+           (SELECT coalesce(json_agg(json_build_array(severity, left(bundle, 12), CASE WHEN NOT excluded THEN tally END) ORDER BY id), '[]')
+            FROM latest_welds(a.line_id, a.cell, 12))::text AS welds
     FROM agents a JOIN lines l ON l.id = a.line_id
     WHERE a.revoked_at IS NULL AND NOT EXISTS (
         SELECT FROM agents o WHERE (o.line_id, o.cell) = (a.line_id, a.cell) AND o.revoked_at IS NULL AND o.id < a.id);

@@ -62,6 +62,10 @@ static const char *state_of(const json_t *agent) {
     return !g_str_equal(state, "online") ? state : json_get_flag(agent, "welding") ? "welding" : "idle";
 }
 
+static json_t *read_list(const json_t *cell, const char *key) {
+    return json_loads(json_get_text(cell, key), 0, NULL);
+}
+
 /* Turns a row of the view into what the API shows. `lines` keeps those that have been read, by id. */
 static bool describe_cell(Db *db, GHashTable *lines, json_t *cell, GError **error) {
     int64_t line_id = json_get_integer(cell, "line_id");
@@ -70,12 +74,13 @@ static bool describe_cell(Db *db, GHashTable *lines, json_t *cell, GError **erro
         g_hash_table_insert(lines, &line->id, line);
     if (!line)
         return false;
-    json_t *agents = json_object_get(cell, "agents");
+    g_autoptr(json_t) agents = read_list(cell, "agents");
+    g_autoptr(json_t) welds = read_list(cell, "welds");
     const json_t *first = json_array_get(agents, 0);
     int64_t backlog = 0;
     json_t *attention = describe_agents(agents, &backlog);
     json_t *severities = json_array();
-    Tally tally = tally_welds(json_object_get(cell, "welds"), json_get_text(first, "running"), severities);
+    Tally tally = tally_welds(welds, json_get_text(first, "running"), severities);
     double accuracy = tally_accuracy(&tally);
     /* Only a task with a labeler has states, and so seams to show and a chance of guessing them. */
     const Task *task = task_find(line->task, NULL);

@@ -70,6 +70,6 @@ json_t *get_weld_records(Request *request, GError **error) {
     g_string_append_printf(export->constant, ",%.12s", records->head.bundle.text);
     request->raw_reply = make_header(records->fields);
     request->raw_type = "text/csv; charset=utf-8";
-    request->stream = (Stream){make_rows, export_free, export, records->values->len * sizeof(float)};
+    request->stream = (ReplyStream){make_rows, export_free, export, records->values->len * sizeof(float)};
     return json_null();
 }

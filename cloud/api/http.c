@@ -1,44 +1,26 @@
 #include "cloud/api/http.h"
 
+#include "cloud/api/daemon.h"
 #include "cloud/api/guard.h"
 #include "cloud/api/held.h"
 #include "cloud/console/console.h"
 #include "common/base/clock.h"
 #include "common/base/threads.h"
 
-#include <fcntl.h>
-#include <microhttpd.h>
-#include <poll.h>
-#include <sys/resource.h>
-
 enum {
-    MOST_CONNECTIONS = 30000,
-    SPARE_DESCRIPTORS = 64,
-    SILENCE_S = 60,
     SLOWEST_BYTES_PER_S = 8 << 10,
     /* A refused body up to this size is read out, so that its sender gets the reason. */
     DRAINED_BYTES = 16 << 20,
 };
 
-/* Forward secrecy and AEAD alone. The ready-made SECURE128 settles on P-384, whose handshakes are dearer. */
-static const char tls_priorities[] =
-    "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-KX-ALL:+ECDHE-ECDSA:+ECDHE-RSA:"
-    "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:"
-    "-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1:+GROUP-SECP384R1:"
-    "-SIGN-RSA-SHA1:-SIGN-ECDSA-SHA1:%SERVER_PRECEDENCE";
-
 struct Http {
     HttpPlan plan;
-    struct MHD_Daemon *daemon;
+    Daemon *daemon;
     Guard *guard;
     Lanes *lanes;
     Held *held;
     GMutex lock;
     bool stopping;
-    GThread *thread;
-    Bell resumed;
-    atomic_bool stopped;
-    int fruitless_turns;
 };
 
 /* A large body is read only once its token has been vetted. */
@@ -69,7 +51,7 @@ static void set_reply(Exchange *exchange, int status, GBytes *body, const char *
 static void refuse(Exchange *exchange, int status, const char *reason) {
     g_autofree char *text = g_utf8_make_valid(reason, -1);
     g_autoptr(json_t) json = json_pack("{ss}", "error", text);
-    stream_clear(&exchange->request.stream);
+    reply_stream_clear(&exchange->request.stream);
     set_reply(exchange, status, json_bytes(json), "application/json");
 }
 
@@ -125,13 +107,13 @@ static void take_outcome(Exchange *exchange) {
 }
 
 static void resume(Exchange *exchange) {
-    const Bell *resumed = &exchange->http->resumed;
+    Daemon *daemon = exchange->http->daemon;
     MHD_resume_connection(exchange->connection);
-    bell_ring(resumed);
+    daemon_wake(daemon);
 }
 
 static void make_piece(Exchange *exchange) {
-    Stream *stream = &exchange->request.stream;
+    ReplyStream *stream = &exchange->request.stream;
     set_reply(exchange, exchange->status, stream->next(stream->state), exchange->reply_type);
     resume(exchange);
 }
@@ -161,7 +143,7 @@ static void work(void *context, Db *db, void **items, size_t count) {
         else
             MHD_resume_connection(exchange->connection);
     }
-    bell_ring(&http->resumed);
+    daemon_wake(http->daemon);
 }
 
 static LaneKind lane_of(const Exchange *exchange) {
@@ -295,7 +277,7 @@ static enum MHD_Result receive(Exchange *exchange, const char *data, size_t size
         refuse_size(exchange);
     if (!exchange->status)
         g_byte_array_append(exchange->body, (const guint8 *)data, size);
-    int64_t allowed_s = SILENCE_S + (int64_t)exchange->received / SLOWEST_BYTES_PER_S;
+    int64_t allowed_s = DAEMON_SILENCE_S + (int64_t)exchange->received / SLOWEST_BYTES_PER_S;
     bool hopeless = exchange->received - exchange->body->len > DRAINED_BYTES ||
                     clock_steady_us() - exchange->started_us > allowed_s * US_PER_S;
     return hopeless ? MHD_NO : MHD_YES;
@@ -306,7 +288,6 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   size_t *size, void **state) {
     Http *http = context;
     Exchange *exchange = *state;
-    http->fruitless_turns = 0;
     if (!exchange) {
         *state = exchange = g_new(Exchange, 1);
         *exchange = (Exchange){
@@ -354,80 +335,33 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         guard_leave(*visitor);
 }
 
-/* The library takes a connection that is in the middle of its handshake for always ready, and its own loop
- * would spin for as long as a client likes. So this one naps when turns bring no requests. Any event ends a
- * nap. */
-static void *tend_connections(void *context) {
-    enum { TURNS_TO_A_NAP = 16, NAP_MS = 2, LONGEST_WAIT_MS = 1000 };
-    Http *http = context;
-    struct pollfd events[] = {
-        {MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0},
-        {http->resumed.descriptor, POLLIN, 0}};
-    while (!http->stopped) {
-        MHD_run(http->daemon);
-        MHD_UNSIGNED_LONG_LONG wait_ms = LONGEST_WAIT_MS;
-        MHD_get_timeout(http->daemon, &wait_ms);
-        if (wait_ms == 0 && ++http->fruitless_turns < TURNS_TO_A_NAP)
-            continue;
-        http->fruitless_turns = 0;
-        if (poll(events, G_N_ELEMENTS(events), (int)CLAMP(wait_ms, NAP_MS, LONGEST_WAIT_MS)) > 0 &&
-            events[1].revents)
-            bell_wait(&http->resumed, 0);
-    }
-    /* The last replies. */
-    for (int turn = 0; turn < TURNS_TO_A_NAP; turn++)
-        MHD_run(http->daemon);
-    return NULL;
-}
-
-/* Each agent holds two. */
-static unsigned claim_connections(void) {
-    struct rlimit descriptors;
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
-    return MIN(descriptors.rlim_max - SPARE_DESCRIPTORS, MOST_CONNECTIONS);
-}
-
 Http *http_start(const HttpPlan *plan, GError **error) {
-    unsigned most_connections = claim_connections();
     Http *http = g_new(Http, 1);
-    *http = (Http){*plan, .resumed = bell_new(), .guard = guard_new(most_connections, plan->agent_gb_a_day),
-                   .lanes = lanes_new(plan->conninfo, work, http), .held = held_new(plan->conninfo, release)};
+    *http = (Http){*plan, daemon_new(&(DaemonPlan){plan->listener, plan->keys->server_identity, on_connection,
+                                                   on_request, on_end, http})};
+    if (!http->daemon) {
+        g_free(http);
+        return FAIL_NULL(error, ERROR_UNAVAILABLE,
+                         "cannot serve HTTPS with the key and certificate in the keys folder");
+    }
+    http->guard = guard_new(daemon_most_connections(), plan->agent_gb_a_day);
+    http->lanes = lanes_new(plan->conninfo, work, http);
+    http->held = held_new(plan->conninfo, release);
     g_mutex_init(&http->lock);
     keys_ref(plan->keys);
-    const char *identity = plan->keys->server_identity;
-    http->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
-        MHD_OPTION_LISTEN_SOCKET, fcntl(plan->listener, F_DUPFD_CLOEXEC, 0), MHD_OPTION_HTTPS_MEM_KEY,
-        identity, MHD_OPTION_HTTPS_MEM_CERT, identity, MHD_OPTION_HTTPS_PRIORITIES, tls_priorities,
-        MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_S, MHD_OPTION_NOTIFY_COMPLETED, on_end, NULL,
-        MHD_OPTION_END);
-    if (http->daemon) {
-        http->thread = g_thread_new("connections", tend_connections, http);
-        return http;
-    }
-    http_stop(http);
-    return FAIL_NULL(error, ERROR_UNAVAILABLE,
-                     "cannot serve HTTPS with the key and certificate in the keys folder");
+    daemon_run(http->daemon);
+    return http;
 }
 
 void http_stop(Http *http) {
     g_mutex_lock(&http->lock);
     http->stopping = true;
     g_mutex_unlock(&http->lock);
-    /* The library must not be stopped while any connection is suspended. */
     held_close(http->held);
     lanes_free(http->lanes);
-    http->stopped = true;
-    bell_ring(&http->resumed);
-    if (http->daemon) {
-        g_thread_join(http->thread);
-        MHD_stop_daemon(http->daemon);
-    }
+    daemon_free(http->daemon);
     held_free(http->held);
     guard_free(http->guard);
-    bell_clear(&http->resumed);
     keys_unref(http->plan.keys);
     g_mutex_clear(&http->lock);
     g_free(http);

@@ -20,18 +20,6 @@ static void append_counter(GString *text, const char *name, const char *help, in
     g_string_append_printf(text, "weldloop_%s %" PRId64 "\n", name, value);
 }
 
-/* Names hold no control characters, so JSON's quoting is also Prometheus's. */
-static void append_gauge(GString *text, const json_t *gauge) {
-    g_string_append_printf(text, "weldloop_%s{", json_get_text(gauge, "name"));
-    const char *label = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_object_get(gauge, "labels"), label, value) {
-        g_autofree char *quoted = json_text(value);
-        g_string_append_printf(text, "%s%s=%s", text->str[text->len - 1] == '{' ? "" : ",", label, quoted);
-    }
-    g_string_append_printf(text, "} %" PRId64 "\n", json_get_integer(gauge, "value"));
-}
-
 json_t *get_metrics(Request *request, GError **error) {
     g_autoptr(json_t) gauges = listing_gauges(request->db, error);
     if (!gauges)
@@ -49,13 +37,10 @@ json_t *get_metrics(Request *request, GError **error) {
     append_help(text, "certificate_days_left", "Until the server's certificate expires.", "gauge");
     g_string_append_printf(text, "weldloop_certificate_days_left %d\n",
                            keys_certificate_days_left(request->keys));
-    const char *before = NULL;
     for (size_t i = 0; i < json_array_size(gauges); i++) {
         const json_t *gauge = json_array_get(gauges, i);
-        if (g_strcmp0(before, json_get_text(gauge, "name")) != 0)
-            append_help(text, json_get_text(gauge, "name"), json_get_text(gauge, "help"), "gauge");
-        before = json_get_text(gauge, "name");
-        append_gauge(text, gauge);
+        append_help(text, json_get_text(gauge, "name"), json_get_text(gauge, "help"), "gauge");
+        g_string_append(text, json_get_text(gauge, "lines"));
     }
     request->raw_reply = g_string_free_to_bytes(text);
     request->raw_type = "text/plain; version=0.0.4; charset=utf-8";

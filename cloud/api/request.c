@@ -140,10 +140,10 @@ void requests_handle(Request *const *requests, size_t count) {
         finish_group(passed, passed_count);
 }
 
-void stream_clear(Stream *stream) {
+void reply_stream_clear(ReplyStream *stream) {
     if (stream->free)
         stream->free(stream->state);
-    *stream = (Stream){0};
+    *stream = (ReplyStream){0};
 }
 
 void request_clear(Request *request) {
@@ -155,7 +155,7 @@ void request_clear(Request *request) {
     g_bytes_unref(request->raw_reply);
     g_clear_pointer(&request->batch, g_array_unref);
     g_clear_error(&request->error);
-    stream_clear(&request->stream);
+    reply_stream_clear(&request->stream);
 }
 
 bool request_integer(const Request *request, const char *key, int64_t fallback, int64_t *value,

@@ -25,9 +25,9 @@ typedef struct {
     GDestroyNotify free;
     void *state;
     size_t bytes; /* that the state takes up */
-} Stream;
+} ReplyStream;
 
-void stream_clear(Stream *stream);
+void reply_stream_clear(ReplyStream *stream);
 
 typedef struct {
     const Route *route;
@@ -45,9 +45,9 @@ typedef struct {
     /* A handler may set these. */
     GBytes *raw_reply; /* sent in place of its JSON */
     const char *raw_type;
-    Stream stream;   /* follows the raw reply */
-    int64_t wait_us; /* an agent's reply is held this long, and made afresh if there is news for it */
-    GArray *batch;   /* an upload's chunks, and how many runs they began */
+    ReplyStream stream; /* follows the raw reply */
+    int64_t wait_us;    /* an agent's reply is held this long, and made afresh if there is news for it */
+    GArray *batch;      /* an upload's chunks, and how many runs they began */
     int64_t started_runs;
 
     /* The outcome: the HTTP status, with a reply or an error. */

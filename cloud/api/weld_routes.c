@@ -57,8 +57,9 @@ json_t *post_weld_corrections(Request *request, GError **error) {
     if (!json_read(request->json, error, "{so !}", "stretches", &stretches))
         return NULL;
     g_autoptr(json_t) weld = weld_get(request->db, request->id, error);
-    g_autoptr(Chunk) records = weld ? weld_records(request->db, weld, error) : NULL;
-    const Task *task = records ? task_find(json_get_text(weld, "task"), error) : NULL;
+    const Task *task = weld && weld_check_records(request->db, request->id, error)
+                           ? task_find(json_get_text(weld, "task"), error)
+                           : NULL;
     if (!task)
         return NULL;
     const json_t *summary = json_object_get(weld, "summary");

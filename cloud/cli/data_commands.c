@@ -15,7 +15,7 @@ static bool export_weld(int argc, char **argv, GError **error) {
         false,
         NULL,
         {{"ID"}, {"output", "The file to write, in place of standard output"}}};
-    return remote_download(&remote, argc, argv, error);
+    return remote_download(&remote, true, argc, argv, error);
 }
 
 static bool correct_weld(int argc, char **argv, GError **error) {

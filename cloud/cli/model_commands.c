@@ -47,7 +47,7 @@ static bool download_release(int argc, char **argv, GError **error) {
                                   false,
                                   NULL,
                                   {{"ID"}, {"output", "The file to write"}}};
-    return remote_download(&remote, argc, argv, error);
+    return remote_download(&remote, false, argc, argv, error);
 }
 
 static REMOTE_COMMAND(list_releases, "Lists releases.", "/v1/releases", false,

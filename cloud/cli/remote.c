@@ -4,6 +4,8 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 static const int64_t timeout_us = 600 * US_PER_S;
@@ -186,16 +188,36 @@ bool remote_run(const Remote *remote, int argc, char **argv, GError **error) {
     return call && call_finish(remote, call, error);
 }
 
-bool remote_download(const Remote *remote, int argc, char **argv, GError **error) {
+static bool download_into(const Remote *remote, const Call *call, FILE *file, GError **error) {
+    client_divert(call->client, file);
+    g_autoptr(GBytes) reply = call_send(remote, call, NULL, error);
+    if (fflush(file) == 0 && !ferror(file))
+        return reply != NULL;
+    g_clear_error(error);
+    return FAIL(error, ERROR_UNAVAILABLE, "cannot write the download: %s", g_strerror(errno));
+}
+
+/* Under another name first, so that half a download never passes for a whole one. */
+static bool download_as(const Remote *remote, const Call *call, const char *path, GError **error) {
+    g_autofree char *unfinished = g_strconcat(path, ".XXXXXX", NULL);
+    FILE *file = fdopen(g_mkstemp_full(unfinished, O_WRONLY | O_CLOEXEC, FILE_SHARED), "w");
+    if (!file)
+        return FAIL(error, ERROR_UNAVAILABLE, "cannot write %s: %s", path, g_strerror(errno));
+    bool done = download_into(remote, call, file, error) &&
+                ((fsync(fileno(file)) == 0 && rename(unfinished, path) == 0) ||
+                 FAIL(error, ERROR_UNAVAILABLE, "cannot write %s: %s", path, g_strerror(errno)));
+    fclose(file);
+    if (!done)
+        remove(unfinished);
+    return done;
+}
+
+bool remote_download(const Remote *remote, bool is_text, int argc, char **argv, GError **error) {
     g_autoptr(Call) call = call_prepare(remote, argc, argv, error);
     g_autofree char *output = call ? call_take_text(call, "output") : NULL;
-    g_autoptr(GBytes) reply = call ? call_send(remote, call, NULL, error) : NULL;
-    if (!reply || output)
-        return reply && file_write(output, reply, FILE_SHARED, error);
-    size_t size = 0;
-    const char *data = g_bytes_get_data(reply, &size);
-    if (isatty(STDOUT_FILENO) && !g_utf8_validate_len(data, size, NULL))
+    if (output)
+        return file_check_writable(output, error) && download_as(remote, call, output, error);
+    if (call && !is_text && isatty(STDOUT_FILENO))
         return FAIL_USAGE(error, "name a file with -o");
-    fwrite(data, 1, size, stdout);
-    return true;
+    return call && download_into(remote, call, stdout, error);
 }

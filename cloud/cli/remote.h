@@ -68,4 +68,4 @@ char *call_take_text(Call *call, const char *key);
 
 /* Sends the request, and writes the reply to the file that the argument "output" names, or to standard
  * output. */
-bool remote_download(const Remote *remote, int argc, char **argv, GError **error);
+bool remote_download(const Remote *remote, bool is_text, int argc, char **argv, GError **error);

@@ -9,7 +9,7 @@ typedef struct {
 
 static const Load shelf_room = {32, 100000};
 static const Load gate_room = {6, 20000};
-enum { MOST_REJECTIONS = 3, HELD_OUT_ONE_IN = 3 };
+enum { MOST_REJECTIONS = 3, HELD_OUT_ONE_IN = 3, MOST_NEW_OF_A_CELL = 500 };
 
 static GHashTable *loads_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -43,14 +43,26 @@ static bool is_for(const json_t *weld, const char *purpose) {
     return g_str_equal(json_get_text(weld, "purpose"), purpose);
 }
 
+/* A cell that names a new condition for every weld would otherwise open shelves without end. */
+static bool cell_has_room(json_t *new_by_cell, const json_t *weld) {
+    const char *cell = json_get_text(weld, "cell");
+    if (!cell || !is_for(weld, "new"))
+        return true;
+    int64_t count = json_get_integer(new_by_cell, cell) + 1;
+    json_object_set_new(new_by_cell, cell, json_integer(count));
+    return count <= MOST_NEW_OF_A_CELL;
+}
+
 json_t *curate_overflow(const json_t *welds) {
     g_autoptr(GHashTable) loads = loads_new();
+    g_autoptr(json_t) new_by_cell = json_object();
     json_t *ids = json_array();
     for (size_t i = 0; i < json_array_size(welds); i++) {
         const json_t *weld = json_array_get(welds, i);
         Load *shelf = shelf_of(loads, weld, json_get_text(weld, "purpose"));
         bool hopeless = is_for(weld, "new") && json_get_integer(weld, "rejections") >= MOST_REJECTIONS;
-        if (is_for(weld, "reserved") || (has_room(shelf, &shelf_room) && !hopeless))
+        if (is_for(weld, "reserved") ||
+            (has_room(shelf, &shelf_room) && !hopeless && cell_has_room(new_by_cell, weld)))
             put(shelf, weld);
         else
             json_array_append(ids, json_object_get(weld, "id"));

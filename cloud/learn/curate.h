@@ -6,8 +6,9 @@
 
 enum { LEAST_WELDS_TO_SPLIT = 6 };
 
-/* The ids of the welds to let go: the oldest of each full shelf, and new ones that the gate has turned down
- * again and again. Reserved ones stay for good. So the store is bounded, and still covers every condition. */
+/* The ids of the welds to let go: the oldest of each full shelf, the oldest new ones of a cell that has too
+ * many, and new ones that the gate has turned down again and again. Reserved ones stay for good. So the store
+ * is bounded, and still covers every condition. */
 json_t *curate_overflow(const json_t *welds);
 
 /* Marks the new welds that a round must not train on with "held_out": a third of each shelf, where their

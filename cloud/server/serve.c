@@ -15,6 +15,9 @@
 #include <unistd.h>
 
 static const int64_t tick_us = 200 * US_PER_MS;
+/* Judging the rollout of a large fleet at every tick would take much of a core. */
+enum { REST_PER_WORK = 10 };
+static const int64_t longest_rest_us = US_PER_S;
 static const int64_t database_patience_us = 120 * US_PER_S;
 
 typedef struct {
@@ -177,8 +180,10 @@ static void do_chores(Server *server) {
             if (clock_steady_us() < chores[i].due_us)
                 continue;
             g_autoptr(GError) error = NULL;
+            int64_t start_us = clock_steady_us();
             chores[i].run(server, &error);
-            chores[i].due_us = clock_steady_us() + chores[i].every_us;
+            int64_t rest_us = MIN(REST_PER_WORK * (clock_steady_us() - start_us), longest_rest_us);
+            chores[i].due_us = clock_steady_us() + MAX(chores[i].every_us, rest_us);
             fault_log_update(&chores[i].fault, error);
         }
     } while (!stop_wait(tick_us));

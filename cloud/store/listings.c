@@ -69,27 +69,26 @@ json_t *listing_item(Db *db, const Listing *listing, int64_t id, GError **error)
 }
 
 json_t *listing_gauges(Db *db, GError **error) {
+    /* Names hold no control characters, so JSON's quoting is also Prometheus's. */
     return db_rows(
         db, error,
-        "WITH a AS (SELECT *, jsonb_build_object('group', \"group\", 'cell', cell, 'role', role, 'task',"
-        "  task) AS labels"
-        "           FROM agent_list WHERE state <> 'revoked')"
-        " SELECT g.name, g.help, labels, coalesce(g.value, 0) AS value FROM a, LATERAL (VALUES"
-        "   ('agent_online', 'Whether the agent has reported in the last 10 s.',"
-        "  (state = 'online')::int::bigint),"
+        "WITH a AS MATERIALIZED (SELECT state, faults, running_release, waiting_records, dropped_records,"
+        "   format('cell=%s,role=%s,task=%s,group=%s', to_json(cell), to_json(role), to_json(task), to_json(\"group\"))"
+        "   AS labels FROM agent_list WHERE state <> 'revoked')"
+        " SELECT name, help, string_agg(format(E'weldloop_%s{%s} %s\\n', name, labels, coalesce(value, 0)), '') AS lines"
+        " FROM (SELECT g.name, g.help, labels, g.value FROM a, LATERAL (VALUES"
+        "   ('agent_online', 'Whether the agent has reported in the last 10 s.', (state = 'online')::int::bigint),"
         "   ('agent_faults', 'How many faults the agent has.', jsonb_array_length(faults)),"
         "   ('agent_running_release', 'The release that the agent says it runs.', running_release),"
         "   ('agent_waiting_records', 'Records in the spool.', waiting_records::bigint),"
         "   ('agent_dropped_records', 'Records that the agent has had to drop.', dropped_records::bigint)"
-        " ) g (name, help, value)"
-        " UNION ALL SELECT 'jobs', 'Jobs by state.', jsonb_build_object('state', state), count(*)"
-        "  FROM jobs GROUP BY state"
-        " UNION ALL SELECT 'rollouts', 'Rollouts by stage.', jsonb_build_object('stage', stage), count(*)"
-        "  FROM rollouts GROUP BY stage"
-        " UNION ALL SELECT 'pending_runs', 'Runs that wait for a trainer.', '{}', count(*) FROM runs"
-        "  WHERE pending AND closed"
-        " UNION ALL SELECT 'raw_bytes', 'The size of the raw records.', '{}', coalesce(sum(bytes),"
-        "  0)::bigint FROM partitions"
-        " ORDER BY name",
+        "  ) g (name, help, value)"
+        "  UNION ALL SELECT 'jobs', 'Jobs by state.', 'state=' || to_json(state), count(*) FROM jobs GROUP BY state"
+        "  UNION ALL SELECT 'rollouts', 'Rollouts by stage.', 'stage=' || to_json(stage), count(*)"
+        "   FROM rollouts GROUP BY stage"
+        "  UNION ALL SELECT 'pending_runs', 'Runs that wait for a trainer.', '', count(*) FROM runs"
+        "   WHERE pending AND closed"
+        "  UNION ALL SELECT 'raw_bytes', 'The size of the raw records.', '', sum(bytes)::bigint FROM partitions"
+        " ) gauges GROUP BY name, help ORDER BY name",
         "");
 }

@@ -22,5 +22,5 @@ json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError
 
 json_t *listing_item(Db *db, const Listing *listing, int64_t id, GError **error);
 
-/* Rows of name, help, labels (an object) and value, in order of name. */
+/* Rows of name, help, and lines: all its samples, in Prometheus's text format. */
 json_t *listing_gauges(Db *db, GError **error);

@@ -132,18 +132,32 @@ bool weld_save_assessment(Db *db, const json_t *weld, const json_t *assessment, 
            (json_get_text(weld, "purpose") || count_new_frames(db, id, error));
 }
 
-json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error) {
+#define IS_KEPT "purpose IS NOT NULL AND status = 'corrected' AND NOT excluded"
+
+json_t *welds_kept(Db *db, const Line *line, GError **error) {
     g_autoptr(json_t) groups = json_array();
-    for (char **group = line->learning.learn_from; borrowed && *group; group++)
+    for (char **group = line->learning.learn_from; *group; group++)
         json_array_append_new(groups, json_string(*group));
     return db_rows(
         db, error,
-        "SELECT w.id, run_id, announced_condition, condition, purpose, severity, frames, rejections,"
-        "  signature,"
-        "  labels, l.id <> $1 AS borrowed FROM welds w JOIN lines l ON l.id = w.line_id"
-        " WHERE purpose IS NOT NULL AND status = 'corrected' AND NOT excluded"
-        "   AND (l.id = $1 OR purpose = 'prior' AND l.task = $2 AND $3 ? l.group_name) ORDER BY w.id DESC",
+        "SELECT id, run_id, announced_condition, condition, purpose, severity, frames, labels,"
+        "  line_id <> $1 AS borrowed FROM welds WHERE " IS_KEPT
+        " AND (line_id = $1 OR purpose = 'prior' AND task = $2 AND $3 ? group_name) ORDER BY id DESC",
         "isj", line->id, line->task, groups);
+}
+
+json_t *welds_shelved(Db *db, const Line *line, GError **error) {
+    return db_rows(db, error,
+                   "SELECT id, cell, condition, purpose, severity, frames, rejections FROM welds"
+                   " WHERE line_id = $1 AND " IS_KEPT " ORDER BY id DESC",
+                   "i", line->id);
+}
+
+json_t *welds_akin(Db *db, const json_t *weld, GError **error) {
+    return db_rows(db, error,
+                   "SELECT announced_condition, condition, purpose, signature FROM welds"
+                   " WHERE (line_id, announced_condition) = ($1, $2) AND " IS_KEPT " ORDER BY id DESC",
+                   "is", json_get_integer(weld, "line_id"), json_get_text(weld, "announced_condition"));
 }
 
 json_t *weld_get(Db *db, int64_t id, GError **error) {
@@ -152,6 +166,19 @@ json_t *weld_get(Db *db, int64_t id, GError **error) {
                          " AS manifest FROM welds w JOIN lines l ON l.id = w.line_id WHERE w.id = $1",
                          "i", id);
     return db_require(row, error, ERROR_NOT_FOUND, "there is no weld %" PRId64, id);
+}
+
+#define NO_LONGER_KEPT "the records of weld %" PRId64 " are no longer kept"
+
+bool weld_check_records(Db *db, int64_t id, GError **error) {
+    g_autoptr(json_t) row = db_require(
+        db_row(
+            db, error,
+            "SELECT FROM welds w WHERE id = $1 AND (EXISTS (SELECT FROM weld_records WHERE weld_id = $1)"
+            " OR EXISTS (SELECT FROM chunks WHERE (day, run_id) = ((SELECT day FROM runs WHERE id = w.run_id), w.run_id)))",
+            "i", id),
+        error, ERROR_NOT_FOUND, NO_LONGER_KEPT, id);
+    return row != NULL;
 }
 
 Chunk *weld_records(Db *db, const json_t *weld, GError **error) {
@@ -166,7 +193,7 @@ Chunk *weld_records(Db *db, const json_t *weld, GError **error) {
     g_autoptr(GPtrArray) cells =
         db_cells(db, error, "SELECT body FROM weld_records WHERE weld_id = $1", "i", id);
     if (cells && cells->len == 0)
-        return FAIL_NULL(error, ERROR_NOT_FOUND, "the records of weld %" PRId64 " are no longer kept", id);
+        return FAIL_NULL(error, ERROR_NOT_FOUND, NO_LONGER_KEPT, id);
     return cells ? chunk_decode(cells->pdata[0], error) : NULL;
 }
 

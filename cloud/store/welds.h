@@ -25,14 +25,18 @@ json_t *weld_claim(Db *db, GError **error);
 bool weld_save_assessment(Db *db, const json_t *weld, const json_t *assessment, const Chunk *records,
                           GError **error) MUST_USE;
 
-/* The rows of the welds kept for learning, newest first; with `borrowed` too, the prior ones of the groups
- * that the line learns from. */
-json_t *welds_kept(Db *db, const Line *line, bool borrowed, GError **error);
+/* Three views of the welds kept for learning, newest first. For a round: the line's, and as "borrowed" the
+ * prior ones of the groups that it learns from. To see what overflows: the line's, in brief. To place a weld:
+ * the signatures of those with its announced condition. */
+json_t *welds_kept(Db *db, const Line *line, GError **error);
+json_t *welds_shelved(Db *db, const Line *line, GError **error);
+json_t *welds_akin(Db *db, const json_t *weld, GError **error);
 
 /* The row, with the line's manifest. */
 json_t *weld_get(Db *db, int64_t id, GError **error);
 
-/* Fails as not found once retention has dropped them. */
+/* Both fail as not found once retention has dropped them. */
+bool weld_check_records(Db *db, int64_t id, GError **error) MUST_USE;
 Chunk *weld_records(Db *db, const json_t *weld, GError **error);
 
 /* `ids` is a list. A NULL purpose lets them go. `job_id` is the round that used them, or 0. */

@@ -42,7 +42,7 @@ static bool join_run(Db *db, const json_t *run, GError **error) {
 
 static bool assess_one(Db *db, const json_t *weld, GError **error) {
     g_autoptr(Line) line = line_get(db, json_get_integer(weld, "line_id"), error);
-    g_autoptr(json_t) kept = line ? welds_kept(db, line, false, error) : NULL;
+    g_autoptr(json_t) kept = line ? welds_akin(db, weld, error) : NULL;
     if (!kept)
         return false;
     g_autoptr(GError) problem = NULL;
@@ -58,9 +58,8 @@ static bool assess_one(Db *db, const json_t *weld, GError **error) {
                   json_get_text(weld, "name"),
                   json_get_text(weld, "cell") ? json_get_text(weld, "cell") : "none",
                   json_get_text(assessment, "reason"));
-    g_autoptr(json_t) now_kept = weld_save_assessment(db, weld, assessment, records, error)
-                                     ? welds_kept(db, line, false, error)
-                                     : NULL;
+    g_autoptr(json_t) now_kept =
+        weld_save_assessment(db, weld, assessment, records, error) ? welds_shelved(db, line, error) : NULL;
     g_autoptr(json_t) overflow = curate_overflow(now_kept);
     return now_kept && welds_set_purpose(db, overflow, NULL, 0, error) && jobs_wake(db, line->id, error);
 }

@@ -75,7 +75,7 @@ static bool learn(Attempt *attempt, const Progress *progress, GError **error) {
         return FAIL(error, ERROR_NOT_FOUND,
                     "the group has no model to start from; publish one with weldloop release publish");
     g_autoptr(json_t) release = release_get(db, attempt->line->current_release, error);
-    attempt->welds = release ? welds_kept(db, attempt->line, true, error) : NULL;
+    attempt->welds = release ? welds_kept(db, attempt->line, error) : NULL;
     if (!attempt->welds)
         return false;
     curate_hold_out(&attempt->line->learning, attempt->welds);

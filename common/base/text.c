@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 
 #include <math.h>
+#include <stdint.h>
 
 bool text_is_name(const char *text) {
     for (const char *c = text; *c; c++)
@@ -59,10 +60,38 @@ GBytes *text_decode_base64(const char *text) {
     return g_bytes_new_take(data, size);
 }
 
+/* What %.9g writes, several times sooner. In this range the product below is exact, and so is its rounding.
+ */
+static bool append_plain_float(GString *line, float value) {
+    static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+    const double size = fabsf(value);
+    if (!(size >= 1e-4 && size < 1e9))
+        return false;
+    int decimals = 0;
+    while (size * tens[decimals] < 1e8)
+        decimals++;
+    uint32_t digits = (uint32_t)lrint(size * tens[decimals]);
+    for (; decimals > 0 && digits % 10 == 0; decimals--)
+        digits /= 10;
+    char text[24];
+    char *start = text + sizeof text;
+    for (int place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
+        if (place == decimals && place > 0)
+            *--start = '.';
+        *--start = (char)('0' + digits % 10);
+    }
+    if (value < 0)
+        *--start = '-';
+    g_string_append_len(line, start, text + sizeof text - start);
+    return true;
+}
+
 void text_append_floats(GString *line, const float *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (isnan(values[i]))
-            g_string_append_c(line, ',');
-        else
-            g_string_append_printf(line, ",%.9g", values[i]);
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_c(line, ',');
+        if (values[i] == 0)
+            g_string_append(line, signbit(values[i]) ? "-0" : "0");
+        else if (!isnan(values[i]) && !append_plain_float(line, values[i]))
+            g_string_append_printf(line, "%.9g", values[i]);
+    }
 }

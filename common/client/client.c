@@ -17,14 +17,20 @@ struct Client {
     char problem[CURL_ERROR_SIZE];
     int64_t assumed_time_us;
     ClockSample clock;
+    GByteArray *reply; /* during a request */
+    FILE *sink;
     bool distrusted; /* the last exchange failed on the server's certificate */
 };
 
 static size_t collect(char *data, size_t size, size_t count, void *context) {
-    GByteArray *reply = context;
-    if (reply->len + size * count > MOST_REPLY_BYTES)
+    Client *client = context;
+    long status = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (client->sink && status == 200)
+        return fwrite(data, 1, size * count, client->sink);
+    if (client->reply->len + size * count > MOST_REPLY_BYTES)
         return 0;
-    g_byte_array_append(reply, (const guint8 *)data, size * count);
+    g_byte_array_append(client->reply, (const guint8 *)data, size * count);
     return size * count;
 }
 
@@ -71,6 +77,7 @@ Client *client_new(const Credentials *credentials, const atomic_bool *abandon) {
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     return client;
 }
@@ -90,6 +97,10 @@ void client_wake(Client *client) {
 
 void client_assume_time(Client *client, int64_t time_us) {
     client->assumed_time_us = time_us;
+}
+
+void client_divert(Client *client, FILE *sink) {
+    client->sink = sink;
 }
 
 static CURLcode perform(Client *client) {
@@ -143,7 +154,7 @@ GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t t
     g_autofree char *url = g_strconcat(client->credentials->url, path, NULL);
     g_autoptr(GByteArray) reply = g_byte_array_new();
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
+    client->reply = reply;
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_us / US_PER_MS));
     curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
     if (body) {

@@ -18,6 +18,9 @@ void client_wake(Client *client);
 /* Judges certificates as of this time instead of the device's; 0 goes back to that. */
 void client_assume_time(Client *client, int64_t time_us);
 
+/* From now on a successful reply goes to the file as it comes, whatever its length, and is returned empty. */
+void client_divert(Client *client, FILE *sink);
+
 /* GET without a body, else POST. Returns the reply's body. A refusal becomes an error with the server's
  * reason and the matching code. */
 GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t timeout_us, GError **error);

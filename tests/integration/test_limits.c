@@ -11,6 +11,7 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { DESCRIPTORS = 400, SPARE_MEMORY_MB = 1024 };
 
@@ -332,10 +333,21 @@ static void a_status_cannot_spoil_the_fleets_lists(G_GNUC_UNUSED void **state) {
         assert_int_equal(ask(wire, &plant->credentials->token, paths[i], NULL), 200);
 }
 
+static void a_huge_file_is_refused_unread(G_GNUC_UNUSED void **state) {
+    const char *huge = scratch_file("huge.csv", "");
+    assert_int_equal(truncate(huge, INT64_C(5) << 30), 0);
+    const char *cap = MEMORY_IS_TRUE ? "--data=268435456" : "--data=unlimited";
+    assert_contains(run_program("prlimit", cap, (BIN_DIR "/weldloop"), "data", "import", huge).err,
+                    "the limit is 4294967296");
+    assert_contains(run_program("prlimit", cap, (BIN_DIR "/weldloop"), "release", "publish", huge).err,
+                    "the limit is 268435456");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_body_has_a_limit_that_is_kept_before_it_is_read, hang_up),
         cmocka_unit_test_teardown(a_small_body_cannot_unpack_to_a_large_one, hang_up),
+        cmocka_unit_test(a_huge_file_is_refused_unread),
         cmocka_unit_test_teardown(idle_and_dawdling_strangers_make_way_for_agents, hang_up),
         cmocka_unit_test_teardown(an_agent_that_hoards_connections_loses_only_its_own, hang_up),
         cmocka_unit_test_teardown(peoples_slow_queries_do_not_hold_agents_up, hang_up),

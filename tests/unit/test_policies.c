@@ -92,6 +92,19 @@ static void the_store_stays_bounded_and_keeps_rare_conditions_and_states(G_GNUC_
         assert_in_range(json_integer_value(json_array_get(dropped, i)), 103, 1000 - 32);
 }
 
+static void a_cell_that_names_a_condition_for_every_weld_fills_only_its_own_room(G_GNUC_UNUSED void **state) {
+    g_autoptr(json_t) welds = json_array();
+    for (size_t id = 600; id > 0; id--) {
+        json_t *weld = kept_weld(id, format("part %zu", id), "new", 0);
+        json_object_set_new(weld, "cell", json_string(id > 10 ? "flooding" : "quiet"));
+        json_array_append_new(welds, weld);
+    }
+    g_autoptr(json_t) dropped = curate_overflow(welds);
+    assert_int_equal(json_array_size(dropped), 90);
+    for (size_t i = 0; i < json_array_size(dropped); i++)
+        assert_in_range(json_integer_value(json_array_get(dropped, i)), 11, 100);
+}
+
 static void a_third_is_held_out_unless_welds_are_too_few(G_GNUC_UNUSED void **state) {
     g_autoptr(json_t) welds = json_array();
     for (size_t id = 47; id > 0; id--)
@@ -280,6 +293,7 @@ int main(void) {
         cmocka_unit_test(the_gate_wants_a_gain_on_the_new_and_no_loss_on_the_prior),
         cmocka_unit_test(folds_share_no_frame_and_test_every_sample_once),
         cmocka_unit_test(the_store_stays_bounded_and_keeps_rare_conditions_and_states),
+        cmocka_unit_test(a_cell_that_names_a_condition_for_every_weld_fills_only_its_own_room),
         cmocka_unit_test(a_third_is_held_out_unless_welds_are_too_few),
         cmocka_unit_test(once_a_variant_is_learned_its_welds_are_known_by_their_likeness),
         cmocka_unit_test(only_evidence_promotes_and_each_kind_of_harm_rolls_back),
