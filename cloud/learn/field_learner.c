@@ -41,8 +41,6 @@ static json_t *hottest_c(const FieldSequence *layer, size_t frames) {
 
 static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const Chunk *records,
                       G_GNUC_UNUSED const json_t *kept, GError **error) {
-    if (json_get_text(weld, "join_problem"))
-        return FAIL_NULL(error, ERROR_CONFLICT, "%s", json_get_text(weld, "join_problem"));
     size_t first = 0;
     g_autoptr(FieldConfig) config = field_manifest_config(json_object_get(weld, "manifest"), error);
     g_autoptr(FieldSequence) layer = config ? read_layer(config, records, &first, error) : NULL;

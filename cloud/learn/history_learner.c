@@ -33,8 +33,6 @@ static Tally live_tally(const HistoryConfig *config, const Track *track, const C
 
 static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const Chunk *records,
                       G_GNUC_UNUSED const json_t *kept, GError **error) {
-    if (json_get_text(weld, "join_problem"))
-        return FAIL_NULL(error, ERROR_CONFLICT, "%s", json_get_text(weld, "join_problem"));
     g_autoptr(HistoryConfig) config = history_manifest_config(json_object_get(weld, "manifest"), error);
     g_autoptr(Track) track = config ? read_track(config, records, error) : NULL;
     if (!track)

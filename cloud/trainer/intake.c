@@ -40,6 +40,15 @@ static bool join_run(Db *db, const json_t *run, GError **error) {
     return weld_save_join(db, json_get_integer(run, "id"), labels, problem ? problem->message : NULL, error);
 }
 
+static json_t *assess(const Line *line, const json_t *weld, const Chunk *records, const json_t *kept,
+                      GError **error) {
+    const Learner *learner = learner_find(line->task, error);
+    /* Only where labels are joined on can an engineer's corrections make up for a problem. */
+    if (learner && !learner->join && json_get_text(weld, "join_problem"))
+        return FAIL_NULL(error, ERROR_CONFLICT, "%s", json_get_text(weld, "join_problem"));
+    return learner ? learner->assess(line, weld, records, kept, error) : NULL;
+}
+
 static bool assess_one(Db *db, const json_t *weld, GError **error) {
     g_autoptr(Line) line = line_get(db, json_get_integer(weld, "line_id"), error);
     g_autoptr(json_t) kept = line ? welds_akin(db, weld, error) : NULL;
@@ -49,8 +58,7 @@ static bool assess_one(Db *db, const json_t *weld, GError **error) {
     g_autoptr(Chunk) records = weld_records(db, weld, &problem);
     if (error_is(problem, ERROR_UNAVAILABLE))
         return FAIL(error, ERROR_UNAVAILABLE, "%s", problem->message);
-    const Learner *learner = records ? learner_find(line->task, &problem) : NULL;
-    g_autoptr(json_t) assessment = learner ? learner->assess(line, weld, records, kept, &problem) : NULL;
+    g_autoptr(json_t) assessment = records ? assess(line, weld, records, kept, &problem) : NULL;
     if (!assessment)
         assessment = json_pack("{ss ss}", "status", "set_aside", "reason", problem->message);
     if (json_get_text(assessment, "reason"))
