@@ -1,7 +1,7 @@
 /* Lines, releases and the jobs that make them. */
 #include "cloud/api/handlers.h"
-#include "cloud/rollout/driver.h"
 #include "cloud/store/jobs.h"
+#include "cloud/store/rollout_driver.h"
 #include "common/tasks/task.h"
 
 /* The body's group, task and settings, which are a list of "section.key=value". A misspelt group must not

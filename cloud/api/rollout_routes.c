@@ -1,6 +1,6 @@
 /* Steering rollouts, rolling back, and pinning cells. */
 #include "cloud/api/handlers.h"
-#include "cloud/rollout/driver.h"
+#include "cloud/store/rollout_driver.h"
 #include "cloud/store/rollouts.h"
 
 json_t *post_rollout(Request *request, GError **error) {

@@ -1,4 +1,4 @@
-#include "cloud/rollout/driver.h"
+#include "cloud/store/rollout_driver.h"
 
 #include "cloud/store/access.h"
 #include "cloud/store/rollouts.h"
