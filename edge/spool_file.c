@@ -124,7 +124,7 @@ static bool make_room(SpoolFile *file, int64_t quota_bytes) {
 }
 
 bool spool_file_append(SpoolFile *file, const GArray *entries, int64_t quota_bytes) {
-    bool done = run(file, "BEGIN");
+    bool done = run(file, "PRAGMA synchronous = FULL; BEGIN");
     for (size_t i = 0; done && i < entries->len; i++)
         done = insert(file, &g_array_index(entries, SpoolEntry, i));
     return done && make_room(file, quota_bytes) && run(file, "COMMIT");
@@ -169,8 +169,9 @@ bool spool_file_peek(SpoolFile *file, size_t most_entries, size_t most_bytes, GA
     return done;
 }
 
+/* New records must not wait while this reaches the disk. If a power cut undoes it, the chunks are sent again. */
 bool spool_file_acknowledge(SpoolFile *file, const GArray *entries, const bool *refused) {
-    bool done = run(file, "BEGIN");
+    bool done = run(file, "PRAGMA synchronous = NORMAL; BEGIN");
     for (size_t i = 0; done && i < entries->len; i++)
         done = settle(file, &g_array_index(entries, SpoolEntry, i), refused[i]);
     return done && run(file, "COMMIT");

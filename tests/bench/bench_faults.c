@@ -199,5 +199,6 @@ int main(int argc, char **argv) {
     plant_down(NULL);
     json_print(report);
     return !can_fail || mishaps_unasked_exits(mishaps) || audit.lost || audit.duplicated || audit.altered ||
-           audit.unspooled_without_cause || audit.unverified_activations || audit.misaligned_welds;
+           audit.unspooled_without_cause || audit.unverified_activations || audit.misaligned_welds ||
+           json_get_integer(report, "dropped_by_agents_count") < audit.unspooled_on_full_disk;
 }

@@ -157,13 +157,13 @@ static void balance(const Account *account, Audit *audit) {
         entry->copies = 0;
         if (entry->spooled) {
             spooled_life = entry->life;
+        } else if (entry->life < spooled_life) {
+            const int64_t age_us = g_array_index(account->kills_us, int64_t, entry->life) - entry->sent_us;
+            audit->unspooled_at_kill++;
+            if (!entry->met_full_disk)
+                audit->longest_lost_to_a_kill_us = MAX(audit->longest_lost_to_a_kill_us, age_us);
         } else if (entry->met_full_disk) {
             audit->unspooled_on_full_disk++;
-        } else if (entry->life < spooled_life) {
-            audit->unspooled_at_kill++;
-            audit->longest_lost_to_a_kill_us =
-                MAX(audit->longest_lost_to_a_kill_us,
-                    g_array_index(account->kills_us, int64_t, entry->life) - entry->sent_us);
         } else {
             audit->unspooled_without_cause++;
         }
