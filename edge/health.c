@@ -12,6 +12,7 @@ struct Health {
     GMutex lock;
     uint64_t machine_boot;
     int64_t last_known_us;
+    int64_t started_us; /* by the steady clock */
     ClockSample best;
     int64_t sampled_us;
     GHashTable *faults; /* FaultLog by subject */
@@ -49,6 +50,7 @@ Health *health_new(int64_t last_known_us) {
     g_mutex_init(&health->lock);
     health->machine_boot = read_machine_boot();
     health->last_known_us = last_known_us;
+    health->started_us = clock_steady_us();
     health->faults = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, fault_free);
     report_clock(health, last_known_us && !is_believable(health, clock_wall_us()));
     return health;
@@ -89,11 +91,22 @@ bool health_server_minus_steady(Health *health, int64_t *offset_us) {
     return health->best.valid;
 }
 
-int64_t health_trusted_time_us(Health *health) {
+int64_t health_known_time_us(Health *health) {
+    const int64_t now_us = clock_steady_us();
     int64_t offset_us = 0;
-    if (health_server_minus_steady(health, &offset_us))
-        return clock_steady_us() + offset_us;
-    return is_believable(health, clock_wall_us()) ? clock_wall_us() : health->last_known_us;
+    if (!health_server_minus_steady(health, &offset_us))
+        return health->last_known_us;
+    return CLAMP(now_us + offset_us, health->last_known_us,
+                 health->last_known_us + 2 * (now_us - health->started_us));
+}
+
+int64_t health_trusted_time_us(Health *health) {
+    const int64_t wall_us = clock_wall_us();
+    int64_t offset_us = 0;
+    if (!is_believable(health, wall_us))
+        return health_known_time_us(health);
+    return health_server_minus_steady(health, &offset_us) ? MIN(wall_us, clock_steady_us() + offset_us)
+                                                          : wall_us;
 }
 
 void health_report(Health *health, const char *subject, const GError *error) {

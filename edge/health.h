@@ -17,8 +17,13 @@ uint64_t health_machine_boot(const Health *health);
 /* False until the server has answered. */
 bool health_server_minus_steady(Health *health, int64_t *offset_us);
 
-/* The time by which to judge certificates: the server's if known, else the device's if that is
- * believable, else the last known. */
+/* A time that has surely come, to start from after a restart. It follows the server's at no more than twice
+ * real speed: if one wrong answer could carry it years ahead, every certificate would look expired from then
+ * on. */
+int64_t health_known_time_us(Health *health);
+
+/* The time by which to judge certificates: the earlier of the device's and the server's, or if the device's
+ * is not believable, the known time. */
 int64_t health_trusted_time_us(Health *health);
 
 /* Takes the outcome of the latest attempt at `subject`, a literal; NULL is success. Logs changes. */

@@ -67,7 +67,7 @@ bool uplink_turn(void *context, Link *link, int64_t *pause_us, GError **error) {
     Uplink *uplink = context;
     if (!send_status(uplink, link, false, error))
         return false;
-    shelf_note_time(uplink->shelf, health_trusted_time_us(uplink->health));
+    shelf_note_time(uplink->shelf, health_known_time_us(uplink->health));
     int64_t waiting = spool_counts(uplink->spool).waiting_chunks;
     uplink->batch_bytes = CLAMP(uplink->batch_bytes, LEAST_BATCH_BYTES, UPLINK_MOST_BYTES);
     g_autoptr(GArray) entries = spool_peek(uplink->spool, BATCH_MOST_ENTRIES, uplink->batch_bytes, error);

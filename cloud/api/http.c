@@ -34,7 +34,6 @@ typedef struct {
     Request request;
     GByteArray *body;
     size_t received;
-    int64_t arrived_us; /* by the wall clock, for agents to measure theirs against */
     int64_t started_us; /* by the steady clock */
     int status;         /* 0 until there is a reply */
     GBytes *reply;      /* of a stream, what is left of the latest piece */
@@ -196,8 +195,8 @@ static enum MHD_Result respond(Exchange *exchange) {
                                                                           read_stream, exchange, NULL)
                                       : MHD_create_response_from_buffer(size, data, MHD_RESPMEM_PERSISTENT);
     int64_t offset_us = *exchange->http->plan.clock_offset_us;
-    g_autofree char *clock = g_strdup_printf("%" PRId64 " %" PRId64, exchange->arrived_us + offset_us,
-                                             clock_wall_us() + offset_us);
+    g_autofree char *clock = g_strdup_printf("%" PRId64 " %" PRId64, exchange->started_us + offset_us,
+                                             clock_steady_us() + offset_us);
     MHD_add_response_header(response, "Content-Type", exchange->reply_type);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
@@ -293,7 +292,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         *exchange = (Exchange){
             http, connection,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
-            .arrived_us = clock_wall_us(), .started_us = clock_steady_us()};
+            .started_us = clock_steady_us()};
         exchange->request = (Request){.keys = http->plan.keys,
                                       .url = http->plan.url,
                                       .counters = http->plan.counters,

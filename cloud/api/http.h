@@ -12,7 +12,7 @@ typedef struct {
     const char *url;
     Keys *keys;
     Counters *counters;
-    const atomic_int_fast64_t *clock_offset_us; /* to the database's, which all servers give as theirs */
+    const atomic_int_fast64_t *clock_offset_us; /* from the steady clock to the database's */
     double agent_gb_a_day;
 } HttpPlan;
 

@@ -86,7 +86,7 @@ static bool open_door(Server *server, GError **error) {
 }
 
 static bool measure_clock(Server *server, GError **error) {
-    int64_t offset_us = 0;
+    int64_t offset_us = server->clock_offset_us;
     if (!db_clock_offset(server->db, &offset_us, error))
         return false;
     server->clock_offset_us = offset_us;

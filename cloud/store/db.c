@@ -386,17 +386,18 @@ bool db_await(Db *db, int64_t timeout_us, GError **error) {
 }
 
 bool db_clock_offset(Db *db, int64_t *offset_us, GError **error) {
+    const int64_t believed_us = *offset_us;
     int64_t quickest_us = INT64_MAX;
     for (int sample = 0; sample < CLOCK_SAMPLES; sample++) {
-        int64_t before_us = clock_wall_us();
+        int64_t before_us = clock_steady_us();
         g_autoptr(json_t) row =
             db_row(db, error, "SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint AS us", "");
-        int64_t taken_us = clock_wall_us() - before_us;
+        int64_t taken_us = clock_steady_us() - before_us;
         if (!row)
             return false;
         int64_t ahead_us = json_get_integer(row, "us") - before_us - taken_us / 2;
         if (taken_us < quickest_us)
-            *offset_us = llabs(ahead_us) > taken_us / 2 ? ahead_us : 0;
+            *offset_us = llabs(ahead_us - believed_us) > taken_us / 2 ? ahead_us : believed_us;
         quickest_us = MIN(quickest_us, taken_us);
     }
     return true;

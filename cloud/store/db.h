@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, transaction_end)
 /* Keeps trying until the database answers, a stop is requested, or the time is up. */
 bool db_await(Db *db, int64_t timeout_us, GError **error) MUST_USE;
 
-/* The database's clock minus this machine's; 0 where the two cannot be told apart. */
+/* The database's clock minus our steady one. The value given stays, unless the measurement contradicts it. */
 bool db_clock_offset(Db *db, int64_t *offset_us, GError **error) MUST_USE;
 
 /* Applies the migrations that are missing. Refuses, untouched, a database from a later release. */

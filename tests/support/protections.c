@@ -37,6 +37,8 @@ const Protection protections[] = {
     {5, "dropping repeats", RECEIPTS, "migrations/0001_initial.sql", "sequence < run.end_sequence", "false"},
     {6, "judging certificates by the server's time", WRONG_YEAR, "edge/link.c",
      "health_trusted_time_us(link->plan.health)", "0"},
+    {6, "doubting a server's wrong year", "health", "a_server_in_the_wrong_year_*", "edge/health.c",
+     "2 * (now_us - health->started_us)", "INT64_MAX / 2"},
     {6, "naming a wrong clock", WRONG_YEAR, "edge/health.c", "if (wrong)", "if (wrong && false)"},
     {6, "verifying under an assumed time", WRONG_YEAR, "common/client/client.c",
      "verified || X509_STORE_CTX_get_error(chain) != X509_V_ERR_CERT_NOT_YET_VALID", "verified"},
