@@ -30,11 +30,6 @@ static void note_unlock(GMutex *mutex) {
     __tsan_mutex_post_unlock(mutex, 0);
 }
 
-static void note_lock(GMutex *mutex) {
-    __tsan_mutex_pre_lock(mutex, 0);
-    __tsan_mutex_post_lock(mutex, 0, 0);
-}
-
 WRAP(void, g_mutex_unlock, GMutex *mutex) {
     note_unlock(mutex);
     __real_g_mutex_unlock(mutex);
@@ -43,14 +38,8 @@ WRAP(void, g_mutex_unlock, GMutex *mutex) {
 WRAP(void, g_cond_wait, GCond *condition, GMutex *mutex) {
     note_unlock(mutex);
     __real_g_cond_wait(condition, mutex);
-    note_lock(mutex);
-}
-
-WRAP(gboolean, g_cond_wait_until, GCond *condition, GMutex *mutex, gint64 deadline_us) {
-    note_unlock(mutex);
-    gboolean signalled = __real_g_cond_wait_until(condition, mutex, deadline_us);
-    note_lock(mutex);
-    return signalled;
+    __tsan_mutex_pre_lock(mutex, 0);
+    __tsan_mutex_post_lock(mutex, 0, 0);
 }
 
 /* What is handed over orders only its giver and its taker, so that other races stay visible. */
@@ -59,9 +48,11 @@ WRAP(void, g_async_queue_push, GAsyncQueue *queue, void *item) {
     __real_g_async_queue_push(queue, item);
 }
 
-WRAP(void, g_async_queue_push_front, GAsyncQueue *queue, void *item) {
-    __tsan_release(item);
-    __real_g_async_queue_push_front(queue, item);
+WRAP(void *, g_async_queue_try_pop, GAsyncQueue *queue) {
+    void *item = __real_g_async_queue_try_pop(queue);
+    if (item)
+        __tsan_acquire(item);
+    return item;
 }
 
 WRAP(void *, g_async_queue_pop, GAsyncQueue *queue) {

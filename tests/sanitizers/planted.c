@@ -37,6 +37,7 @@ int main(int argc, char **argv) {
     if (argc == 2 && fork() == 0) {
         close(STDERR_FILENO);
         commit(argv[1]);
+        return 0;
     }
     wait(NULL);
     return 0;

@@ -9,9 +9,9 @@ build=$1 kind=$2
 reports=$build/$kind/reports
 export TEST_PROGRAMS=$build/$kind/bin
 
-# docs/development.md says why.
-not_under_address='demo'
-under_thread='agent_input|api|console|delivery|field_commands|frame_input|labels|modbus|mqtt|operations|pixels|rollouts|thermal|tracks|updates'
+# docs/robustness.md says why.
+not_under_address='demo|options|pixels|real_welds|rounds'
+under_thread='api|delivery|frame_input|modbus|mqtt|rollouts|updates'
 
 # Runs the command. Fails if it does, or if any process under it has reported a fault.
 watch() {

@@ -98,7 +98,7 @@ static json_t *keep(json_t *json) {
 }
 
 json_t *weldloop_json(const char *const *arguments) {
-    return keep(last_line_json(check_success(run_arguments(arguments), __FILE__, __LINE__)));
+    return last_line_json(check_success(run_arguments(arguments), __FILE__, __LINE__));
 }
 
 json_t *api_get(const char *path) {

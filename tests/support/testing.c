@@ -114,5 +114,8 @@ json_t *last_line_json(const char *text) {
     const char *line = strrchr(trimmed, '\n') ? strrchr(trimmed, '\n') : trimmed;
     json_t *json = NULL;
     assert_succeeds(json = json_parse(line, strlen(line), &error));
+    static json_t *kept; /* so that a test need not free it */
+    kept = kept ? kept : json_array();
+    json_array_append(kept, json);
     return json;
 }

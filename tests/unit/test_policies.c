@@ -270,21 +270,23 @@ static void every_open_stage_can_roll_back_and_waves_grow(G_GNUC_UNUSED void **s
     }
 }
 
-static json_t *objections_to_errors(double new_error, double prior_error) {
+static const char *objections_to_errors(double new_error, double prior_error) {
     const Figures before = {.frames = 500, .error_name = "the error", .error = 0.1};
     Trial trials[] = {{"camera", true, before, before}, {"simulated", false, before, before}};
     trials[0].candidate.error = new_error;
     trials[1].candidate.error = prior_error;
-    return gate_objections(trials, G_N_ELEMENTS(trials));
+    g_autoptr(json_t) objections = gate_objections(trials, G_N_ELEMENTS(trials));
+    g_autofree char *text = json_text(objections);
+    return format("%s", text);
 }
 
 static void the_gate_judges_a_forecast_of_numbers_by_its_error(G_GNUC_UNUSED void **state) {
-    assert_int_equal(json_array_size(objections_to_errors(0.05, 0.105)), 0);
-    assert_contains(json_text(objections_to_errors(0.099, 0.1)),
+    assert_string_equal(objections_to_errors(0.05, 0.105), "[]");
+    assert_contains(objections_to_errors(0.099, 0.1),
                     "no better on the new welds: the error 9.9% against 10.0%");
-    assert_contains(json_text(objections_to_errors(0.05, 0.115)),
+    assert_contains(objections_to_errors(0.05, 0.115),
                     "the error on the prior condition simulated went from 10.0% to 11.5%");
-    assert_contains(json_text(objections_to_errors(NAN, 0.1)), "the error on the new condition");
+    assert_contains(objections_to_errors(NAN, 0.1), "the error on the new condition");
 }
 
 int main(void) {
