@@ -1,5 +1,5 @@
 /* Whether anything slows down as history piles up: the same round, the same intake and the same lists, over
- * 1, 10 and 100 million stored records, or up to MILLIONS. The largest takes 12 GB of disk while it runs. */
+ * 1, 10 and 100 million stored records, or up to MILLIONS. The largest takes 9 GB of disk while it runs. */
 #include "common/base/clock.h"
 #include "tests/support/past.h"
 #include "tests/support/usage.h"
@@ -98,6 +98,8 @@ int main(int argc, char **argv) {
         await_log(plant->trainer, "working");
         json_object_set_new(size, "round", time_round());
         json_object_set_new(size, "intake_ms_a_weld", json_real(time_intake_ms()));
+        json_print(size);
+        fflush(stdout);
         json_array_append_new(sizes, size);
     }
     json_print(json_pack("{sO}", "sizes", sizes));

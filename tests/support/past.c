@@ -5,7 +5,8 @@
 #include "tests/support/peer.h"
 
 Cell *past_begin(void) {
-    weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct");
+    /* The copied agents will never load anything, and must not be held against a release. */
+    weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct", "rollout.deadline_s=1000000");
     weldloop("data", "import", easy_publish(NULL));
     Cell *cell = started_cell("cell-0", NULL);
     easy_play(cell, 1, 1);
