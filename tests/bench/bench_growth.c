@@ -1,6 +1,5 @@
 /* Whether anything slows down as history piles up: the same round, the same intake and the same lists, over
  * 1, 10 and 100 million stored records, or up to MILLIONS. The largest takes 9 GB of disk while it runs. */
-#include "common/base/clock.h"
 #include "tests/support/past.h"
 #include "tests/support/usage.h"
 
@@ -49,15 +48,15 @@ static double cpu_s(void) {
 }
 
 /* Joining labels to a weld and assessing it, as if the newest had just arrived. */
-static double time_intake_ms(void) {
-    int64_t start_us = clock_steady_us();
+static double intake_cpu_ms(void) {
+    double before_s = cpu_s();
     sql(format(
         "WITH newest AS (SELECT id, run_id FROM welds WHERE name LIKE 'h%%' ORDER BY id DESC LIMIT %d),"
         " w AS (UPDATE welds SET frames = 0 WHERE id IN (SELECT id FROM newest))"
         " UPDATE runs SET pending = true WHERE id IN (SELECT run_id FROM newest) RETURNING pg_notify('weldloop_work', '')",
         RETAKEN_WELDS));
     await_sql("NOT EXISTS (SELECT FROM runs WHERE pending) AND NOT EXISTS (SELECT FROM welds WHERE pending)");
-    return (double)(clock_steady_us() - start_us) / US_PER_MS / RETAKEN_WELDS;
+    return 1000 * (cpu_s() - before_s) / RETAKEN_WELDS;
 }
 
 /* By a trainer that has just started. Rolling its release back leaves the same round to be run again. */
@@ -97,7 +96,7 @@ int main(int argc, char **argv) {
         assert_succeeds(process_start(plant->trainer, &error));
         await_log(plant->trainer, "working");
         json_object_set_new(size, "round", time_round());
-        json_object_set_new(size, "intake_ms_a_weld", json_real(time_intake_ms()));
+        json_object_set_new(size, "intake_cpu_ms", json_real(intake_cpu_ms()));
         json_print(size);
         fflush(stdout);
         json_array_append_new(sizes, size);

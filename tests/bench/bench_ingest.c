@@ -1,5 +1,6 @@
 /* How fast records reach the disk. `backlog` races psql's binary COPY; `cells [COUNT [SECONDS]]` holds a
- * fleet. With no argument it does both, and tries ever larger fleets. */
+ * fleet; `intake` times a trainer on its welds. With no argument it does all, and tries ever larger fleets.
+ */
 #include "cloud/store/cluster.h"
 #include "common/base/clock.h"
 #include "common/base/files.h"
@@ -338,12 +339,39 @@ static void hold_fleets(json_t *figures, const size_t *sizes, int64_t seconds) {
     json_object_update_new(figures, json_pack("{sI so}", "cells_held", most, "fleets", fleets));
 }
 
+/* The processor time, the trainer's and PostgreSQL's, to label and assess one weld. */
+static double intake_cpu_ms(void) {
+    enum { CELLS = 100 };
+    assert_succeeds(process_start(plant->trainer, &error));
+    await_log(plant->trainer, "working");
+    kill(plant->trainer->pid, SIGSTOP);
+    g_autoptr(GArray) mimics = crowd_enrol(CELLS);
+    for (size_t i = 0; i < mimics->len; i++) {
+        Backlog weld = {g_array_index(mimics, Mimic, i),
+                        g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
+        g_ptr_array_add(
+            weld.batches,
+            mimic_next_batch(&weld.mimic, (size_t)MIMIC_WELD_S * MIMIC_CHUNKS_A_SECOND, SIZE_MAX));
+        upload(&weld);
+        g_ptr_array_unref(weld.batches);
+    }
+    double before_s = usage_cpu_s(plant->trainer->pid) + usage_database_cpu_s();
+    kill(plant->trainer->pid, SIGCONT);
+    await_sql(format("(SELECT count(*) FROM welds WHERE status = 'corrected') = %d", CELLS));
+    double used_s = usage_cpu_s(plant->trainer->pid) + usage_database_cpu_s() - before_s;
+    process_stop(plant->trainer, SIGTERM);
+    return 1000 * used_s / CELLS;
+}
+
 int main(int argc, char **argv) {
     const char *part = argc > 1 ? argv[1] : NULL;
     plant_prepared(NULL);
     assert_succeeds(plant_start_server(plant, &error));
     publish(good_model(), NULL);
+    weldloop("group", "set", "learning.start=on-request");
     g_autoptr(json_t) figures = json_object();
+    if (!part || g_str_equal(part, "intake"))
+        json_object_set_new(figures, "intake_cpu_ms", json_real(intake_cpu_ms()));
     if (!part || g_str_equal(part, "backlog"))
         race_copy(figures);
     if (!part || g_str_equal(part, "cells"))
