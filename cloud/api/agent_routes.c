@@ -46,9 +46,10 @@ json_t *post_status(Request *request, GError **error) {
 }
 
 bool store_statuses(Request *const *requests, size_t count, GError **error) {
+    g_autofree Report *reports = g_new(Report, count);
     for (size_t i = 0; i < count; i++)
-        agent_queue_report(requests[i]->db, requests[i]->caller.agent_id, requests[i]->json);
-    return agents_finish_reports(requests[0]->db, error);
+        reports[i] = (Report){requests[i]->caller.agent_id, requests[i]->json};
+    return agents_report(requests[0]->db, reports, count, error);
 }
 
 json_t *post_batch(Request *request, GError **error) {

@@ -4,7 +4,7 @@
 #include "common/base/threads.h"
 
 /* A busy lane waits this long for a group to grow, since a query or a commit costs the same for many. */
-static const int64_t gathering_us = 5 * US_PER_MS;
+static const int64_t gathering_us = 15 * US_PER_MS;
 
 static const struct {
     const char *name;

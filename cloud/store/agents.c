@@ -2,13 +2,24 @@
 
 #include "cloud/store/query.h"
 
-void agent_queue_report(Db *db, int64_t id, const json_t *status) {
-    db_queue(db, "SELECT report($1, $2, $3)", "iji", id, status, json_get_integer(status, "boot"));
-}
-
-bool agents_finish_reports(Db *db, GError **error) {
+static bool send_reports(Db *db, const Report *reports, size_t count, GError **error) {
+    for (size_t i = 0; i < count; i++)
+        db_queue(db, "SELECT report($1, $2, $3)", "iji", reports[i].agent_id, reports[i].status,
+                 json_get_integer(reports[i].status, "boot"));
     g_autoptr(json_t) rows = db_collect(db, error);
     return rows != NULL;
+}
+
+/* One commit for all is far cheaper. But it holds some agents' rows while it waits for others', as an
+ * assignment does, so it gives way well before PostgreSQL would call that a deadlock. */
+static bool report_together(Db *db, const Report *reports, size_t count) {
+    g_autoptr(Transaction) transaction = transaction_begin(db, NULL);
+    return transaction && db_run_script(db, NULL, "SET LOCAL lock_timeout = '20ms'") &&
+           send_reports(db, reports, count, NULL) && transaction_commit(transaction, NULL);
+}
+
+bool agents_report(Db *db, const Report *reports, size_t count, GError **error) {
+    return (count > 1 && report_together(db, reports, count)) || send_reports(db, reports, count, error);
 }
 
 bool agent_assignment(Db *db, int64_t id, Assignment *assignment, GError **error) {

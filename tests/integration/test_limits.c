@@ -158,10 +158,11 @@ static void an_agent_that_hoards_connections_loses_only_its_own(G_GNUC_UNUSED vo
     expect_served(dial(true), new_predictor());
 }
 
-static Db *lock_table(const char *table) {
+/* Until the connection is freed. */
+static Db *lock(const char *statement) {
     g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
     Db *db = db_new(conninfo, NULL);
-    assert_succeeds(db_run_script(db, &error, format("BEGIN; LOCK TABLE %s", table)));
+    assert_succeeds(db_run_script(db, &error, format("BEGIN; %s", statement)));
     return db;
 }
 
@@ -171,13 +172,13 @@ static void await_blocked(int queries) {
 
 static void peoples_slow_queries_do_not_hold_agents_up(G_GNUC_UNUSED void **state) {
     enum { READERS = 20 };
-    Db *lock = lock_table("audit");
+    Db *table = lock("LOCK TABLE audit");
     for (size_t i = 0; i < READERS; i++)
         assert_true(wire_send(dial(true), "/v1/audit", &plant->credentials->token, NULL));
     await_blocked(4);
     expect_served(dial(true), new_predictor());
     assert_int_equal(upload(dial(true), new_predictor(), 100), 200);
-    db_free(lock);
+    db_free(table);
     for (size_t i = 0; i < READERS; i++)
         assert_int_equal(wire_await(wires->pdata[i]), 200);
 }
@@ -227,19 +228,39 @@ static void a_batch_that_the_database_refuses_fails_alone(G_GNUC_UNUSED void **s
         senders[i] = new_predictor();
     sql(format("ALTER TABLE runs ADD CHECK (agent_id <> %" PRId64 ")", senders[BAD]->id));
     /* The first two keep the lane's threads waiting, so that the rest become one group. */
-    Db *lock = lock_table("stored");
+    Db *table = lock("LOCK TABLE stored");
     for (size_t i = 0; i < SENDERS; i++) {
         g_autoptr(GBytes) batch = mimic_next_batch(senders[i], 1, SIZE_MAX);
         assert_true(wire_send(dial(true), "/v1/batches", &senders[i]->credentials.token, batch));
         await_blocked(MIN((int)i + 1, 2));
     }
-    db_free(lock);
+    db_free(table);
     for (size_t i = 0; i < SENDERS; i++) {
         assert_int_equal(wire_await(wires->pdata[i]), i == BAD ? 409 : 200);
         assert_int_equal(
             sql_number(format("SELECT count(*) FROM records WHERE agent_id = %" PRId64, senders[i]->id)),
             i == BAD ? 0 : MIMIC_CHUNK_RECORDS);
     }
+}
+
+static void statuses_give_way_to_whoever_holds_an_agents_row(G_GNUC_UNUSED void **state) {
+    enum { SENDERS = 6 };
+    g_autoptr(GArray) senders = crowd_enrol(SENDERS / 2);
+    Mimic *first = &g_array_index(senders, Mimic, 0);
+    Db *table = lock("LOCK TABLE agents IN SHARE MODE");
+    Db *row = lock(format("SELECT FROM agents WHERE id = %" PRId64 " FOR SHARE", first[SENDERS - 1].id));
+    /* The first keeps the lane waiting, so that the rest become one group. */
+    for (size_t i = 0; i < SENDERS; i++) {
+        g_autoptr(GBytes) status = mimic_status(&first[i]);
+        assert_true(wire_send(dial(true), "/v1/status", &first[i].credentials.token, status));
+        await_blocked(1);
+    }
+    db_free(table);
+    await_sql(format("(SELECT count(seen_at) FROM agents WHERE id BETWEEN %" PRId64 " AND %" PRId64 ") = %d",
+                     first->id, first[SENDERS - 1].id, SENDERS - 1));
+    db_free(row);
+    for (size_t i = 0; i < SENDERS; i++)
+        assert_int_equal(wire_await(wires->pdata[i]), 200);
 }
 
 /* As when receipts are lost, and each new try takes whatever the spool holds by then. */
@@ -355,6 +376,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_flood_of_records_ends_at_the_days_allowance, hang_up),
         cmocka_unit_test_teardown(large_bodies_that_never_come_hold_bounded_memory, hang_up),
         cmocka_unit_test_teardown(a_batch_that_the_database_refuses_fails_alone, hang_up),
+        cmocka_unit_test_teardown(statuses_give_way_to_whoever_holds_an_agents_row, hang_up),
         cmocka_unit_test_teardown(batches_that_overlap_in_any_way_store_each_record_once, hang_up),
         cmocka_unit_test_teardown(a_wrong_schema_or_an_endless_weld_is_set_aside_and_others_do_not_wait,
                                   hang_up),
