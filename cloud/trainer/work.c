@@ -7,6 +7,8 @@
 #include "common/base/clock.h"
 #include "common/base/stop.h"
 
+#include <malloc.h>
+
 typedef struct Worker {
     const char *subject;
     const Site *site;
@@ -23,7 +25,10 @@ static bool run_jobs(const Worker *worker, Db *db, GError **error) {
         g_autoptr(json_t) job = job_claim(db, worker->lease_s, error);
         if (!json_is_object(job))
             return job != NULL;
-        if (!job_run(db, worker->site, job, worker->lease_s, error))
+        bool stored = job_run(db, worker->site, job, worker->lease_s, error);
+        /* Else the trainer would hold on to what its largest round took. */
+        malloc_trim(0);
+        if (!stored)
             return false;
     }
     return true;
