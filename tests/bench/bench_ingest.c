@@ -377,7 +377,7 @@ int main(int argc, char **argv) {
     if (!part || g_str_equal(part, "cells"))
         hold_fleets(figures,
                     argc > 2 ? (size_t[]){g_ascii_strtoull(argv[2], NULL, 10), 0}
-                             : (size_t[]){1000, 1500, 2000, 0},
+                             : (size_t[]){500, 1000, 1500, 2000, 0},
                     argc > 3 ? g_ascii_strtoll(argv[3], NULL, 10) : USUAL_SECONDS);
     json_print(figures);
     return plant_down(NULL);
