@@ -154,7 +154,7 @@ void await_running(const Cell *cell, int64_t release) {
 
 const char *log_text(const Process *process) {
     g_autofree char *text = NULL;
-    return g_file_get_contents(process->log_path, &text, NULL, NULL) ? g_intern_string(text) : "";
+    return g_file_get_contents(process->log_path, &text, NULL, NULL) ? format("%s", text) : "";
 }
 
 void await_log(const Process *process, const char *words) {

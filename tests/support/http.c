@@ -15,7 +15,7 @@ Reply http_request(const char *method, const char *path, const char *token, cons
         format("%s%s", plant->credentials->url, path));
     g_autofree char *text = NULL;
     g_file_get_contents(scratch("reply"), &text, NULL, NULL);
-    return (Reply){(int)g_ascii_strtoll(out, NULL, 10), g_intern_string(text)};
+    return (Reply){(int)g_ascii_strtoll(out, NULL, 10), format("%s", text)};
 }
 
 const char *token_of(const CellAgent *agent) {

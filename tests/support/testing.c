@@ -1,6 +1,7 @@
 #include "tests/support/testing.h"
 
 #include "common/base/files.h"
+#include "common/base/threads.h"
 
 #include <math.h>
 #include <sys/wait.h>
@@ -39,12 +40,21 @@ void check_all_near(const float *found, const float *expected, size_t count, dou
         }
 }
 
+/* Equal texts are kept once. GLib's own table for that leaks as it grows. */
+static const char *kept_text(const char *text) {
+    static GMutex lock;
+    static GStringChunk *texts;
+    LOCKED(&lock);
+    texts = texts ? texts : g_string_chunk_new(4096);
+    return g_string_chunk_insert_const(texts, text);
+}
+
 const char *format(const char *pattern, ...) {
     va_list arguments;
     va_start(arguments, pattern);
     g_autofree char *text = g_strdup_vprintf(pattern, arguments);
     va_end(arguments);
-    return g_intern_string(text);
+    return kept_text(text);
 }
 
 /* TEST_FILTER='*clock*' runs only the tests whose names match. */
@@ -97,8 +107,8 @@ Output run_arguments(const char *const *arguments) {
     int status = 0;
     assert_succeeds(
         g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &out, &err, &status, &error));
-    return (Output){WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), g_intern_string(out),
-                    g_intern_string(err)};
+    return (Output){WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), kept_text(out),
+                    kept_text(err)};
 }
 
 const char *check_success(Output output, const char *file, int line) {

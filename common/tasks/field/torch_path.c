@@ -38,7 +38,7 @@ static bool extend_pass(TorchPass *pass, const TorchPoint *move, Bead bead) {
 
 static TorchPass *find_passes(const TorchPoint *points, size_t count, Bead bead, size_t *pass_count) {
     GArray *passes = g_array_new(false, false, sizeof(TorchPass));
-    for (const TorchPoint *move = points; move + 1 < points + count; move++) {
+    for (const TorchPoint *move = points; count > 1 && move + 1 < points + count; move++) {
         if (move->power_w == 0 || move[1].time_s == move->time_s)
             continue;
         if (passes->len && extend_pass(&g_array_index(passes, TorchPass, passes->len - 1), move, bead))
