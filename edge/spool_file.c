@@ -169,7 +169,8 @@ bool spool_file_peek(SpoolFile *file, size_t most_entries, size_t most_bytes, GA
     return done;
 }
 
-/* New records must not wait while this reaches the disk. If a power cut undoes it, the chunks are sent again. */
+/* New records must not wait while this reaches the disk. If a power cut undoes it, the chunks are sent again.
+ */
 bool spool_file_acknowledge(SpoolFile *file, const GArray *entries, const bool *refused) {
     bool done = run(file, "PRAGMA synchronous = NORMAL; BEGIN");
     for (size_t i = 0; done && i < entries->len; i++)

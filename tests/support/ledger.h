@@ -39,7 +39,7 @@ typedef struct {
     int64_t unspooled_on_full_disk; /* with no kill to blame, so the agent must have counted them */
     int64_t unspooled_without_cause;
     int64_t longest_lost_to_a_kill_us; /* where the disk had room */
-    int64_t activations;            /* changes of the model that gives an agent's verdicts */
+    int64_t activations;               /* changes of the model that gives an agent's verdicts */
     int64_t unverified_activations; /* models that drove or shadowed an agent, and were never truly signed */
     int64_t corrected_welds;
     int64_t misaligned_welds; /* of those, with labels more than 50 ms from their frames */

@@ -6,7 +6,8 @@
 
 Cell *past_begin(void) {
     /* The copied agents will never load anything, and must not be held against a release. */
-    weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct", "rollout.deadline_s=1000000");
+    weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct",
+             "rollout.deadline_s=1000000");
     weldloop("data", "import", easy_publish(NULL));
     Cell *cell = started_cell("cell-0", NULL);
     easy_play(cell, 1, 1);
