@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-enum { BATCHES_AHEAD = 2 };
+/* Ordered several at a time, since waking the feeder costs a small model much of a step. */
+enum { BATCHES_AN_ORDER = 4 };
 
 static const double warm_up_share = 0.05;
 static const double most_gradient_norm = 1;
@@ -60,7 +61,7 @@ static void prepare(void *item, void *context) {
 
 static bool take_steps(const Fit *fit, TorchSession *session, const Feeder *feeder, GError **error) {
     for (size_t step = 0, ordered = 0; step < fit->steps; step++) {
-        for (; ordered < MIN(step + BATCHES_AHEAD + 1, fit->steps); ordered++)
+        for (; ordered < MIN((step / BATCHES_AN_ORDER + 2) * BATCHES_AN_ORDER, fit->steps); ordered++)
             g_thread_pool_push(feeder->thread, g_new0(Prepared, 1), NULL);
         g_autoptr(Prepared) prepared = g_async_queue_pop(feeder->ready);
         if (!prepared->batch)

@@ -21,7 +21,11 @@ typedef int32_t Bits __attribute__((vector_size(LANES * sizeof(float))));
 typedef uint32_t Unsigned __attribute__((vector_size(LANES * sizeof(float))));
 
 #define INLINE static inline __attribute__((always_inline))
+#if defined(__clang__)
+#define UNROLLED _Pragma("clang loop unroll(full)") /* given a count, it unrolls before the bound is known */
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 typedef Vector Unaligned __attribute__((aligned(sizeof(float))));
 

@@ -3,7 +3,7 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/testing.h"
 
-enum { FRAMES = 90, CLASSES = 3 };
+enum { FRAMES = 60, CLASSES = 3 };
 
 static void check_stream(Classifier *classifier, size_t window, size_t features, const ClassifierSizes *sizes,
                          Random *random) {

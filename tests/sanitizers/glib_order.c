@@ -9,7 +9,7 @@
     result __wrap_##name(__VA_ARGS__);                                                                       \
     result __wrap_##name(__VA_ARGS__)
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's names */
 
 /* Told as locks, they are also checked for a wrong order. */
 WRAP(void, g_mutex_lock, GMutex *mutex) {
@@ -104,4 +104,4 @@ WRAP(void, g_atomic_rc_box_release_full, void *box, GDestroyNotify clear) {
     __real_g_atomic_rc_box_release_full(box, acquire_and_clear);
 }
 
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
