@@ -11,6 +11,7 @@
 #include "common/client/credentials.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <unistd.h>
 
@@ -162,6 +163,12 @@ static bool renew_certificate(Server *server, GError **error) {
     return keys_prepare(server->site->keys_folder, (const char *[]){NULL}, error);
 }
 
+/* Else each thread's heap stays as large as its busiest moment made it. */
+static bool return_memory(G_GNUC_UNUSED Server *server, G_GNUC_UNUSED GError **error) {
+    malloc_trim(0);
+    return true;
+}
+
 static void do_chores(Server *server) {
     struct {
         bool (*run)(Server *server, GError **error);
@@ -173,6 +180,7 @@ static void do_chores(Server *server) {
         {follow_keys, US_PER_S, {"keys"}},
         {measure_clock, 5 * US_PER_S, {"clock"}},
         {keep_retention, 60 * US_PER_S, {"retention"}},
+        {return_memory, 10 * US_PER_S, {"memory"}},
         {renew_certificate, 86400 * US_PER_S, {"certificate"}},
     };
     do {
