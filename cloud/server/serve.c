@@ -176,12 +176,9 @@ static void do_chores(Server *server) {
         FaultLog fault;
         int64_t due_us;
     } chores[] = {
-        {advance_rollouts, 0, {"rollouts"}},
-        {follow_keys, US_PER_S, {"keys"}},
-        {measure_clock, 5 * US_PER_S, {"clock"}},
-        {keep_retention, 60 * US_PER_S, {"retention"}},
-        {return_memory, 10 * US_PER_S, {"memory"}},
-        {renew_certificate, 86400 * US_PER_S, {"certificate"}},
+        {advance_rollouts, 0, {"rollouts"}},        {follow_keys, US_PER_S, {"keys"}},
+        {measure_clock, 5 * US_PER_S, {"clock"}},   {keep_retention, 60 * US_PER_S, {"retention"}},
+        {return_memory, 10 * US_PER_S, {"memory"}}, {renew_certificate, 86400 * US_PER_S, {"certificate"}},
     };
     do {
         for (size_t i = 0; i < G_N_ELEMENTS(chores); i++) {

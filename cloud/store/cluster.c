@@ -102,6 +102,8 @@ static bool launch(Cluster *cluster, GError **error) {
                                "-c",
                                "log_checkpoints=off",
                                "-c",
+                               "wal_init_zero=off", /* filling a new log file holds up every commit */
+                               "-c",
                                "log_min_error_statement=panic",
                                NULL};
     return spawn(cluster, arguments, error);
