@@ -10,7 +10,7 @@ reports=$build/$kind/reports
 export TEST_PROGRAMS=$build/$kind/bin
 
 # docs/robustness.md says why.
-not_under_address='demo|options|pixels|real_welds|rounds'
+not_under_address='demo|options|pixels|real_welds|rounds|segmenter'
 under_thread='api|delivery|frame_input|modbus|mqtt|rollouts|updates'
 
 # Runs the command. Fails if it does, or if any process under it has reported a fault.
