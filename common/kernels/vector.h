@@ -22,7 +22,8 @@ typedef uint32_t Unsigned __attribute__((vector_size(LANES * sizeof(float))));
 
 #define INLINE static inline __attribute__((always_inline))
 #if defined(__clang__)
-#define UNROLLED _Pragma("clang loop unroll(full)") /* given a count, it unrolls before the bound is known */
+/* Given a count, Clang unrolls before the bound is known. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
