@@ -13,6 +13,7 @@
 
 enum { KEEPALIVE_S = 5, TURN_MS = 20, MOST_INPUT_BYTES = 1 << 20, REFUSED_SUBSCRIPTION = 0x80 };
 static const int64_t retry_us = 500 * US_PER_MS;
+static const int64_t connect_patience_us = 2 * US_PER_S;
 static const int64_t greeting_timeout_us = 10 * US_PER_S;
 
 struct Mqtt {
@@ -276,10 +277,14 @@ Mqtt *mqtt_start(const MqttOptions *options, Panel *panel, Health *health, GErro
 }
 
 /* The library's connect cannot be interrupted, and its asynchronous one loses TLS errors. So a thread that
- * is in there is left to end with the process; it touches nothing but its own Mqtt. */
+ * is stuck in there is left to end with the process; it touches nothing but its own Mqtt. */
 void mqtt_stop(Mqtt *mqtt) {
-    if (atomic_exchange(&mqtt->phase, ENDING) == CONNECTING)
-        return;
+    int64_t deadline_us = clock_steady_us() + connect_patience_us;
+    while (!change_phase(mqtt, RUNNING, ENDING)) {
+        if (clock_steady_us() > deadline_us && change_phase(mqtt, CONNECTING, ENDING))
+            return;
+        g_usleep(TURN_MS * US_PER_MS);
+    }
     bell_ring(&mqtt->ended);
     g_thread_join(mqtt->thread);
     mqtt_free(mqtt);
