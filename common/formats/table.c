@@ -16,6 +16,8 @@ struct Table {
     size_t line;
     char separator;
     char decimal_mark; /* 0 until a cell shows it */
+    bool mark_is_certain;
+    size_t first_marked_line;
     struct csv_parser parser;
     bool row_ended;
     bool overflowed;
@@ -174,6 +176,18 @@ static TableResult finish_row(Table *table, GError **error) {
     return TABLE_FAILED;
 }
 
+/* Semicolons go with decimal commas, and other separators with points. The other mark must prove itself. */
+static bool check_decimal_mark(const Table *table, GError **error) {
+    const char mark = table->decimal_mark;
+    if (!mark || table->mark_is_certain || (mark == ',') == (table->separator == ';'))
+        return true;
+    return FAIL(error, ERROR_INVALID,
+                "%s line %zu: no cell tells whether 2%c000 is two or two thousand; save it with %s, and no "
+                "thousands separators",
+                table->name, table->first_marked_line, mark,
+                mark == ',' ? "decimal points" : "decimal commas");
+}
+
 TableResult table_next(Table *table, GError **error) {
     TableResult result = TABLE_NO_ROW;
     while (result == TABLE_NO_ROW && table->next < table->end) {
@@ -191,7 +205,7 @@ TableResult table_next(Table *table, GError **error) {
         table->overflowed |= !table->row_ended;
         result = finish_row(table, error);
     }
-    return result;
+    return result != TABLE_NO_ROW || check_decimal_mark(table, error) ? result : TABLE_FAILED;
 }
 
 TableResult table_take_line(Table *table, const char *line, size_t length, GError **error) {
@@ -245,6 +259,14 @@ bool table_is_number(const Table *table, size_t column) {
     return parse_number(table_text(table, column), &value, &mark);
 }
 
+static bool could_be_thousands(const char *number) {
+    static const char digits[] = "0123456789";
+    number += *number == '-' || *number == '+';
+    const size_t leading = strspn(number, digits);
+    return *number != '0' && leading >= 1 && leading <= 3 && strspn(number + leading + 1, digits) == 3 &&
+           !number[leading + 4];
+}
+
 bool table_number(Table *table, size_t column, double *value, GError **error) {
     const char *text = table_text(table, column);
     char mark = 0;
@@ -257,8 +279,11 @@ bool table_number(Table *table, size_t column, double *value, GError **error) {
                                    ? "a decimal point as in earlier cells; remove thousands separators"
                                    : "a decimal comma as in earlier cells; remove thousands separators",
                                error);
-    if (mark)
+    if (mark && !table->mark_is_certain) {
+        table->first_marked_line = table->decimal_mark ? table->first_marked_line : table->line;
         table->decimal_mark = mark;
+        table->mark_is_certain = !could_be_thousands(text);
+    }
     return true;
 }
 

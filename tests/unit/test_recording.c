@@ -25,6 +25,7 @@ static void files_read_the_same_however_they_were_saved(G_GNUC_UNUSED void **sta
         "\xEF\xBB\xBF"
         "1.5,2,1234.5,-4,good\r\n1,2.25,3,4e2,poor\r\n0.5,2,3,4,bad",
         "1.5,2,1234.5,-4,GOOD\r1,2.25,3,4e2,Poor\r0.5,2,3,4,bad\r",
+        "1,500\t2\t1234,5\t-4\tgood\n1\t2,250\t3\t400\tpoor\n0,500\t2\t3\t4\tbad\n",
         "1,5;2;1.234,5;-4;0\n1;2,25;3;4e2;1\n0,5;2;3;4;2,0\n",
         "\"1,5\",2,\"1234,5\",-4,intact\n1,\"2,25\",3,4e2,irregular\n\"0,5\",2,3,4,severed\n",
         "1.5\t2\t1,234.5\t-4\tgood\t\t\n\t\t\t\t\n1\t2.25\t3\t4e2\tpoor\n\n0.5\t2\t3\t4\tbad\n",
@@ -64,6 +65,9 @@ static void a_bad_file_is_named_by_line_and_column(G_GNUC_UNUSED void **state) {
         {"1,2,3,4,good\n1,2,3,good\n", "line 2: 4 columns, expected 5"},
         {"1,2,3,4,good\n1,2,3,4,5,good\n", "line 2: 6 columns, expected 5"},
         {"1,5;2;3;4;good\n1;2.000;3;4;good\n", "line 2: column 2 is \"2.000\", expected a decimal comma"},
+        {"1,2,3,4,good\n1,\"2,000\",3,4,good\n",
+         "line 2: no cell tells whether 2,000 is two or two thousand"},
+        {"1;12.500;3;4;good\n1;2;3;4;good\n", "line 1: no cell tells whether 2.000 is two or two thousand"},
         {"1,2,3,4\n1,2,3,4\n", "labels are needed"},
         {"1,2,3\n", "3 columns and no header"},
         {"width,length,area,state\n1,2,3,good\n", "no column \"glow\""},
