@@ -46,10 +46,10 @@ void Stepper::Basis::rotate_back(const at::Tensor &flat) const {
 }
 
 /* Eigenvectors come in the order of their values, so the variances still suit a renewed basis. */
-void Stepper::follow(Basis &basis, const at::Tensor &gradients) const {
+void Stepper::follow(Basis &basis, const at::Tensor &gradients, double share) const {
     at::Tensor gradient = basis.matrix_in(gradients);
-    basis.row_covariance.addmm_(gradient, gradient.t(), covariance_decay);
-    basis.column_covariance.addmm_(gradient.t(), gradient, covariance_decay);
+    basis.row_covariance.addmm_(gradient, gradient.t(), covariance_decay, share * share);
+    basis.column_covariance.addmm_(gradient.t(), gradient, covariance_decay, share * share);
     bool early = steps < steps_on_one_basis && steps % 8 == 2;
     if (!early && steps % steps_on_one_basis)
         return;
@@ -59,7 +59,7 @@ void Stepper::follow(Basis &basis, const at::Tensor &gradients) const {
     basis.rotate_into(momentum);
 }
 
-void Stepper::step(at::Tensor &weights, const at::Tensor &gradients, double rate, double most_norm) {
+void Stepper::step(at::Tensor &weights, at::Tensor &gradients, double rate, double most_norm) {
     double norm = std::sqrt(gradients.square().sum().item<double>());
     double share = norm > most_norm ? most_norm / norm : 1;
     if (adagrad) {
@@ -70,21 +70,15 @@ void Stepper::step(at::Tensor &weights, const at::Tensor &gradients, double rate
     auto count = double(++steps);
     double unbias = std::sqrt(1 - std::pow(variance_decay, count));
     double length = -rate * unbias / (1 - std::pow(momentum_decay, count));
-    if (bases.empty()) { /* with nothing to rotate, it needs no copies */
-        momentum.mul_(momentum_decay).add_(gradients, share * (1 - momentum_decay));
-        variance.mul_(variance_decay).addcmul_(gradients, gradients, share * share * (1 - variance_decay));
-        weights.addcdiv_(momentum, variance.sqrt().add_(epsilon * unbias), length);
-        return;
-    }
-    at::Tensor cut = gradients * share;
     for (Basis &basis : bases) {
-        follow(basis, cut);
-        basis.rotate_into(cut);
+        follow(basis, gradients, share);
+        basis.rotate_into(gradients);
     }
-    momentum.lerp_(cut, 1 - momentum_decay);
-    variance.mul_(variance_decay).addcmul_(cut, cut, 1 - variance_decay);
-    at::Tensor direction = momentum / variance.sqrt().add_(epsilon * unbias);
+    momentum.mul_(momentum_decay).add_(gradients, share * (1 - momentum_decay));
+    variance.mul_(variance_decay).addcmul_(gradients, gradients, share * share * (1 - variance_decay));
+    at::Tensor spread = variance.sqrt().add_(epsilon * unbias);
+    at::Tensor stride = gradients.zero_().addcdiv_(momentum, spread, length);
     for (const Basis &basis : bases)
-        basis.rotate_back(direction);
-    weights.add_(direction, length);
+        basis.rotate_back(stride);
+    weights.add_(stride);
 }

@@ -16,7 +16,8 @@ class Stepper {
     /* `shapes` are those of the parameters, in their order within the flat tensor. */
     Stepper(Optimiser optimiser, const at::Tensor &weights, const std::vector<Shape> &shapes);
 
-    void step(at::Tensor &weights, const at::Tensor &gradients, double rate, double most_norm);
+    /* Uses up the gradients. */
+    void step(at::Tensor &weights, at::Tensor &gradients, double rate, double most_norm);
 
   private:
     /* One weight as a matrix [outputs, inputs], with running covariances of its gradient's rows and columns,
@@ -30,7 +31,7 @@ class Stepper {
         void rotate_back(const at::Tensor &flat) const;
     };
 
-    void follow(Basis &basis, const at::Tensor &gradients) const;
+    void follow(Basis &basis, const at::Tensor &gradients, double share) const;
 
     bool adagrad;
     double variance_decay;

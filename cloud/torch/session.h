@@ -47,7 +47,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchBatch, torch_batch_free)
 bool torch_differentiate(TorchSession *session, const TorchBatch *batch, float *loss,
                          GError **error) MUST_USE;
 
-/* One step along those gradients, with their joint norm first cut to `most_norm`. */
+/* One step along those gradients, with their joint norm first cut to `most_norm`. It uses them up. */
 bool torch_step(TorchSession *session, double rate, double most_norm, GError **error) MUST_USE;
 
 /* Each overwrites the tensors of the parameters that are not frozen, and leaves the others untouched. */
