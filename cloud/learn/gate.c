@@ -44,6 +44,16 @@ static void compare(json_t *objections, const Trial *trial, const char *figure, 
                                                        trial->condition, 100 * rival, 100 * candidate));
 }
 
+/* Recall by frames stays high while alarms come ever later. One warning may be lost by chance. */
+static void compare_warnings(json_t *objections, const Trial *trial) {
+    const double before = trial->rival.warned_collapses, after = trial->candidate.warned_collapses;
+    if (before - after > fmax(1, most_loss * before))
+        json_array_append_new(
+            objections,
+            json_sprintf("collapses warned of in time on the prior condition %s went from %.0f to %.0f",
+                         trial->condition, before, after));
+}
+
 static void judge(json_t *objections, const Trial *trial) {
     const Figures *candidate = &trial->candidate;
     const Figures *rival = &trial->rival;
@@ -56,6 +66,8 @@ static void judge(json_t *objections, const Trial *trial) {
     }
     compare(objections, trial, "balanced accuracy", candidate->balanced_accuracy, rival->balanced_accuracy,
             true);
+    if (!trial->is_new)
+        compare_warnings(objections, trial);
     if (!trial->is_new || !(candidate->collapse_recall >= 1 - most_shortfall))
         compare(objections, trial, "collapse recall", candidate->collapse_recall, rival->collapse_recall,
                 true);

@@ -14,6 +14,7 @@ typedef struct {
     double welds;
     const char *error_name; /* only for a model that forecasts numbers, and is judged by `error` alone */
     double error;           /* a fraction */
+    double warned_collapses;
 } Figures;
 
 /* What the gate wants more of: balanced accuracy, or one less the error. */

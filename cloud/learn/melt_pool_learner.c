@@ -72,6 +72,7 @@ static Figures figures(const void *total) {
         .false_alarm_rate = score_false_alarm_rate(total),
         .baseline = score_majority_accuracy(total),
         .welds = (double)((const Score *)total)->welds,
+        .warned_collapses = (double)score_warned_collapses(total),
     };
 }
 

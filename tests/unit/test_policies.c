@@ -43,6 +43,25 @@ static void the_gate_wants_a_gain_on_the_new_and_no_loss_on_the_prior(G_GNUC_UNU
     }
 }
 
+static const char *objections_to_warnings(double before, double after) {
+    const Figures good = figures(0.95, 0.99, 0.01);
+    Trial trials[] = {{"new", true, good, figures(0.6, 0.9, 0.05)}, {"old", false, good, good}};
+    for (size_t i = 0; i < G_N_ELEMENTS(trials); i++) {
+        trials[i].rival.warned_collapses = before;
+        trials[i].candidate.warned_collapses = after;
+    }
+    g_autoptr(json_t) objections = gate_objections(trials, G_N_ELEMENTS(trials));
+    return json_array_size(objections) == 1 ? format("%s", json_string_value(json_array_get(objections, 0)))
+                                            : NULL;
+}
+
+static void the_gate_refuses_alarms_that_now_come_too_late(G_GNUC_UNUSED void **state) {
+    assert_null(objections_to_warnings(8, 7));
+    assert_null(objections_to_warnings(200, 196));
+    assert_contains(objections_to_warnings(8, 6), "in time on the prior condition old went from 8 to 6");
+    assert_contains(objections_to_warnings(113, 106), "from 113 to 106");
+}
+
 /* Marks the frames that the samples' windows and targets use. Returns the number of samples. */
 static size_t mark_frames(const Model *model, const GPtrArray *welds, size_t fold, FoldSide side,
                           uint8_t used[][1000]) {
@@ -293,6 +312,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gate_judges_a_forecast_of_numbers_by_its_error),
         cmocka_unit_test(the_gate_wants_a_gain_on_the_new_and_no_loss_on_the_prior),
+        cmocka_unit_test(the_gate_refuses_alarms_that_now_come_too_late),
         cmocka_unit_test(folds_share_no_frame_and_test_every_sample_once),
         cmocka_unit_test(the_store_stays_bounded_and_keeps_rare_conditions_and_states),
         cmocka_unit_test(a_cell_that_names_a_condition_for_every_weld_fills_only_its_own_room),
