@@ -3,7 +3,7 @@
 #include "common/base/command.h"
 #include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/model_file.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 
 static char *scaling;
 static char *threshold;

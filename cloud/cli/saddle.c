@@ -1,7 +1,7 @@
 #include "cloud/cli/saddle.h"
 
 #include "common/tasks/melt_pool/recording.h"
-#include "common/tasks/saddle/accuracy.h"
+#include "common/tasks/melt_pool/saddle_accuracy.h"
 
 void print_saddle_estimates(Saddle *saddle, const GPtrArray *welds) {
     g_autoptr(GString) line = g_string_new("frame");

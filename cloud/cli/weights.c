@@ -7,8 +7,8 @@
 #include "common/tasks/melt_pool/config_options.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/recording.h"
-#include "common/tasks/saddle/accuracy.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_accuracy.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 
 /* An export carries its manifest under this metadata key, so that importing it again loses nothing. */
 static const char manifest_key[] = "weldloop_manifest";
@@ -44,11 +44,6 @@ static Model *describe_weights(const Tensors *weights, char **recordings, GError
         recordings ? recording_read(recordings, config, NEED_FEATURES, error) : weld_array_new();
     if (!welds)
         return NULL;
-    if (!recordings)
-        fputs(
-            "The weights come with no scaling, so each weld is scaled by its frames so far, which is poor.\n"
-            "Fix the scaling with --scale-from, or reproduce the paper with predict --scaling whole-file.\n",
-            stderr);
     Scaling scaling = scaling_fit(config, welds);
     return model_new(config, &scaling);
 }
@@ -58,6 +53,7 @@ typedef struct {
     const Tensors *weights;
     const json_t *manifest; /* of an export of ours; else NULL */
     char **recordings;
+    bool unscaled;
     const char *output;
 } Import;
 
@@ -109,10 +105,6 @@ static bool import_saddle(const Import *import, GError **error) {
                                    : saddle_for(import, error);
     if (!saddle || !saddle_write_file(saddle, import->output, error))
         return false;
-    if (!import->manifest && !import->recordings)
-        fputs("The weights come with no scaling, so the model reads and writes scaled values.\n"
-              "For values as they are recorded, name the weights' training data with --scale-from.\n",
-              stderr);
     printf("Wrote %s: %zu outputs.\n", import->output, saddle_output_count(saddle));
     return true;
 }
@@ -126,10 +118,12 @@ static bool import_file(Importer *importer, GBytes *file, Import import, GError 
     if (!weights)
         return false;
     const char *text = json_get_text(metadata, manifest_key);
-    if (text && (import.recordings || settings_options_given()))
+    if (text && (import.recordings || import.unscaled || settings_options_given()))
+        return FAIL_USAGE(error, "an export carries its own settings and scaling; give no option but -o");
+    if (!text && (import.recordings != NULL) == import.unscaled)
         return FAIL_USAGE(
             error,
-            "an export carries its own settings and scaling; leave out --scale-from, --config and --set");
+            "weights hold no scaling; name their training data with --scale-from, or else give --unscaled");
     g_autoptr(json_t) manifest = text ? json_parse(text, strlen(text), error) : NULL;
     import.weights = weights;
     import.manifest = manifest;
@@ -140,10 +134,13 @@ static bool import_command(Importer *importer, const char *description, int argc
                            GError **error) {
     g_autofree char *output = NULL;
     g_auto(GStrv) recordings = NULL;
+    gboolean unscaled = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"},
         {"scale-from", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recordings,
          "Recordings whose statistics scale the values", "FILE|DIR"},
+        {"unscaled", 0, 0, G_OPTION_ARG_NONE, &unscaled,
+         "Do without, which suits only a check against PyTorch"},
         {0},
     };
     Usage usage = {"WEIGHTS.safetensors -o MODEL", description, options, settings_options, 1, 1};
@@ -155,7 +152,8 @@ static bool import_command(Importer *importer, const char *description, int argc
     g_autoptr(GBytes) file = file_read(paths[0], BUNDLE_MOST_BYTES, error);
     if (!file || !bundle_check_output(output, error))
         return false;
-    return import_file(importer, file, (Import){.recordings = recordings, .output = output}, error) ||
+    return import_file(importer, file,
+                       (Import){.recordings = recordings, .unscaled = unscaled, .output = output}, error) ||
            FAIL_WITHIN(error, "%s: ", paths[0]);
 }
 

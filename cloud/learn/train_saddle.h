@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cloud/learn/train.h"
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 /* By the config's [saddle] design, from the frames that have both camera and X-ray features. */
 Saddle *train_saddle(const Config *config, const GPtrArray *welds, const Progress *progress, GError **error);

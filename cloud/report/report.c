@@ -3,7 +3,7 @@
 #include "cloud/report/excerpt.h"
 #include "cloud/report/sections.h"
 #include "common/base/clock.h"
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 enum { SAMPLE_FRAMES = 10000, SEED = 1 };
 

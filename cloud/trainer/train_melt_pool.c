@@ -4,7 +4,7 @@
 #include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/recording.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "common/tasks/vision/segmenter_file.h"
 
 static const char operands[] = "FILE|DIR... -o MODEL";

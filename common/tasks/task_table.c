@@ -6,7 +6,7 @@
 #include "common/tasks/melt_pool/corrections.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/records.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "common/tasks/vision/segmenter_file.h"
 
 const Task tasks[] = {

@@ -1,7 +1,7 @@
 /* The PHOENIX authors' saddle weights give PyTorch's outputs, through the commands that users run. */
 #include "common/formats/table.h"
 #include "common/kernels/kernels.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "tests/support/testing.h"
 
 #include <math.h>
@@ -34,8 +34,8 @@ static void imported_weights_match_pytorch_on_every_kernel_set(G_GNUC_UNUSED voi
             g_string_append_printf(text, "%f%c", expected[frame][i], i + 1 < INPUTS ? ',' : '\n');
     const char *inputs = scratch_file("scaled.csv", text->str);
     const char *model = scratch("unscaled.model");
-    run_successfully("weldloop", "import", "saddle", test_data("phoenix/weights/cbn-bpnn.safetensors"), "-o",
-                     model);
+    run_successfully("weldloop", "import", "saddle", test_data("phoenix/weights/cbn-bpnn.safetensors"),
+                     "--unscaled", "-o", model);
     for (size_t set = 0; kernels_available(set); set++) {
         g_setenv("WELDLOOP_KERNELS", kernels_available(set)->name, TRUE);
         static float found[FRAMES][OUTPUTS];

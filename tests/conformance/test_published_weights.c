@@ -28,7 +28,7 @@ static void imported_weights_match_pytorch_on_every_kernel_set(G_GNUC_UNUSED voi
     static const char *const welds[] = {"prior/a01", "prior/b01", "new/c01", "new/c02"};
     const char *model = scratch("published.model");
     run_successfully("weldloop", "import", "melt-pool", test_data("phoenix/weights/lstm-mlp.safetensors"),
-                     "-o", model);
+                     "--unscaled", "-o", model);
     for (size_t set = 0; kernels_available(set); set++) {
         g_setenv("WELDLOOP_KERNELS", kernels_available(set)->name, TRUE);
         double worst = 0;

@@ -5,7 +5,7 @@
 #include "common/tasks/history/model_file.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/recording.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "common/tasks/vision/segmenter_file.h"
 #include "tests/support/fleet.h"
 #include "tests/support/tiny_models.h"

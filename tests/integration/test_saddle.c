@@ -4,8 +4,8 @@
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/predictor.h"
 #include "common/tasks/melt_pool/recording.h"
-#include "common/tasks/saddle/accuracy.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_accuracy.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "common/tasks/task.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/testing.h"
@@ -73,6 +73,11 @@ static void one_net_for_each_output_survives_export_and_import(G_GNUC_UNUSED voi
                                 weld, "-o", scratch("other.model"))
                         .err,
                     "saddle.origin=zero");
+    assert_contains(
+        run_program("weldloop", "import", "saddle", scratch("bare.safetensors"), "-o", scratch("other.model"))
+            .err,
+        "weights hold no scaling");
+    assert_false(g_file_test(scratch("other.model"), G_FILE_TEST_EXISTS));
     const char *before = run_successfully("weldloop", "predict", "-m", model, weld);
     assert_true(g_str_has_prefix(before, "frame,saddle_depth,saddle_offset,"));
     assert_string_equal(run_successfully("weldloop", "predict", "-m", scratch("back.model"), weld), before);

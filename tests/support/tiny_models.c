@@ -7,7 +7,7 @@
 #include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/records.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "common/tasks/vision/segmenter_file.h"
 #include "common/wire/batch.h"
 #include "tests/support/small_walls.h"

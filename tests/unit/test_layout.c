@@ -60,24 +60,43 @@ static void each_header_is_included_only_where_it_belongs(G_GNUC_UNUSED void **s
         }
 }
 
-static void visit(const char *header, GHashTable *on_path, GHashTable *done) {
-    if (g_hash_table_contains(done, header))
+static void visit(const GArray *links, const char *from, GHashTable *on_path, GHashTable *done) {
+    if (g_hash_table_contains(done, from))
         return;
-    if (!g_hash_table_add(on_path, (char *)header))
-        fail_msg("%s includes itself, through others", header);
-    for (size_t i = 0; i < includes->len; i++) {
-        const Include *include = &g_array_index(includes, Include, i);
-        if (include->file == header)
-            visit(include->header, on_path, done);
-    }
-    g_hash_table_add(done, (char *)header);
+    if (!g_hash_table_add(on_path, (char *)from))
+        fail_msg("%s includes itself, through others", from);
+    for (size_t i = 0; i < links->len; i++)
+        if (g_array_index(links, Include, i).file == from)
+            visit(links, g_array_index(links, Include, i).header, on_path, done);
+    g_hash_table_add(done, (char *)from);
+}
+
+static void check_no_cycle(const GArray *links) {
+    g_autoptr(GHashTable) on_path = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < links->len; i++)
+        visit(links, g_array_index(links, Include, i).file, on_path, done);
 }
 
 static void headers_form_no_cycle(G_GNUC_UNUSED void **state) {
-    g_autoptr(GHashTable) on_path = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < includes->len; i++)
-        visit(g_array_index(includes, Include, i).file, on_path, done);
+    check_no_cycle(includes);
+}
+
+static const char *folder_of(const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    return format("%s", folder);
+}
+
+/* The table of tasks names them all, and they know only the header beside it. */
+static void folders_form_no_cycle(G_GNUC_UNUSED void **state) {
+    g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(Include));
+    for (size_t i = 0; i < includes->len; i++) {
+        const Include *include = &g_array_index(includes, Include, i);
+        Include link = {folder_of(include->file), folder_of(include->header)};
+        if (link.file != link.header && !g_str_has_suffix(include->file, "/task_table.c"))
+            g_array_append_val(links, link);
+    }
+    check_no_cycle(links);
 }
 
 static void only_the_trainer_links_libtorch(G_GNUC_UNUSED void **state) {
@@ -89,6 +108,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_header_is_included_only_where_it_belongs),
         cmocka_unit_test(headers_form_no_cycle),
+        cmocka_unit_test(folders_form_no_cycle),
         cmocka_unit_test(only_the_trainer_links_libtorch),
     };
     return cmocka_run_group_tests(tests, read_tree, NULL);

@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 #include "common/tasks/vision/segmenter.h"
 
 static const char *const networks[] = {"lstm-mlp", "gru-mlp", "rnn-mlp", "lstm", NULL};

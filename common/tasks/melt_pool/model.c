@@ -2,7 +2,7 @@
 
 #include "common/models/classifiers.h"
 #include "common/tasks/melt_pool/gauge.h"
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 static const char saddle_prefix[] = SADDLE_TASK ".";
 static const char segmenter_prefix[] = SEGMENTER_TASK ".";

@@ -3,7 +3,7 @@
 #include "common/base/files.h"
 #include "common/tasks/melt_pool/gauge.h"
 #include "common/tasks/melt_pool/predictor.h"
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 #include "common/tasks/vision/segmenter_file.h"
 
 #include <math.h>

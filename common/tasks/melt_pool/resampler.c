@@ -1,7 +1,7 @@
 #include "common/tasks/melt_pool/resampler.h"
 
 #include "common/base/clock.h"
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 Resampler resampler_new(const Config *config) {
     int64_t period_us = schema_period_us(&config->schema);

@@ -1,4 +1,4 @@
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 #include "common/models/cbn_bpnn.h"
 #include "common/tasks/vision/segmenter.h"

@@ -1,7 +1,7 @@
 /* Estimates against measured values. A figure with no evidence behind it is NaN. */
 #pragma once
 
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 /* Of one output. Start from {0}. */
 typedef struct {

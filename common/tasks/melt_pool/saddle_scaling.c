@@ -1,4 +1,4 @@
-#include "common/tasks/saddle/scaling.h"
+#include "common/tasks/melt_pool/saddle_scaling.h"
 
 #include "common/base/order.h"
 

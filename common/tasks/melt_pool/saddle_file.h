@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/bundle/bundle.h"
-#include "common/tasks/saddle/saddle.h"
+#include "common/tasks/melt_pool/saddle.h"
 
 /* All of the model but its weights. */
 json_t *saddle_manifest(const Saddle *saddle);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/runtime/runtime.h"
-#include "common/tasks/saddle/scaling.h"
+#include "common/tasks/melt_pool/saddle_scaling.h"
 
 #define SADDLE_TASK "saddle"
 

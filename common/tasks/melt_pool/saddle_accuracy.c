@@ -1,4 +1,4 @@
-#include "common/tasks/saddle/accuracy.h"
+#include "common/tasks/melt_pool/saddle_accuracy.h"
 
 #include <math.h>
 

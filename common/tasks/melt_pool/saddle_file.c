@@ -1,4 +1,4 @@
-#include "common/tasks/saddle/saddle_file.h"
+#include "common/tasks/melt_pool/saddle_file.h"
 
 #include "common/base/files.h"
 #include "common/tasks/melt_pool/recording.h"
