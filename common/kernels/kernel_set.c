@@ -238,10 +238,18 @@ static void lstm_step_back(const LstmStep *step, const float *output_gradient, f
     }
 }
 
+#if defined(__AVX512F__)
+extern const Kernels kernels_avx2;
+#define NARROW(name) kernels_avx2
+#else
+#define NARROW(name) kernels_##name
+#endif
+
 #define DEFINE_SET(name)                                                                                     \
-    const Kernels kernels_##name = {                                                                         \
-        #name, multiply, lstm_step, lstm_step_back, winograd,    winograd_back, copy_rows, interleave,       \
-        add,   times,    affine,    map_relu,       map_sigmoid, map_tanh,      map_silu,  map_exp}
+    const Kernels kernels_##name = {#name,    &NARROW(name), multiply,  lstm_step,   lstm_step_back,         \
+                                    winograd, winograd_back, copy_rows, interleave,  add,                    \
+                                    times,    affine,        map_relu,  map_sigmoid, map_tanh,               \
+                                    map_silu, map_exp}
 #define DEFINE_SET_EXPANDED(name) DEFINE_SET(name)
 
 DEFINE_SET_EXPANDED(KERNEL_SET);

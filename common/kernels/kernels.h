@@ -111,8 +111,9 @@ typedef struct {
 typedef void PairKernel(const float *left, const float *right, float *out, size_t count);
 typedef void MapKernel(const float *x, float *out, size_t count);
 
-typedef struct {
+typedef struct Kernels {
     const char *name;
+    const struct Kernels *narrow; /* the set for up to half a panel of channels, which may be this one */
     void (*multiply)(const Product *product);
     void (*lstm_step)(const LstmStep *step);
     /* Undoes a step: turns its gates into their gradients. `cell_gradient` comes in for `cell` and goes

@@ -30,20 +30,39 @@ typedef uint32_t Unsigned __attribute__((vector_size(LANES * sizeof(float))));
 
 typedef Vector Unaligned __attribute__((aligned(sizeof(float))));
 
-/* The first `count` lanes. With a constant count of LANES, each is one instruction. */
-INLINE Vector load(const float *from, size_t count) {
-    if (count == LANES)
-        return *(const Unaligned *)from;
+/* The first `count` lanes, of fewer than all. */
+#if defined(__AVX512F__)
+#include <immintrin.h>
+
+INLINE Vector load_part(const float *from, size_t count) {
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+}
+
+INLINE void store_part(float *to, Vector vector, size_t count) {
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), vector);
+}
+#else
+INLINE Vector load_part(const float *from, size_t count) {
     Vector vector = {0};
     memcpy(&vector, from, count * sizeof(float));
     return vector;
+}
+
+INLINE void store_part(float *to, Vector vector, size_t count) {
+    memcpy(to, &vector, count * sizeof(float));
+}
+#endif
+
+/* With a constant count of LANES, each is one instruction. */
+INLINE Vector load(const float *from, size_t count) {
+    return count == LANES ? *(const Unaligned *)from : load_part(from, count);
 }
 
 INLINE void store(float *to, Vector vector, size_t count) {
     if (count == LANES)
         *(Unaligned *)to = vector;
     else
-        memcpy(to, &vector, count * sizeof(float));
+        store_part(to, vector, count);
 }
 
 typedef struct {

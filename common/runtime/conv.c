@@ -103,6 +103,7 @@ static void convolve_directly(const Kernels *kernels, const ConvLayer *layer, Im
 void conv_forward(const Kernels *kernels, const ConvLayer *layer, Images images, const float *x, float *out,
                   bool rectify, float *scratch) {
     if (layer->points) {
+        kernels = layer->outputs <= PANEL / 2 ? kernels->narrow : kernels;
         kernels->winograd(&(Winograd){images, layer->inputs, layer->outputs, x, layer->points, layer->bias,
                                       rectify, out, scratch});
         return;
