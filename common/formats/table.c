@@ -1,12 +1,13 @@
 #include "common/formats/table.h"
 
 #include "common/base/files.h"
+#include "common/formats/number.h"
 
 #include <csv.h>
 #include <math.h>
 
 #define MOST_FILE_BYTES ((size_t)4 << 30)
-enum { SAMPLE_LINES = 200, SAMPLE_TAIL = 20, MOST_NUMBER_BYTES = 64, MOST_QUOTED_CHARACTERS = 40 };
+enum { SAMPLE_LINES = 200, SAMPLE_TAIL = 20, MOST_QUOTED_CHARACTERS = 40 };
 
 struct Table {
     char *name;
@@ -229,49 +230,17 @@ const char *table_text(const Table *table, size_t column) {
     return column < table->count ? table->cells[column] : "";
 }
 
-/* Of a point and a comma in one number, the later is the decimal mark, and the other groups thousands. */
-static bool parse_number(const char *text, double *value, char *mark) {
-    char plain[MOST_NUMBER_BYTES];
-    const char *point = strrchr(text, '.');
-    const char *comma = strrchr(text, ',');
-    const char *later = comma && (!point || comma > point) ? comma : point;
-    *mark = *(later ? later : "");
-    if (comma && strlen(text) < sizeof plain) {
-        size_t length = 0;
-        for (const char *c = text; *c; c++) {
-            bool groups = (*c == '.' || *c == ',') && *c != *mark;
-            if (groups && strspn(c + 1, "0123456789") != 3)
-                return false;
-            if (!groups)
-                plain[length++] = (char)(*c == ',' ? '.' : *c);
-        }
-        plain[length] = '\0';
-        text = plain;
-    }
-    char *end = NULL;
-    *value = g_ascii_strtod(text, &end);
-    return end > text && !*end;
-}
-
 bool table_is_number(const Table *table, size_t column) {
     double value = 0;
     char mark = 0;
-    return parse_number(table_text(table, column), &value, &mark);
-}
-
-static bool could_be_thousands(const char *number) {
-    static const char digits[] = "0123456789";
-    number += *number == '-' || *number == '+';
-    const size_t leading = strspn(number, digits);
-    return *number != '0' && leading >= 1 && leading <= 3 && strspn(number + leading + 1, digits) == 3 &&
-           !number[leading + 4];
+    return number_parse(table_text(table, column), &value, &mark);
 }
 
 bool table_number(Table *table, size_t column, double *value, GError **error) {
     const char *text = table_text(table, column);
     char mark = 0;
     *value = NAN;
-    if (*text && !parse_number(text, value, &mark))
+    if (*text && !number_parse(text, value, &mark))
         return table_fail_cell(table, column, "a number", error);
     if (mark && table->decimal_mark && mark != table->decimal_mark)
         return table_fail_cell(table, column,
@@ -282,7 +251,7 @@ bool table_number(Table *table, size_t column, double *value, GError **error) {
     if (mark && !table->mark_is_certain) {
         table->first_marked_line = table->decimal_mark ? table->first_marked_line : table->line;
         table->decimal_mark = mark;
-        table->mark_is_certain = !could_be_thousands(text);
+        table->mark_is_certain = !number_may_group_thousands(text);
     }
     return true;
 }
