@@ -35,8 +35,11 @@ json_t *json_read_file(const char *path, int version, GError **error) {
     g_autofree char *text = file_read_text(path, error);
     if (!text)
         return NULL;
-    /* The parser's own message would quote the file, which may hold a secret. */
-    g_autoptr(json_t) value = json_parse(text, strlen(text), NULL);
+    json_error_t problem;
+    g_autoptr(json_t) value = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
+    if (!value) /* The parser's own message would quote the file, which may hold a secret. */
+        return FAIL_NULL(error, ERROR_INVALID, "%s is damaged: it is not JSON at line %d, column %d", path,
+                         problem.line, problem.column);
     return version_check(path, json_get_integer(value, "version"), version, error) ? g_steal_pointer(&value)
                                                                                    : NULL;
 }

@@ -150,11 +150,19 @@ static void what_could_be_misread_is_refused(G_GNUC_UNUSED void **state) {
                  "line 1: expected letters with numbers");
 }
 
+static void a_slip_in_a_json_file_is_placed_but_not_quoted(G_GNUC_UNUSED void **state) {
+    g_autoptr(GError) error = NULL;
+    assert_null(json_read_file(scratch_file("a.json", "{\"version\": 1,\n\"token\": secret}"), 1, &error));
+    assert_contains(error->message, "not JSON at line 2");
+    assert_null(strstr(error->message, "secret"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_file_may_come_from_any_system),
         cmocka_unit_test(any_table_may_come_from_any_spreadsheet),
         cmocka_unit_test(what_could_be_misread_is_refused),
+        cmocka_unit_test(a_slip_in_a_json_file_is_placed_but_not_quoted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
