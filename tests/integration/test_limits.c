@@ -1,5 +1,6 @@
 /* Input past a limit is refused, and a client that floods, dawdles or talks nonsense harms only itself. The
  * server runs with few descriptors, and under a cap on its memory. */
+#include "cloud/api/guard.h"
 #include "cloud/api/request.h"
 #include "cloud/store/cluster.h"
 #include "cloud/store/query.h"
@@ -7,6 +8,7 @@
 #include "common/wire/batch.h"
 #include "tests/support/crowd.h"
 #include "tests/support/footprint.h"
+#include "tests/support/usage.h"
 #include "tests/support/wires.h"
 
 #include <signal.h>
@@ -145,6 +147,16 @@ static void idle_and_dawdling_strangers_make_way_for_agents(G_GNUC_UNUSED void *
     assert_int_equal(wire_await(dawdler), -1);
 }
 
+/* A server that spins takes a whole core, and one that naps a fiftieth. */
+static void half_a_handshake_does_not_keep_the_server_busy(G_GNUC_UNUSED void **state) {
+    static const char start_of_hello[] = "\x16\x03\x01\x02\x00\x01";
+    assert_int_equal(write(dial(false)->socket, start_of_hello, 6), 6);
+    expect_served(dial(true), new_predictor());
+    const double before_s = usage_cpu_s(plant->server->pid);
+    g_usleep(US_PER_S);
+    assert_between(usage_cpu_s(plant->server->pid) - before_s, 0, 0.4);
+}
+
 static void an_agent_that_hoards_connections_loses_only_its_own(G_GNUC_UNUSED void **state) {
     Mimic *hoarder = new_predictor();
     Mimic *other = new_predictor();
@@ -204,6 +216,20 @@ static void a_flood_of_records_ends_at_the_days_allowance(G_GNUC_UNUSED void **s
     assert_contains(wire->reply->str, "0.02 GB");
     assert_int_equal(ask(wire, &flooder->credentials.token, "/v1/status", mimic_status(flooder)), 200);
     expect_served(dial(true), new_predictor());
+}
+
+static void a_flood_of_welds_ends_at_the_days_allowance(G_GNUC_UNUSED void **state) {
+    const Caller agent = {.role = ROLE_AGENT, .hash = digest_text("token")};
+    Guard *guard = guard_new(DESCRIPTORS, 10);
+    Visitor *visitor = guard_arrive(guard, -1);
+    guard_recognise(visitor, &agent);
+    guard_count_upload(visitor, 1000, 99999);
+    assert_succeeds(guard_count_request(visitor, &agent.hash, true, &error));
+    guard_count_upload(visitor, 1000, BATCH_MOST_ENTRIES);
+    assert_fails(guard_count_request(visitor, &agent.hash, true, &error), "100000 welds a day");
+    assert_succeeds(guard_count_request(visitor, &agent.hash, false, &error));
+    guard_leave(visitor);
+    guard_free(guard);
 }
 
 static void large_bodies_that_never_come_hold_bounded_memory(G_GNUC_UNUSED void **state) {
@@ -370,10 +396,12 @@ int main(void) {
         cmocka_unit_test_teardown(a_small_body_cannot_unpack_to_a_large_one, hang_up),
         cmocka_unit_test(a_huge_file_is_refused_unread),
         cmocka_unit_test_teardown(idle_and_dawdling_strangers_make_way_for_agents, hang_up),
+        cmocka_unit_test_teardown(half_a_handshake_does_not_keep_the_server_busy, hang_up),
         cmocka_unit_test_teardown(an_agent_that_hoards_connections_loses_only_its_own, hang_up),
         cmocka_unit_test_teardown(peoples_slow_queries_do_not_hold_agents_up, hang_up),
         cmocka_unit_test_teardown(a_flood_of_requests_is_turned_away, hang_up),
         cmocka_unit_test_teardown(a_flood_of_records_ends_at_the_days_allowance, hang_up),
+        cmocka_unit_test(a_flood_of_welds_ends_at_the_days_allowance),
         cmocka_unit_test_teardown(large_bodies_that_never_come_hold_bounded_memory, hang_up),
         cmocka_unit_test_teardown(a_batch_that_the_database_refuses_fails_alone, hang_up),
         cmocka_unit_test_teardown(statuses_give_way_to_whoever_holds_an_agents_row, hang_up),
