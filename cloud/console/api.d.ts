@@ -127,7 +127,7 @@ interface Release extends OfLine {
 }
 
 interface ReleaseDetails extends Release {
-  settings: { schema?: { classes?: string[] }; alarm?: { threshold?: number } };
+  settings: { schema?: { classes?: string[]; rate_hz?: number }; alarm?: { threshold?: number } };
   lineage: Plain | null;
   report: Report | null;
 }

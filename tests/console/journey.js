@@ -116,6 +116,50 @@ await step("a screen that has lost the server says so", async () => {
   expectProblems(/ERR_INTERNET_DISCONNECTED/);
 });
 
+await step(
+  "one part's outage shows while others are current, and no refusal stops a part for good",
+  async () => {
+    const refuse = (pattern, status, error) =>
+      page.route(pattern, (route) => route.fulfill({ status, json: { error } }));
+    const awaitReply = (pattern) => page.waitForResponse(pattern);
+    await visit(page, "cells/1");
+    await refuse(/v1\/welds/, 429, "too many requests");
+    await see("Too many requests. What you see is from");
+    await awaitReply(/v1\/cells\/1/);
+    await awaitReply(/v1\/cells\/1/);
+    assert.ok(await page.getByRole("alert").isVisible());
+    await page.unrouteAll();
+    await refuse(/v1\/cells\/1/, 404, "there is no such cell");
+    await see("there is no such cell");
+    // The detached part ends at its next turn, which this brings forward.
+    await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+    await page.unrouteAll();
+    await see("Latest welds");
+    await awaitReply(/v1\/welds/);
+    expectProblems(/429|404/);
+  },
+);
+
+await step("a quiet line's round shows however busy the others are", async () => {
+  const busy = { id: 99, group: "busy", task: "melt-pool", state: "published" };
+  await page.route(/v1\/jobs/, async (route) => {
+    const { group, task } = Object.fromEntries(new URL(route.request().url()).searchParams);
+    const quiet = { id: 7, group, task, state: "parked", reason: "it crashed" };
+    await route.fulfill({ json: group ? { items: [quiet], next: null } : { items: [busy], next: 99 } });
+  });
+  await visit(page, "cells");
+  await see("It crashed");
+  await page.unrouteAll();
+});
+
+await step("units and small numbers read true", async () => {
+  const shown = await page.evaluate(async () => {
+    const { plain } = await import("./format.js");
+    return plain({ speed_m_s: 0.7, speed_mm_s: 1200.5, spot_um: 100, rate: 3e-5 });
+  });
+  assert.equal(shown, "speed (m/s): 0.7; speed (mm/s): 1,200.5; spot (µm): 100; rate: 0.00003");
+});
+
 await step("a viewer sees every page, and can change nothing", async () => {
   await page.getByRole("button", { name: "Sign out" }).click();
   await page.getByLabel("credentials file").setInputFiles(viewerFile);

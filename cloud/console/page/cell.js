@@ -11,6 +11,14 @@ import { action, badge, empty, heading, link, notice, panel, releaseLink, stat, 
 // Agents upload once a second, so records that are older than this are no longer the present.
 const CURRENT_S = 4;
 const WINDOW_S = 10;
+const MOST_RECORDS = 10000;
+
+/** As many as fill the window, or as the server gives. @type {(settings: ReleaseDetails["settings"]) => {count: number, seconds: number}} */
+function latestRecords(settings) {
+  const rate = settings.schema?.rate_hz ?? 100;
+  const count = Math.min(Math.ceil(WINDOW_S * rate), MOST_RECORDS);
+  return { count, seconds: count / rate };
+}
 
 /** @type {(cell: Cell) => Content} */
 function actions(cell) {
@@ -58,7 +66,7 @@ function summary(cell) {
 /** @type {(samples: Samples, settings: ReleaseDetails["settings"], current: boolean) => Content} */
 function verdicts(samples, settings, current) {
   const classes = settings.schema?.classes ?? [];
-  const timeline = new Timeline(samples, samples.time_us.at(-1) ?? 0, [-WINDOW_S, 0]);
+  const timeline = new Timeline(samples, samples.time_us.at(-1) ?? 0, [-latestRecords(settings).seconds, 0]);
   timeline.addVerdicts(classes, settings.alarm?.threshold);
   const state = current ? (samples.values["verdict.state"].at(-1) ?? null) : null;
   const alarm = current && samples.values["verdict.alarm"].at(-1) === 1;
@@ -81,7 +89,7 @@ async function present(cell) {
   if (!field && !hasVerdicts(glance.samples, settings.schema?.classes ?? [])) return null;
   const fields = field ? `grid,${field}` : "verdict.probability,verdict.state,verdict.alarm,intervened";
   /** @type {LatestSamples} */
-  const { samples, age_s } = await get(path, { fields, count: field ? 1 : 1000 });
+  const { samples, age_s } = await get(path, { fields, count: field ? 1 : latestRecords(settings).count });
   if (!samples) return null;
   const current = cell.state === "welding" && Number(age_s) < CURRENT_S;
   const about = h("small", {}, [samples.weld, samples.condition].filter(Boolean).join(" · "));
@@ -120,7 +128,8 @@ export function cellPage(id) {
     /** @type {Cell} */
     const cell = await get(`cells/${id}`);
     const now = await present(cell);
-    past ??= live(() => history(cell));
+    // One that a refusal took off the page has stopped.
+    if (!past?.isConnected) past = live(() => history(cell));
     return [summary(cell), div("stack", now), past];
   }, 500);
 }

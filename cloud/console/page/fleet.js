@@ -1,9 +1,10 @@
 // The fleet at a glance: what needs attention first, then every cell.
-import { get, getAll } from "./api.js";
+import { get, getAll, settingsOf } from "./api.js";
 import { div, h, patch } from "./dom.js";
 import { counted, lineName, NONE, number, percent, sentence, words } from "./format.js";
 import { live } from "./live.js";
-import { badge, empty, heading, link, meter, notice, stat } from "./widgets.js";
+import { stateClass } from "./timeline.js";
+import { awaitsApproval, badge, empty, heading, link, meter, notice, stat } from "./widgets.js";
 
 const FIRST_CARDS = 48;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -14,11 +15,30 @@ const isUp = (cell) => cell.state === "welding" || cell.state === "idle";
 /** @type {(cell: Cell) => number} */
 const urgency = (cell) => (cell.state === "offline" ? 2 : cell.attention.length ? 1 : 0);
 
-/** The worst state on each of its last seams. @type {(cell: Cell) => HTMLElement} */
+/** @typedef {Cell & {classes: string[]}} ShownCell */
+
+/** With the states that each one's model knows. @type {() => Promise<ShownCell[]>} */
+async function getCells() {
+  /** @type {ShownCell[]} */
+  const cells = await getAll("cells");
+  for (const cell of cells) cell.classes = (await settingsOf(cell.release)).schema?.classes ?? [];
+  return cells;
+}
+
+/** Busy lines may push a quiet one off the first page. @type {(path: string, cells: Cell[]) => Promise<any[]>} */
+async function getLatestOfEachLine(path, cells) {
+  /** @type {Page<OfLine>} */
+  const { items, next } = await get(path);
+  const latest = new Map(items.reverse().map((item) => [lineName(item), item]));
+  const lines = new Map(cells.map((cell) => [lineName(cell), cell]));
+  const missing = next ? [...lines.values()].filter((line) => !latest.has(lineName(line))) : [];
+  const pages = await Promise.all(missing.map(({ group, task }) => get(path, { group, task, limit: 1 })));
+  return [...pages.flatMap((page) => page.items), ...latest.values()];
+}
+
+/** The worst state on each of its last seams. @type {(cell: ShownCell) => HTMLElement} */
 function seamStrip(cell) {
-  const marks = cell.severities.map((worst) =>
-    h("i", { class: `state-${worst === null ? "none" : Math.min(worst, 2)}` }),
-  );
+  const marks = cell.severities.map((worst) => h("i", { class: stateClass(worst, cell.classes) }));
   const troubled = cell.severities.filter(Boolean).length;
   return h(
     "div",
@@ -39,7 +59,7 @@ function seamLegend() {
   );
 }
 
-/** @type {(cell: Cell, showLine: boolean) => HTMLElement} */
+/** @type {(cell: ShownCell, showLine: boolean) => HTMLElement} */
 function card(cell, showLine) {
   const figure = (/** @type {string} */ label, /** @type {Content} */ value) =>
     div("", div("label", label), value);
@@ -88,10 +108,8 @@ function totals(cells) {
 
 /** What is under way, and what went wrong last, for each line. @type {(jobs: Job[], rollouts: Rollout[]) => Content} */
 function activity(jobs, rollouts) {
-  /** @type {<Item extends OfLine>(items: Item[]) => Item[]} */
-  const latest = (items) => [...new Map([...items].reverse().map((item) => [lineName(item), item])).values()];
-  const rounds = latest(jobs).filter((job) => !["published", "cancelled"].includes(job.state));
-  const moves = latest(rollouts).filter((rollout) => !["done", "aborted"].includes(rollout.stage));
+  const rounds = jobs.filter((job) => !["published", "cancelled"].includes(job.state));
+  const moves = rollouts.filter((rollout) => !["done", "aborted"].includes(rollout.stage));
   return [
     rounds.map((job) =>
       notice(
@@ -104,7 +122,7 @@ function activity(jobs, rollouts) {
     ),
     moves.map((rollout) =>
       notice(
-        rollout.ended_at || rollout.paused || rollout.reason?.includes("approval") ? "warn" : "busy",
+        rollout.ended_at || rollout.paused || awaitsApproval(rollout) ? "warn" : "busy",
         link(`rollouts/${rollout.id}`, `Release ${rollout.release} for ${rollout.group}`),
         badge(rollout.stage),
         h("span", {}, sentence(rollout.reason ?? "")),
@@ -114,7 +132,7 @@ function activity(jobs, rollouts) {
 }
 
 export function fleetPage() {
-  /** @type {Cell[]} */
+  /** @type {ShownCell[]} */
   let cells = [];
   let shown = FIRST_CARDS;
   const cards = div("stack");
@@ -148,11 +166,14 @@ export function fleetPage() {
     oninput: showCards,
   });
   const overview = live(async () => {
-    const [all, jobs, rollouts] = await Promise.all([getAll("cells"), get("jobs"), get("rollouts")]);
+    const all = await getCells();
+    const [jobs, rollouts] = await Promise.all(
+      ["jobs", "rollouts"].map((path) => getLatestOfEachLine(path, all)),
+    );
     cells = all;
     cells.sort((a, b) => urgency(b) - urgency(a) || byName(a.cell, b.cell));
     showCards();
-    return [totals(cells), div("notices", activity(jobs.items, rollouts.items)), cards];
+    return [totals(cells), div("notices", activity(jobs, rollouts)), cards];
   });
   return [heading("Fleet", null, filter), overview];
 }

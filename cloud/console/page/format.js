@@ -15,12 +15,26 @@ export const number = (value, decimals = 0) =>
 /** @type {(count: Maybe, noun: string) => string} */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+// The endings of names, each before any that it ends with.
+const UNITS = Object.entries({
+  _mm_s: "mm/s",
+  _m_s: "m/s",
+  _m_min: "m/min",
+  _mm: "mm",
+  _um: "µm",
+  _ms: "ms",
+  _s: "s",
+  _hz: "Hz",
+  _c: "°C",
+  _k: "K",
+  _w: "W",
+});
+
 /** @type {(name: string) => string} */
-export const words = (name) =>
-  name
-    .replace(/_(mm|s|ms)$/, " ($1)")
-    .replace(/_c$/, " (°C)")
-    .replaceAll("_", " ");
+export function words(name) {
+  const unit = UNITS.find(([ending]) => name.endsWith(ending));
+  return (unit ? `${name.slice(0, -unit[0].length)} (${unit[1]})` : name).replaceAll("_", " ");
+}
 
 /** @type {(text: string) => string} */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -42,7 +56,10 @@ export const lineName = (line) => `${line.group} · ${line.task}`;
 /** Any value of the API's, on one line. @type {(value: unknown) => string} */
 export function plain(value) {
   if (value === null || value === undefined) return NONE;
-  if (typeof value === "number") return number(value, 4);
+  if (typeof value === "number")
+    return Math.abs(value) < 1
+      ? value.toLocaleString("en", { maximumSignificantDigits: 4 })
+      : number(value, 4);
   if (Array.isArray(value)) return value.map(plain).join(", ") || NONE;
   if (typeof value !== "object") return String(value).replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, "$1");
   const given = Object.entries(value).filter(([, member]) => member !== null);

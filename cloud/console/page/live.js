@@ -1,35 +1,39 @@
 // Parts of a page that keep themselves current, and say so plainly when they cannot.
 import { Refusal } from "./api.js";
 import { div, h, patch } from "./dom.js";
-import { clock } from "./format.js";
+import { clock, sentence } from "./format.js";
+
+const TOO_MANY_REQUESTS = 429;
 
 export const outage = h("div", { class: "outage", role: "alert", hidden: true });
 
 const refreshes = new EventTarget();
-let heardAt = new Date();
 
 /** Brings every live part up to date now. */
 export const refresh = () => refreshes.dispatchEvent(new Event("refresh"));
 
-/** @type {(region: HTMLElement, render: () => Promise<Content>) => Promise<void>} */
-async function update(region, render) {
+/** Whether asking again would get the same answer. @type {(error: unknown) => error is Refusal} */
+const isFinal = (error) =>
+  error instanceof Refusal && error.status >= 400 && error.status < 500 && error.status !== TOO_MANY_REQUESTS;
+
+/** False if the region is left as it was. @type {(region: HTMLElement, render: () => Promise<Content>, heardAt: Date) => Promise<boolean>} */
+async function update(region, render, heardAt) {
+  let current = true;
   try {
     patch(region, await render());
-    heardAt = new Date();
-    outage.hidden = true;
-    region.classList.remove("old");
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (error.status >= 400 && error.status < 500) {
-      patch(region, h("p", { class: "empty" }, `${error.message}.`));
-    } else {
-      outage.textContent = `${error.message} What you see is from ${clock(heardAt)}.`;
-      outage.hidden = false;
-      region.classList.add("old");
+    if (isFinal(error)) patch(region, h("p", { class: "empty" }, `${error.message}.`));
+    else {
+      if (!(error instanceof Refusal)) reportError(error);
+      const cause = error instanceof Refusal ? error.message : "This page has failed";
+      outage.textContent = `${sentence(cause).replace(/\.$/, "")}. What you see is from ${clock(heardAt)}.`;
+      current = false;
     }
-  } finally {
-    region.removeAttribute("aria-busy");
   }
+  region.classList.toggle("old", !current);
+  region.removeAttribute("aria-busy");
+  outage.hidden = !document.querySelector(".old");
+  return current;
 }
 
 /** Renders again and again for as long as it is on the page. @type {(render: () => Promise<Content>, everyMs?: number) => HTMLElement} */
@@ -38,6 +42,7 @@ export function live(render, everyMs = 2000) {
   region.setAttribute("aria-busy", "true");
   let wake = () => {};
   let asked = false;
+  let heardAt = new Date();
   const onRefresh = () => {
     asked = true;
     wake();
@@ -47,7 +52,8 @@ export function live(render, everyMs = 2000) {
     do {
       const start = performance.now();
       asked = false;
-      if (!document.hidden || !region.hasChildNodes()) await update(region, render);
+      const watched = !document.hidden || !region.hasChildNodes();
+      if (watched && (await update(region, render, heardAt))) heardAt = new Date();
       // A server that is slow to answer is asked less often.
       const pauseMs = Math.min(Math.max(everyMs, 4 * (performance.now() - start)), Math.max(everyMs, 15000));
       await new Promise((resolve) => {

@@ -5,6 +5,7 @@ import { counted, lineName, moment, number, percent, sentence } from "./format.j
 import { live } from "./live.js";
 import {
   action,
+  awaitsApproval,
   badge,
   empty,
   heading,
@@ -46,12 +47,13 @@ export function rolloutsPage(query) {
 }
 
 /** @type {(rollout: RolloutDetails) => Content} */
-function actions({ id, group, task, release, from_release, paused, ended_at, stage, reason }) {
+function actions(rollout) {
+  const { id, group, task, release, from_release, paused, ended_at, stage } = rollout;
   const order = (/** @type {string} */ verb) => () => post(`rollouts/${id}/${verb}`);
   if (ended_at) return null;
   return [
     !paused &&
-      reason?.includes("approval") &&
+      awaitsApproval(rollout) &&
       action("Approve", order("approve"), {
         question: `Let release ${release} go on from the ${stage} stage to drive more cells?`,
         tone: "primary",
@@ -163,9 +165,7 @@ export function rolloutPage(id) {
       ` · ${lineName(rollout)}`,
     ];
     const tone =
-      !rollout.ended_at && (rollout.paused || rollout.reason?.includes("approval"))
-        ? "warn"
-        : toneOf(rollout.stage);
+      !rollout.ended_at && (rollout.paused || awaitsApproval(rollout)) ? "warn" : toneOf(rollout.stage);
     return [
       heading([`Rollout ${id}`, stage(rollout)], about, actions(rollout)),
       div("notices", rollout.reason && notice(tone, sentence(rollout.reason))),

@@ -15,6 +15,10 @@ const TONES = {
 export const toneOf = (state) =>
   Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] ?? "quiet";
 
+/** Other reasons may hold a cell's name, so only the whole text counts. @type {(rollout: Rollout) => boolean} */
+export const awaitsApproval = (rollout) =>
+  /^waiting for (a weld with trouble in it, or for )?approval$/.test(rollout.reason ?? "");
+
 /** @type {(state: string) => HTMLElement} */
 export const badge = (state) => h("span", { class: `badge ${toneOf(state)}` }, words(state));
 
