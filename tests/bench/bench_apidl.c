@@ -9,6 +9,7 @@
 #include "common/sim/laser_track.h"
 #include "tests/support/peer.h"
 #include "tests/support/testing.h"
+#include "tests/support/timing.h"
 
 #include <math.h>
 

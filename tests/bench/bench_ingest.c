@@ -8,7 +8,7 @@
 #include "edge/spool.h"
 #include "edge/uplink.h"
 #include "tests/support/crowd.h"
-#include "tests/support/peer.h"
+#include "tests/support/timing.h"
 #include "tests/support/usage.h"
 #include "tests/support/wires.h"
 

@@ -6,8 +6,7 @@
 #include "common/base/stop.h"
 #include "edge/library/weldloop.h"
 #include "tests/support/fleet.h"
-
-#include <time.h>
+#include "tests/support/timing.h"
 
 /* More models than an agent keeps, so that each is fetched, checked and loaded anew. */
 enum { MODELS = 8, WELD_S = 2, FRAME_US = 10000, TEACHING_WELDS = 6 };
@@ -17,12 +16,6 @@ typedef struct {
     const char *model;
     int64_t swaps;
 } Path;
-
-static double now_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
-}
 
 static void note_verdict(Path *path, double start_us, const char *model) {
     g_array_append_vals(path->waits_us, &(double){now_us() - start_us}, 1);

@@ -6,6 +6,7 @@
 #include "common/tasks/melt_pool/recording.h"
 #include "tests/support/fleet.h"
 #include "tests/support/peer.h"
+#include "tests/support/timing.h"
 
 #include <math.h>
 

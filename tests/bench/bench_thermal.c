@@ -9,6 +9,7 @@
 #include "tests/support/peer.h"
 #include "tests/support/small_walls.h"
 #include "tests/support/testing.h"
+#include "tests/support/timing.h"
 
 enum { ROLLED_STEPS = 45, MOST_WINDOWS = 1500, FEWEST_STEPS = 50, BUDGETS = 6 };
 

@@ -10,6 +10,7 @@
 #include "tests/support/peer.h"
 #include "tests/support/small_walls.h"
 #include "tests/support/testing.h"
+#include "tests/support/timing.h"
 
 #include <time.h>
 

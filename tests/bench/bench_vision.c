@@ -14,6 +14,7 @@
 #include "tests/support/peer.h"
 #include "tests/support/seams.h"
 #include "tests/support/testing.h"
+#include "tests/support/timing.h"
 
 #include <math.h>
 #include <time.h>

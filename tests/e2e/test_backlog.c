@@ -147,7 +147,7 @@ static void on_a_disk_that_it_has_filled_it_predicts_restarts_and_empties(G_GNUC
     small_disk_mount(agent->folder, 14);
     cut_off(cell);
     const double free_mb = small_disk_free_mb(agent->folder);
-    while (!strstr(log_text(agent->process), "is full"))
+    repeat_until (strstr(log_text(agent->process), "is full"))
         weld_for(cell, 10);
     small_disk_fill(agent->folder);
     weld_for(cell, 10);

@@ -143,15 +143,16 @@ static void old_days_are_dropped_and_their_welds_stay(G_GNUC_UNUSED void **state
     int64_t repeat =
         json_get_integer(await_words("/v1/welds?cell=old&name=w2", "reason", "repeats weld"), "id");
     await_sql("NOT EXISTS (SELECT FROM runs WHERE cell = 'old' AND pending)");
-    sql("SELECT make_partition(current_date - 15), make_partition(current_date - 3), "
-        "make_partition(current_date - 2)");
-    sql("WITH r AS (UPDATE runs SET day = day - 15 WHERE cell = 'old' RETURNING id, day) UPDATE chunks c SET "
-        "day = r.day FROM r WHERE run_id = r.id");
+    const char *today = format("date '%s'", sql("SELECT min(day)::text FROM runs WHERE cell = 'old'"));
+    sql(format("SELECT make_partition(%s - age) FROM unnest('{15, 3, 2}'::int[]) age", today));
+    sql(format("WITH r AS (UPDATE runs SET day = %s - 15 WHERE cell = 'old' RETURNING id, day)"
+               " UPDATE chunks c SET day = r.day FROM r WHERE run_id = r.id",
+               today));
     const char *before = run_successfully("weldloop", "data", "export", format("%" PRId64, kept));
 
     process_stop(plant->server, SIGTERM);
     assert_succeeds(plant_start_server(plant, &error));
-    await_sql("(SELECT min(day) FROM partitions) = current_date - 3");
+    await_sql(format("(SELECT min(day) FROM partitions) = %s - 3", today));
     assert_string_equal(run_successfully("weldloop", "data", "export", format("%" PRId64, kept)), before);
     assert_contains(run_program("weldloop", "data", "export", format("%" PRId64, repeat)).err,
                     "no longer kept");
@@ -160,7 +161,7 @@ static void old_days_are_dropped_and_their_welds_stay(G_GNUC_UNUSED void **state
     process_stop(plant->server, SIGTERM);
     process_add(plant->server, "--budget-gb", "0.00001", NULL);
     assert_succeeds(plant_start_server(plant, &error));
-    await_sql("(SELECT min(day) FROM partitions) = current_date");
+    await_sql(format("(SELECT min(day) FROM partitions) BETWEEN %s AND current_date", today));
 }
 
 int main(void) {

@@ -1,7 +1,7 @@
 /* The doctor finds each fault of a set-up, and no others. */
 #include "common/crypto/certificates.h"
 #include "tests/support/http.h"
-#include "tests/support/ports.h"
+#include "tests/support/lone_predictor.h"
 
 #include <signal.h>
 

@@ -105,11 +105,14 @@ static void a_labeler_gone_wrong_teaches_nothing_and_is_named(G_GNUC_UNUSED void
     }
     assert_int_equal(json_array_size(json_object_get(api_get(agent_path(&sound->labeler)), "faults")), 0);
 
-    /* Whatever a round makes of the rest, the model that the group ends up with is no worse. */
+    /* The gate turns down what a round makes of the rest, or it is no worse. */
     weldloop("job", "start");
-    int64_t release = json_get_integer(await_words("/v1/jobs", "ended_at", "Z"), "release");
-    run_successfully("weldloop", "release", "download", format("%" PRId64, release ? release : 1), "-o",
-                     scratch("after.model"));
+    const json_t *job = await_words("/v1/jobs", "ended_at", "Z");
+    if (g_str_equal(json_get_text(job, "state"), "rejected"))
+        return;
+    assert_string_equal(json_get_text(job, "state"), "published");
+    run_successfully("weldloop", "release", "download", format("%" PRId64, json_get_integer(job, "release")),
+                     "-o", scratch("after.model"));
     g_autoptr(Model) after = model_read_file(scratch("after.model"), NULL);
     g_autoptr(GPtrArray) fresh = weld_simulate_series("nominal", 50, 30, 4);
     Score scores[] = {score_model(good_model(), fresh), score_model(after, fresh)};

@@ -2,7 +2,7 @@
 #include "common/base/clock.h"
 #include "common/tasks/melt_pool/model_file.h"
 #include "common/tasks/melt_pool/predictor.h"
-#include "tests/support/ports.h"
+#include "tests/support/lone_predictor.h"
 
 #include <signal.h>
 #include <weldloop.h>

@@ -1,11 +1,10 @@
 /* mbpoll, as a cell's controller, drives and reads real agents. */
 #include "common/base/clock.h"
 #include "common/tasks/melt_pool/model_file.h"
+#include "tests/support/lone_predictor.h"
 #include "tests/support/ports.h"
 
-#include <netinet/in.h>
 #include <signal.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 /* As docs/plant.md has them. */
@@ -34,10 +33,8 @@ static const int *plc_read(const char *port) {
 }
 
 static FILE *connect_camera(const char *path) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
-    int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
-    await_that(connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0);
+    int descriptor = -1;
+    await_that((descriptor = connect_to_path(path, 0)) >= 0);
     return fdopen(descriptor, "r");
 }
 
@@ -96,13 +93,6 @@ static void a_controller_marks_welds_and_reads_their_verdicts(G_GNUC_UNUSED void
     assert_int_equal(process_stop(agent, SIGTERM), 0);
 }
 
-static int connect_raw(const char *port) {
-    struct sockaddr_in address = {AF_INET, htons(strtol(port, NULL, 10)), {htonl(INADDR_LOOPBACK)}};
-    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    assert_int_equal(connect(descriptor, (struct sockaddr *)&address, sizeof address), 0);
-    return descriptor;
-}
-
 static void wrong_requests_and_idle_clients_harm_nobody(G_GNUC_UNUSED void **state) {
     const char *port = free_port();
     const char *address = format("127.0.0.1:%s", port);
@@ -119,7 +109,7 @@ static void wrong_requests_and_idle_clients_harm_nobody(G_GNUC_UNUSED void **sta
         uint8_t noise[300];
         for (size_t b = 0; b < sizeof noise; b++)
             noise[b] = random_below(&random, 24);
-        idle[i] = connect_raw(port);
+        idle[i] = connect_to_port(port);
         assert_true(write(idle[i], noise, i % 2 ? random_below(&random, sizeof noise) : 0) >= 0);
     }
     assert_int_equal(plc_read(port)[FAULT], STALE);

@@ -1,6 +1,7 @@
 /* A real Mosquitto broker, with TLS and passwords, drives and reads an agent. */
 #include "common/base/files.h"
 #include "common/tasks/melt_pool/config.h"
+#include "tests/support/lone_predictor.h"
 #include "tests/support/ports.h"
 
 #include <signal.h>

@@ -1,20 +1,10 @@
 /* Replicas, backups and cloned devices. */
 #include "cloud/store/cluster.h"
 #include "common/base/files.h"
-#include "tests/support/fleet.h"
+#include "tests/support/ports.h"
 
-#include <netinet/in.h>
 #include <signal.h>
 #include <unistd.h>
-
-static int free_port(void) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int probe = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(bind(probe, (struct sockaddr *)&address, sizeof address), 0);
-    getsockname(probe, (struct sockaddr *)&address, &(socklen_t){sizeof address});
-    close(probe);
-    return ntohs(address.sin_port);
-}
 
 static void expect_all_stored_once(const CellAgent *agent) {
     await_sql(format("(SELECT sum(records) FROM runs WHERE agent_id = %" PRId64 ") >= %" PRId64, agent->id,
@@ -35,20 +25,20 @@ static Process *replica(const char *program, const char *name, const char *conni
 }
 
 static void replicas_behind_haproxy_lose_nothing_and_finish_a_rollout(G_GNUC_UNUSED void **state) {
-    const int front = free_port();
-    const int ports[] = {free_port(), free_port()};
+    const char *front = free_port();
+    const char *ports[] = {free_port(), free_port()};
     Cluster *cluster = cluster_start(plant->data, NULL);
     g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
-    const char *url = format("https://127.0.0.1:%d", front);
+    const char *url = format("https://127.0.0.1:%s", front);
     Process *doomed_server = replica("weldloop-server", "server-2", conninfo);
     Process *doomed_trainer = replica("weldloop-trainer", "trainer-2", conninfo);
-    process_add(doomed_server, "--listen", format("127.0.0.1:%d", ports[0]), "--url", url, NULL);
-    process_add(plant->server, "--database", conninfo, "--listen", format("127.0.0.1:%d", ports[1]), "--url",
+    process_add(doomed_server, "--listen", format("127.0.0.1:%s", ports[0]), "--url", url, NULL);
+    process_add(plant->server, "--database", conninfo, "--listen", format("127.0.0.1:%s", ports[1]), "--url",
                 url, NULL);
     const char *config = format("defaults\n mode tcp\n timeout connect 1s\n timeout client 90s\n timeout "
                                 "server 90s\n option redispatch 1\n"
-                                "listen weldloop\n bind 127.0.0.1:%d\n balance roundrobin\n server a "
-                                "127.0.0.1:%d\n server b 127.0.0.1:%d\n",
+                                "listen weldloop\n bind 127.0.0.1:%s\n balance roundrobin\n server a "
+                                "127.0.0.1:%s\n server b 127.0.0.1:%s\n",
                                 front, ports[0], ports[1]);
     Process *balancer = kept_process(process_new(scratch("haproxy.log"), "/usr/sbin/haproxy", "-db", "-f",
                                                  scratch_file("haproxy.cfg", config), NULL));

@@ -41,7 +41,7 @@ static void twenty_unattended_rounds_each_reach_the_edge(G_GNUC_UNUSED void **st
         await_value(agent_path(&cell->predictor), "shadowing", format("\"%s\"", hash));
         easy_play(cell, round, 1);
         await_running(cell, release);
-        while (!json_get_text(first_item(api_get(rollout_path("twenty"))), "ended_at"))
+        repeat_until (json_get_text(first_item(api_get(rollout_path("twenty"))), "ended_at"))
             easy_play(cell, round, 1);
         assert_string_equal(json_get_text(first_item(api_get(rollout_path("twenty"))), "stage"), "done");
         assert_memory_equal(cell->model, hash, 12);

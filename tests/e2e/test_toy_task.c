@@ -32,8 +32,7 @@ static bool is_gain(float found, float expected) {
 }
 
 static Lineup *await_gains(Agent *agent, float active, float shadow) {
-    for (int64_t deadline_us = clock_steady_us() + 120 * US_PER_S; clock_steady_us() < deadline_us;
-         g_usleep(5000)) {
+    for (int64_t start_us = clock_steady_us(); is_patient(start_us);) {
         Lineup *lineup = keeper_lineup(agent_keeper(agent), false);
         if (lineup && is_gain(gain_in(&lineup->active), active) && is_gain(gain_in(&lineup->shadow), shadow))
             return lineup;

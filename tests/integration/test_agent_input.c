@@ -2,14 +2,13 @@
 #include "cloud/demo/process.h"
 #include "common/base/clock.h"
 #include "common/tasks/melt_pool/model_file.h"
-#include "tests/support/fleet.h"
+#include "tests/support/lone_predictor.h"
+#include "tests/support/ports.h"
 
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#define FRAME "300,40,300,0,0,0,0,0,500,1600,130000,21,0.8,280,1150,69000,19,0.6"
 enum { WELD = 1, INDEX, STATE, REASON = 10 };
 
 static const char *model_path;
@@ -19,10 +18,6 @@ static int write_model(G_GNUC_UNUSED void **state) {
     g_autoptr(Model) model = untrained_model(config);
     signal(SIGPIPE, SIG_IGN);
     return model_write_file(model, model_path = scratch("m.model"), NULL) ? 0 : -1;
-}
-
-static const char *columns(const char *csv, const char *list) {
-    return run_successfully("cut", "-d,", "-f", list, scratch_file("cut.csv", csv));
 }
 
 static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void **state) {
@@ -38,8 +33,8 @@ static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void 
 }
 
 static void a_paced_recording_takes_no_less_than_its_own_time(G_GNUC_UNUSED void **state) {
-    const char *file =
-        scratch_file("paced.csv", "0," FRAME "\n0.09," FRAME "\n0.18," FRAME "\n0.27," FRAME "\n");
+    const char *file = scratch_file("paced.csv", "0," SOME_FRAME "\n0.09," SOME_FRAME "\n0.18," SOME_FRAME
+                                                 "\n0.27," SOME_FRAME "\n");
     int64_t start_us = clock_steady_us();
     assert_contains(run_successfully("weldloop-edge", "predictor", "--model", model_path, "--paced", file),
                     "0.270000,paced,3,");
@@ -48,7 +43,7 @@ static void a_paced_recording_takes_no_less_than_its_own_time(G_GNUC_UNUSED void
 
 static void a_bad_row_ends_a_recording_with_its_line_and_column(G_GNUC_UNUSED void **state) {
     Output output = run_program("weldloop-edge", "predictor", "--model", model_path,
-                                scratch_file("bad.csv", FRAME "\nx" FRAME "\n"));
+                                scratch_file("bad.csv", SOME_FRAME "\nx" SOME_FRAME "\n"));
     assert_int_equal(output.status, 1);
     assert_contains(output.err, "bad.csv line 2: column 1 is \"x300\"");
     assert_contains(output.out, "bad,0,invalid");
@@ -59,12 +54,9 @@ static void a_bad_row_ends_a_recording_with_its_line_and_column(G_GNUC_UNUSED vo
 }
 
 static FILE *connect_to(Process *agent, const char *path) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
     await_log(agent, "listening");
-    int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
-    assert_int_equal(connect(descriptor, (struct sockaddr *)&address, sizeof address), 0);
-    FILE *socket = fdopen(descriptor, "r");
+    FILE *socket = fdopen(connect_to_path(path, 0), "r");
+    assert_non_null(socket);
     char header[512];
     assert_contains(fgets(header, sizeof header, socket), "time_s,weld,frame,state,p_quasistable");
     return socket;
@@ -89,23 +81,23 @@ static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state)
     assert_succeeds(process_start(agent, &error));
     FILE *socket = connect_to(agent, scratch("s"));
     for (int i = 0; i < 20; i++)
-        assert_string_equal(exchange(socket, format("%.2f,a," FRAME, i / 100.0)),
+        assert_string_equal(exchange(socket, format("%.2f,a," SOME_FRAME, i / 100.0)),
                             format("a %d %s", i, i < 19 ? "invalid warming_up" : "valid "));
     assert_string_equal(
         exchange(socket, "0.20,a,nan,40,300,0,0,0,0,0,500,1600,130000,21,0.8,280,1150,69000,19,0.6"),
         "a 20 invalid not_finite");
     assert_string_equal(exchange(socket, "0.21,a,oops"), "a  invalid bad_line");
     assert_string_equal(exchange(socket, format("%200000s", "long")), "a  invalid bad_line");
-    assert_string_equal(exchange(socket, "0.24,a," FRAME), "a 21 valid ");
+    assert_string_equal(exchange(socket, "0.24,a," SOME_FRAME), "a 21 valid ");
     assert_string_equal(exchange(socket, NULL), "a  invalid stale");
-    assert_string_equal(exchange(socket, "0.90,a," FRAME), "a 22 invalid gap");
-    assert_string_equal(exchange(socket, "0.91,=b," FRAME), "'=b 0 invalid warming_up");
-    assert_string_equal(exchange(socket, "end\n0.92,=b," FRAME), "'=b 0 invalid warming_up");
+    assert_string_equal(exchange(socket, "0.90,a," SOME_FRAME), "a 22 invalid gap");
+    assert_string_equal(exchange(socket, "0.91,=b," SOME_FRAME), "'=b 0 invalid warming_up");
+    assert_string_equal(exchange(socket, "end\n0.92,=b," SOME_FRAME), "'=b 0 invalid warming_up");
     assert_contains(log_text(agent), "line 22: 3 columns, expected 20");
 
     /* A camera program that starts again takes over, although the old one never hung up. */
     FILE *second = connect_to(agent, scratch("s"));
-    assert_string_equal(exchange(second, "0.93,=b," FRAME), "'=b 1 invalid warming_up");
+    assert_string_equal(exchange(second, "0.93,=b," SOME_FRAME), "'=b 1 invalid warming_up");
     assert_contains(
         run_program("weldloop-edge", "predictor", "--model", model_path, "--socket", scratch("s")).err,
         "already in use");

@@ -57,7 +57,10 @@ static int status_as(Client *client, const Route *route) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) body = route->body == BODY_NONE ? NULL : g_bytes_new_static("{", 1);
     g_autoptr(GBytes) reply = client_request(client, fill(route->path, "1"), body, 60000000, &error);
-    return reply ? 200 : (int)g_ascii_strtoll(strstr(error->message, "(HTTP ") + strlen("(HTTP "), NULL, 10);
+    if (reply)
+        return 200;
+    assert_contains(error->message, "(HTTP ");
+    return (int)g_ascii_strtoll(strstr(error->message, "(HTTP ") + strlen("(HTTP "), NULL, 10);
 }
 
 static void every_endpoint_admits_only_its_roles(G_GNUC_UNUSED void **state) {
@@ -271,6 +274,7 @@ static void an_invitation_works_once_and_secrets_stay_private(G_GNUC_UNUSED void
                                    plant->folder);
         assert_string_equal(found.out, "");
     }
+    assert_contains(run_program("grep", "-rlF", secrets[0], plant->folder).out, ".json");
 }
 
 static void revocation_ends_a_held_poll_and_the_cell_keeps_predicting(G_GNUC_UNUSED void **state) {

@@ -4,6 +4,7 @@
 #include "common/tasks/melt_pool/model_file.h"
 #include "edge/clips.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/lone_predictor.h"
 #include "tests/support/segmenters.h"
 #include "tests/support/testing.h"
 
@@ -36,10 +37,6 @@ static Output run_piped(const char *input, const char *options) {
     return run_program("sh", "-c",
                        format("cd %s; %s | %s/weldloop-edge predictor --model m.model %s", scratch(""), input,
                               program_folder(), options));
-}
-
-static const char *columns(const char *csv, const char *list) {
-    return run_successfully("cut", "-d,", "-f", list, scratch_file("cut.csv", csv));
 }
 
 /* Without the "stale" lines of a slow machine. */

@@ -115,9 +115,9 @@ static void check_loads_the_wall(const char *folder, double tolerance_k) {
     g_autoptr(FieldSequence) loaded = NULL;
     assert_succeeds(loaded = field_recording_load(folder, &error));
     assert_int_equal(loaded->frames, wall->frames);
-    assert_all_near(loaded->deposit, wall->deposit, wall->frames * NODES, 0);
-    assert_all_near(loaded->source_w_m3, wall->source_w_m3, wall->frames * NODES, 1e6);
-    assert_all_near(loaded->temperature_k, wall->temperature_k, wall->frames * NODES, tolerance_k);
+    assert_all_within(loaded->deposit, wall->deposit, wall->frames * NODES, 0);
+    assert_all_within(loaded->source_w_m3, wall->source_w_m3, wall->frames * NODES, 1e6);
+    assert_all_within(loaded->temperature_k, wall->temperature_k, wall->frames * NODES, tolerance_k);
 }
 
 static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSED void **state) {
@@ -129,7 +129,7 @@ static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSE
     check_loads_the_wall(folder, 0.001);
     Npy *deposit = npy_open(scratch("simulated/sequences/G.npy"), NULL);
     g_autoptr(Image) last = npy_page(deposit, wall->frames - 1);
-    assert_all_near(last->f32, wall->deposit + (wall->frames - 1) * NODES, NODES, 0);
+    assert_all_within(last->f32, wall->deposit + (wall->frames - 1) * NODES, NODES, 0);
     npy_close(deposit);
 
     run_successfully("weldloop", "simulate", "field", "-o", folder, "-c", config, "-s", "process.dwell_s=3",
@@ -137,8 +137,8 @@ static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSE
     WallSettings settings = wall_settings();
     g_autoptr(FieldSequence) film = wall_film(&settings, 1, true, NULL);
     g_autoptr(FieldSequence) loaded = field_recording_load(folder, NULL);
-    assert_all_near(loaded->temperature_k, film->temperature_k, film->frames * NODES,
-                    120); /* less some spatter */
+    assert_all_within(loaded->temperature_k, film->temperature_k, film->frames * NODES,
+                      120); /* less some spatter */
     assert_contains(run_program("weldloop", "simulate", "field", "-o", recording("measured", "")).err,
                     "holds other files");
 }
@@ -195,7 +195,7 @@ static void npy_files_have_any_type_and_order(G_GNUC_UNUSED void **state) {
     assert_true(g_file_set_contents(path, file, sizeof file - 1, NULL));
     Npy *npy = npy_open(path, NULL);
     g_autoptr(Image) image = npy_page(npy, 0);
-    assert_all_near(image->f32, ((float[]){1, 2, 3, 4, 5, -6}), 6, 0);
+    assert_all_within(image->f32, ((float[]){1, 2, 3, 4, 5, -6}), 6, 0);
     npy_close(npy);
     for (off_t length = sizeof file - 2; length >= 0; length--) {
         assert_int_equal(truncate(path, length), 0);
@@ -377,7 +377,7 @@ static void a_growing_folder_is_followed_past_half_written_and_lost_frames(G_GNU
         scratch_file(format("live/frames/wall_%zu.csv", index + 1), "25,25,25\n25,2");
         assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);
         assert_int_equal(frame.index, index);
-        assert_all_near(frame.temperature_k, wall->temperature_k + index * NODES, NODES, 0.002);
+        assert_all_within(frame.temperature_k, wall->temperature_k + index * NODES, NODES, 0.002);
         assert_int_equal(field_reader_next(reader, &frame, NULL), FRAME_PENDING);
         write_text_frame("live/frames", index + 1, images->pdata[index + 1], &plain);
     }

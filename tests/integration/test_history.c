@@ -96,8 +96,8 @@ a_forecast_is_a_table_that_reads_back_and_warns_outside_the_trained_range(G_GNUC
     g_autoptr(GPtrArray) planned =
         read_tracks(scratch_file("planned.csv", run_successfully("weldloop", "predict", "-m", model, plan)));
     assert_int_equal(planned->len, 2);
-    assert_all_near(track_temperatures_k(planned->pdata[0], 0), track_temperatures_k(tracks->pdata[0], 0),
-                    300, 0.11);
+    assert_all_within(track_temperatures_k(planned->pdata[0], 0), track_temperatures_k(tracks->pdata[0], 0),
+                      300, 0.11);
 }
 
 static void zero_speed_and_negative_power_are_refused_and_zero_power_is_cold(G_GNUC_UNUSED void **state) {

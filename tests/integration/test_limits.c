@@ -22,10 +22,7 @@ static GPtrArray *wires;
 
 /* Beyond what it has mapped already, which under a sanitizer is vast. */
 static void cap_memory(pid_t pid) {
-    g_autofree char *status = NULL;
-    assert_true(g_file_get_contents(format("/proc/%d/status", pid), &status, NULL, NULL));
-    rlim_t bytes = (g_ascii_strtoull(strstr(status, "VmData:") + strlen("VmData:"), NULL, 10) << 10) +
-                   ((rlim_t)SPARE_MEMORY_MB << 20);
+    rlim_t bytes = ((rlim_t)status_number(pid, "VmData:") << 10) + ((rlim_t)SPARE_MEMORY_MB << 20);
     assert_int_equal(prlimit(pid, RLIMIT_DATA, &(struct rlimit){bytes, bytes}, NULL), 0);
 }
 
@@ -154,7 +151,7 @@ static void half_a_handshake_does_not_keep_the_server_busy(G_GNUC_UNUSED void **
     expect_served(dial(true), new_predictor());
     const double before_s = usage_cpu_s(plant->server->pid);
     g_usleep(US_PER_S);
-    assert_between(usage_cpu_s(plant->server->pid) - before_s, 0, 0.4);
+    assert_between(usage_cpu_s(plant->server->pid) - before_s, 0, 0.25);
 }
 
 static void an_agent_that_hoards_connections_loses_only_its_own(G_GNUC_UNUSED void **state) {
@@ -384,9 +381,9 @@ static void a_huge_file_is_refused_unread(G_GNUC_UNUSED void **state) {
     const char *huge = scratch_file("huge.csv", "");
     assert_int_equal(truncate(huge, INT64_C(5) << 30), 0);
     const char *cap = MEMORY_IS_TRUE ? "--data=268435456" : "--data=unlimited";
-    assert_contains(run_program("prlimit", cap, (BIN_DIR "/weldloop"), "data", "import", huge).err,
+    assert_contains(run_program("prlimit", cap, program_path("weldloop"), "data", "import", huge).err,
                     "the limit is 4294967296");
-    assert_contains(run_program("prlimit", cap, (BIN_DIR "/weldloop"), "release", "publish", huge).err,
+    assert_contains(run_program("prlimit", cap, program_path("weldloop"), "release", "publish", huge).err,
                     "the limit is 268435456");
 }
 

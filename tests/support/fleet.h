@@ -43,6 +43,10 @@ json_t *api_get(const char *path);
 /* Sleeps a little. False once a wait that began then has lasted TEST_PATIENCE_S (120). */
 bool is_patient(int64_t start_us);
 
+/* Repeats the statement that follows, until the condition holds. */
+#define repeat_until(condition)                                                                              \
+    for (int64_t start_us_ = clock_steady_us(); !(condition); assert_true(is_patient(start_us_)))
+
 /* Tries again until the condition holds. */
 #define await_that(condition)                                                                                \
     for (int64_t start_us_ = clock_steady_us(); !(condition);)                                               \

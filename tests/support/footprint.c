@@ -8,20 +8,20 @@ static char *read_proc(pid_t pid, const char *name) {
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : g_strdup("");
 }
 
-static int64_t number_after(const char *text, const char *label) {
-    const char *found = strstr(text, label);
+int64_t status_number(pid_t pid, const char *label) {
+    g_autofree char *status = read_proc(pid, "status");
+    const char *found = strstr(status, label);
     return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
 }
 
 Footprint footprint_of(pid_t pid) {
-    g_autofree char *status = read_proc(pid, "status");
     g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
     g_autoptr(GPtrArray) descriptors = folder_list(path, NULL);
-    return (Footprint){number_after(status, "RssAnon:"), descriptors ? descriptors->len : 0,
-                       number_after(status, "Threads:")};
+    return (Footprint){status_number(pid, "RssAnon:"), descriptors ? descriptors->len : 0,
+                       status_number(pid, "Threads:")};
 }
 
-static GStrv children_of(pid_t pid) {
+GStrv children_of(pid_t pid) {
     g_autofree char *text = read_proc(pid, "children");
     return g_strsplit(text, " ", -1);
 }

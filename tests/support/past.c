@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "tests/support/easy_process.h"
-#include "tests/support/peer.h"
+#include "tests/support/timing.h"
 
 Cell *past_begin(void) {
     /* The copied agents will never load anything, and must not be held against a release. */

@@ -1,19 +1,8 @@
 #include "tests/support/peer.h"
 
 #include "common/base/files.h"
-#include "common/base/order.h"
 #include "common/formats/safetensors.h"
 #include "tests/support/testing.h"
-
-#include <sched.h>
-#include <time.h>
-
-void stay_on_this_core(void) {
-    cpu_set_t core;
-    CPU_ZERO(&core);
-    CPU_SET(sched_getcpu(), &core);
-    sched_setaffinity(0, sizeof core, &core);
-}
 
 static const char *save(const char *name, const Tensors *tensors) {
     g_autoptr(GBytes) file = safetensors_encode(tensors, NULL);
@@ -58,15 +47,4 @@ void peer_read(const Peer *peer, GArray *numbers) {
     g_autoptr(json_t) list = last_line_json(line);
     for (size_t i = 0; i < json_array_size(list); i++)
         g_array_append_vals(numbers, &(float){(float)json_number_value(json_array_get(list, i))}, 1);
-}
-
-double now_us(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
-}
-
-double median(GArray *numbers) {
-    g_array_sort(numbers, order_floats);
-    return g_array_index(numbers, float, numbers->len / 2);
 }

@@ -10,9 +10,6 @@ typedef struct {
     FILE *replies;
 } Peer;
 
-/* Keeps this process, and the peers that it starts, on the core that it is on. */
-void stay_on_this_core(void);
-
 /* Runs tests/bench/SCRIPT with two safetensors files as its arguments. */
 Peer peer_start(const char *script, const Tensors *weights, const Tensors *inputs);
 void peer_stop(Peer *peer);
@@ -22,8 +19,3 @@ void peer_ask(const Peer *peer, const char *pattern, ...) G_GNUC_PRINTF(2, 3);
 
 /* Appends the peer's next line, a JSON list, to an array of float. */
 void peer_read(const Peer *peer, GArray *numbers);
-
-/* Of an array of float, which it sorts. */
-double median(GArray *numbers);
-
-double now_us(void);

@@ -1,7 +1,6 @@
 #include "tests/support/ports.h"
 
-#include "common/tasks/melt_pool/model_file.h"
-
+#include <sys/un.h>
 #include <unistd.h>
 
 struct sockaddr_in loopback_address(int port) {
@@ -24,32 +23,30 @@ const char *free_port(void) {
     return format("%d", port);
 }
 
+static int connected(int descriptor, const void *address, socklen_t size) {
+    if (connect(descriptor, address, size) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+int connect_to_port(const char *port) {
+    struct sockaddr_in address = loopback_address((int)strtol(port, NULL, 10));
+    int descriptor = connected(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), &address, sizeof address);
+    assert_true(descriptor >= 0);
+    return descriptor;
+}
+
+int connect_to_path(const char *path, int flags) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    return connected(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), &address, sizeof address);
+}
+
 void direct_agent_to(const CellAgent *agent, int port) {
     const char *path = format("%s/" AGENT_FILE, agent->folder);
     g_autoptr(Credentials) credentials = credentials_read_file(path, NULL);
     g_free(credentials->url);
     credentials->url = g_strdup_printf("https://127.0.0.1:%d", port);
     assert_succeeds(credentials_write_file(credentials, path, &error));
-}
-
-const char *patient_model(void) {
-    const char *path = scratch("patient.model");
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return path;
-    g_autoptr(Config) config = small_config();
-    config->longest_gap_ms = 400;
-    config->alarm.raise_ms = 10;
-    g_autoptr(Model) model = untrained_model(config);
-    assert_succeeds(model_write_file(model, path, &error));
-    return path;
-}
-
-Process *predictor_with(const char *const *arguments) {
-    static int count;
-    Process *agent = process_new(scratch(format("predictor-%d.log", ++count)), program_path("weldloop-edge"),
-                                 "predictor", "--model", patient_model(), "--threshold", "0.01", NULL);
-    for (; *arguments; arguments++)
-        process_add(agent, *arguments, NULL);
-    assert_succeeds(process_start(kept_process(agent), &error));
-    return agent;
 }

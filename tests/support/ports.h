@@ -1,13 +1,9 @@
-/* For tests of an agent's plant interfaces: free ports, a model, and an agent that runs it. */
+/* Sockets on this machine. */
 #pragma once
 
 #include "tests/support/fleet.h"
 
 #include <netinet/in.h>
-
-/* One frame's features, and how many frames fill the model's window. */
-#define SOME_FRAME "300,40,300,0,0,0,0,0,500,1600,130000,21,0.8,280,1150,69000,19,0.6"
-enum { WINDOW_FRAMES = 20 };
 
 struct sockaddr_in loopback_address(int port);
 
@@ -17,12 +13,10 @@ int listen_on_loopback(int *port);
 /* On loopback, as text. */
 const char *free_port(void);
 
+int connect_to_port(const char *port);
+
+/* A Unix socket with these further SOCK_ flags, or -1 if nobody listens there. */
+int connect_to_path(const char *path, int flags);
+
 /* From its next start on, the agent looks for its server there. */
 void direct_agent_to(const CellAgent *agent, int port);
-
-/* Untrained, so that it sees trouble everywhere with a threshold of 0.01. Its input is stale after 1 s. */
-const char *patient_model(void);
-
-/* Starts a predictor with that model and these arguments, which ends with cells_down(). */
-#define started_predictor(...) predictor_with((const char *[]){__VA_ARGS__, NULL})
-Process *predictor_with(const char *const *arguments);

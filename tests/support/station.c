@@ -2,11 +2,11 @@
 
 #include "common/base/clock.h"
 #include "common/tasks/melt_pool/recording.h"
+#include "tests/support/ports.h"
 #include "tests/support/small_disk.h"
 
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 static bool predicts(const Station *station) {
@@ -41,11 +41,9 @@ static bool say(const Station *station, const char *line) {
 }
 
 static void call(Station *station) {
-    struct sockaddr_un address = {AF_UNIX};
-    g_strlcpy(address.sun_path, station->agent->socket_path, sizeof address.sun_path);
     g_autofree char *features = g_strjoinv(",", station->cell->config->schema.features);
-    station->camera = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (connect(station->camera, (struct sockaddr *)&address, sizeof address) != 0 ||
+    station->camera = connect_to_path(station->agent->socket_path, SOCK_NONBLOCK);
+    if (station->camera < 0 ||
         !say(station, format("time_s,weld,condition,%s\n", predicts(station) ? features : "state")))
         hang_up(station);
 }

@@ -31,10 +31,10 @@ void check_between(const char *name, double value, double least, double most, co
     _fail(file, line);
 }
 
-void check_all_near(const float *found, const float *expected, size_t count, double tolerance,
+void check_all_near(const float *found, const float *expected, size_t count, double margin, double share,
                     const char *file, int line) {
     for (size_t i = 0; i < count; i++)
-        if (!(fabsf(found[i] - expected[i]) <= tolerance * fmax(1, fabsf(expected[i])))) {
+        if (!(fabsf(found[i] - expected[i]) <= fmax(margin, share * fabsf(expected[i])))) {
             print_error("value %zu is %.8g, expected %.8g\n", i, found[i], expected[i]);
             _fail(file, line);
         }

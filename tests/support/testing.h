@@ -25,13 +25,18 @@
     } while (0)
 #define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
 #define assert_between(value, least, most) check_between(#value, value, least, most, __FILE__, __LINE__)
-#define assert_all_near(found, expected, count, tolerance)                                                   \
-    check_all_near(found, expected, count, tolerance, __FILE__, __LINE__)
+
+/* Each value is off by at most a margin in its own unit, or by a share of its size (of 1, if it is smaller).
+ */
+#define assert_all_within(found, expected, count, margin)                                                    \
+    check_all_near(found, expected, count, margin, 0, __FILE__, __LINE__)
+#define assert_all_near(found, expected, count, share)                                                       \
+    check_all_near(found, expected, count, share, share, __FILE__, __LINE__)
 
 void check_outcome(bool succeeded, GError *error, const char *words, const char *file, int line);
 void check_contains(const char *text, const char *words, const char *file, int line);
 void check_between(const char *name, double value, double least, double most, const char *file, int line);
-void check_all_near(const float *found, const float *expected, size_t count, double tolerance,
+void check_all_near(const float *found, const float *expected, size_t count, double margin, double share,
                     const char *file, int line);
 
 /* Text that lives until the program ends. */

@@ -14,17 +14,15 @@ double usage_cpu_s(pid_t pid) {
 }
 
 double usage_database_cpu_s(void) {
-    const pid_t parent = database_pid();
-    const pid_t first = child_of(parent, 0);
-    double seconds = usage_cpu_s(parent) + usage_cpu_s(first);
-    for (size_t i = 1; child_of(parent, i) != first; i++)
-        seconds += usage_cpu_s(child_of(parent, i));
+    double seconds = usage_cpu_s(database_pid());
+    g_auto(GStrv) children = children_of(database_pid());
+    for (char **child = children; *child; child++)
+        seconds += usage_cpu_s((pid_t)g_ascii_strtoll(*child, NULL, 10));
     return seconds;
 }
 
 double usage_peak_mb(pid_t pid) {
-    static const char label[] = "VmHWM:";
-    g_autofree char *status = NULL;
-    assert_true(g_file_get_contents(format("/proc/%d/status", pid), &status, NULL, NULL));
-    return g_ascii_strtod(strstr(status, label) + strlen(label), NULL) / 1024;
+    const int64_t peak_kb = status_number(pid, "VmHWM:");
+    assert_true(peak_kb > 0);
+    return (double)peak_kb / 1024;
 }

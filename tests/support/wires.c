@@ -1,6 +1,7 @@
 #include "tests/support/wires.h"
 
-#include <arpa/inet.h>
+#include "tests/support/ports.h"
+
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
@@ -22,13 +23,10 @@ static SSL_CTX *make_context(void) {
 Wire *wire_open(bool greet) {
     static SSL_CTX *context;
     context = context ? context : make_context();
-    int port = (int)g_ascii_strtoll(strrchr(plant->credentials->url, ':') + 1, NULL, 10);
-    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     Wire *wire = g_new(Wire, 1);
-    *wire = (Wire){socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), greet ? SSL_new(context) : NULL,
-                   g_string_new(NULL)};
+    *wire = (Wire){connect_to_port(strrchr(plant->credentials->url, ':') + 1),
+                   greet ? SSL_new(context) : NULL, g_string_new(NULL)};
     setsockopt(wire->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    assert_int_equal(connect(wire->socket, (struct sockaddr *)&address, sizeof address), 0);
     assert_true(!greet || (SSL_set_fd(wire->tls, wire->socket) == 1 && SSL_connect(wire->tls) == 1));
     fcntl(wire->socket, F_SETFL, O_NONBLOCK);
     return wire;

@@ -252,7 +252,7 @@ static void the_camera_reads_the_pool_too_cold_and_the_solid_right(G_GNUC_UNUSED
     float pixels[] = {1000, 2000};
     Random random = random_seeded(1);
     thermal_camera_film(&camera, &steel, &(ThermalScene){1, 2, pixels, .ambient_k = AMBIENT_K}, &random);
-    assert_all_near(pixels, ((float[]){1000, 1277.1F}), 2, 1);
+    assert_all_within(pixels, ((float[]){1000, 1277.1F}), 2, 1);
 }
 
 static void impossible_walls_are_refused_with_the_cause(G_GNUC_UNUSED void **state) {

@@ -85,7 +85,7 @@ static void pool_lengths_follow_the_travel(G_GNUC_UNUSED void **state) {
     for (Towards way = 0; way < TOWARDS_UNKNOWN; way++) {
         design->camera.travel = way;
         measure_mask(design, mask, values);
-        assert_all_near(values, expected[way], 3, 0.01);
+        assert_all_within(values, expected[way], 3, 0.01);
     }
     /* A keyhole that has closed is news, not a fault. */
     assert_all_near(values + 9, ((float[]){0, 0, 0, 0, 4 * G_PI, 0}), 6, 1e-6);
