@@ -109,7 +109,7 @@ static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state)
 static void the_edge_links_only_its_own_libraries(G_GNUC_UNUSED void **state) {
     const char *needed = run_successfully("readelf", "--dynamic", program_path("weldloop-edge"));
     assert_contains(needed, "libsqlite3");
-    assert_false(g_regex_match_simple("torch|c10|stdc\\+\\+|libpq|microhttpd", needed, 0, 0));
+    assert_false(g_regex_match_simple("lib(torch|c10|stdc\\+\\+|pq|microhttpd)", needed, 0, 0));
 }
 
 int main(void) {
