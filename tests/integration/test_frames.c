@@ -137,8 +137,13 @@ static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSE
     WallSettings settings = wall_settings();
     g_autoptr(FieldSequence) film = wall_film(&settings, 1, true, NULL);
     g_autoptr(FieldSequence) loaded = field_recording_load(folder, NULL);
-    assert_all_within(loaded->temperature_k, film->temperature_k, film->frames * NODES,
-                      120); /* less some spatter */
+    /* Only a few drops of spatter are taken out. */
+    size_t cooled = 0;
+    for (size_t i = 0; i < film->frames * NODES; i++) {
+        assert_true(loaded->temperature_k[i] < film->temperature_k[i] + 0.1);
+        cooled += loaded->temperature_k[i] < film->temperature_k[i] - 0.1;
+    }
+    assert_in_range(cooled, 0, film->frames / 4);
     assert_contains(run_program("weldloop", "simulate", "field", "-o", recording("measured", "")).err,
                     "holds other files");
 }
@@ -254,13 +259,43 @@ static void dead_pixels_take_their_neighbours_value(G_GNUC_UNUSED void **state) 
     }
 }
 
+/* The metal in a lost frame lies on the straight line between the frames around it. */
+static void check_bridges(const char *folder, bool (*is_lost)(size_t frame)) {
+    g_autoptr(FieldSequence) loaded = NULL;
+    assert_succeeds(loaded = field_recording_load(folder, &error));
+    assert_int_equal(loaded->frames, wall->frames);
+    for (size_t frame = 0; frame < wall->frames; frame++) {
+        size_t before = frame;
+        size_t after = frame;
+        while (is_lost(before))
+            before--;
+        while (is_lost(after))
+            after++;
+        const float share = (float)(frame - before) / (float)MAX(after - before, 1);
+        for (size_t node = 0; node < NODES; node++) {
+            const float *true_k = wall->temperature_k + node;
+            float expected_k = (1 - share) * true_k[before * NODES] + share * true_k[after * NODES];
+            if (wall->deposit[before * NODES + node] > 0)
+                assert_all_within(&loaded->temperature_k[frame * NODES + node], &expected_k, 1, 0.01);
+        }
+    }
+}
+
+static bool is_in_a_gap(size_t frame) {
+    return frame == 35 || frame == 36 || frame == 69;
+}
+
+static bool is_dropped(size_t frame) {
+    return frame % 2 == 1 && (frame < 8 || (frame >= 33 && frame <= 40));
+}
+
 static void a_short_gap_is_bridged_and_a_long_one_is_named(G_GNUC_UNUSED void **state) {
     const char *folder = recording("gaps", "");
     write_text_frames("gaps", &plain);
     assert_int_equal(unlink(scratch("gaps/wall_36.csv")) + unlink(scratch("gaps/wall_37.csv")), 0);
     g_autoptr(Image) shutter = image_new(ROWS, COLUMNS, SAMPLE_FLOAT);
     write_text_frame("gaps", 70, shutter, &plain);
-    check_loads_the_wall(folder, 15);
+    check_bridges(folder, is_in_a_gap);
     assert_int_equal(unlink(scratch("gaps/wall_38.csv")) + unlink(scratch("gaps/wall_39.csv")), 0);
     assert_fails(field_recording_load(folder, &error), "frames are missing from 8.5 s to 9.75 s");
 }
@@ -269,7 +304,7 @@ static void a_stack_with_dropped_frames_needs_its_times(G_GNUC_UNUSED void **sta
     g_autoptr(GPtrArray) images = images_new();
     g_autoptr(GString) times = g_string_new("frame,time_s\n");
     for (size_t frame = 0; frame < wall->frames; frame++)
-        if (frame % 2 == 0 || (frame > 8 && frame < 33) || frame > 40) {
+        if (!is_dropped(frame)) {
             g_ptr_array_add(images, picture(wall, frame));
             g_string_append_printf(times, "%u,%g\n", images->len, 100 + 0.25 * (double)frame);
         }
@@ -277,7 +312,7 @@ static void a_stack_with_dropped_frames_needs_its_times(G_GNUC_UNUSED void **sta
     write_stack("timed", images);
     assert_fails(field_recording_load(folder, &error), "no hot spot there");
     scratch_file("timed/times.csv", times->str);
-    check_loads_the_wall(folder, 15);
+    check_bridges(folder, is_dropped);
     scratch_file("timed/times.csv", format("%s99,200\n", times->str));
     assert_fails(field_recording_load(folder, &error), "65 frames, and times.csv has 66 times");
 }

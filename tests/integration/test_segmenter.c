@@ -126,7 +126,7 @@ static void a_release_whose_segmenter_was_changed_fails_its_test_vectors(G_GNUC_
 }
 
 static void a_seam_camera_is_not_assumed_to_run_at_the_pools_rate(G_GNUC_UNUSED void **state) {
-    const Segmenter *segmenter = quick_segmenter(VIEW_SEAM);
+    Segmenter *segmenter = quick_segmenter(VIEW_SEAM);
     const char *model = scratch("seam.model");
     assert_succeeds(segmenter_write_file(segmenter, model, &error));
     run_successfully("weldloop", "simulate", "melt-pool", "--camera", "seam", "--masks", "3", "-o",

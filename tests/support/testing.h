@@ -24,6 +24,7 @@
         check_outcome(succeeded_, error, words, __FILE__, __LINE__);                                         \
     } while (0)
 #define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
+/* Unlike cmocka's assert_float_equal(), this fails on NaN. */
 #define assert_between(value, least, most) check_between(#value, value, least, most, __FILE__, __LINE__)
 
 /* Each value is off by at most a margin in its own unit, or by a share of its size (of 1, if it is smaller).

@@ -252,7 +252,8 @@ static void the_camera_reads_the_pool_too_cold_and_the_solid_right(G_GNUC_UNUSED
     float pixels[] = {1000, 2000};
     Random random = random_seeded(1);
     thermal_camera_film(&camera, &steel, &(ThermalScene){1, 2, pixels, .ambient_k = AMBIENT_K}, &random);
-    assert_all_within(pixels, ((float[]){1000, 1277.1F}), 2, 1);
+    /* By Planck's law at 10 µm, half of 2,000 K's radiance and half of the room's is that of 1,276.04 K. */
+    assert_all_within(pixels, ((float[]){1000, 1276.04F}), 2, 0.01);
 }
 
 static void impossible_walls_are_refused_with_the_cause(G_GNUC_UNUSED void **state) {

@@ -32,7 +32,7 @@ static void a_dropout_of_two_ticks_leaves_no_growth_wherever_it_falls(G_GNUC_UNU
         for (size_t tick = 0; tick < 50; tick++) {
             trace_step(&trace, tick == first || tick == first + 1 ? 0 : 4, 0.05f);
             if (tick >= TRACE_MEDIAN_TICKS)
-                assert_float_equal(trace_growth(&trace), 0, 1e-6);
+                assert_between(trace_growth(&trace), -1e-6, 1e-6);
         }
     }
 }
@@ -43,7 +43,7 @@ static void growth_is_the_ratio_to_the_start_at_any_zoom(G_GNUC_UNUSED void **st
         Trace trace = {0};
         for (size_t tick = 0; tick < 5000; tick++)
             trace_step(&trace, trace_compress(zooms[i] * (tick < 30 ? 100.0f : 130.0f), 5), 0.05f);
-        assert_float_equal(fabsf(trace_growth(&trace)), logf(1.3f), 0.002);
+        assert_between(fabsf(trace_growth(&trace)) - logf(1.3f), -0.002, 0.002);
     }
 }
 

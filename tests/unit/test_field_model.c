@@ -231,8 +231,8 @@ static void the_watcher_scores_each_forecast_when_its_frame_comes(G_GNUC_UNUSED 
         if (isnan(outlook.error))
             continue;
         g_autofree float *earlier = forecast(field_network_forecaster, model, wall, frame - 5, 5);
-        assert_float_equal(outlook.error,
-                           field_max_error(config, earlier + 4 * nodes, now.temperature_k, nodes), 1e-5);
+        assert_between(outlook.error - field_max_error(config, earlier + 4 * nodes, now.temperature_k, nodes),
+                       -1e-5, 1e-5);
     }
 }
 

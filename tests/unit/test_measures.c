@@ -9,7 +9,8 @@
 
 #include <math.h>
 
-#define assert_within(found, expected, share) assert_between((found) / (expected), 1 - (share), 1 + (share))
+#define assert_within_share(found, expected, share)                                                          \
+    assert_between((found) / (expected), 1 - (share), 1 + (share))
 
 enum { SIDE = 240, POOL = 1, INLET, OUTLET };
 
@@ -30,7 +31,7 @@ static void check_ellipse(const float *values, double a, double b) {
     const double expected[] = {
         2 * a, 2 * b, perimeter, area, perimeter * perimeter / area, sqrt(1 - b * b / (a * a))};
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
-        assert_within(values[i], expected[i], 0.02);
+        assert_within_share(values[i], expected[i], 0.02);
 }
 
 static SegmenterDesign *pool_design(double pixel_mm) {
@@ -123,7 +124,7 @@ the_saddle_and_the_channels_are_those_simulated_however_the_plate_lies(G_GNUC_UN
         const double expected[] = {truth.saddle_depth, truth.saddle_offset, truth.front_channel_area,
                                    truth.rear_inlet_channel_area, truth.rear_outlet_channel_area};
         for (size_t f = 0; f < G_N_ELEMENTS(errors); f++) {
-            assert_within(values[f], expected[f], 4 * allowed[f]);
+            assert_within_share(values[f], expected[f], 4 * allowed[f]);
             errors[f] += fabs(values[f] / expected[f] - 1) / welds->len;
         }
     }
@@ -157,7 +158,7 @@ static void shrinking_keeps_the_mean_and_standardising_drops_the_depth(G_GNUC_UN
         g_autoptr(Image) second = image_copy(first);
         shrink(bytes, first);
         shrink(words, second);
-        assert_within(standardise(first).mean, mean, 1e-5);
+        assert_within_share(standardise(first).mean, mean, 1e-5);
         standardise(second);
         assert_all_near(first->f32, second->f32, image_pixels(first), 1e-3);
     }

@@ -1,13 +1,8 @@
-#include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "common/sim/seam_camera.h"
 #include "common/sim/weld_sim.h"
+#include "tests/support/testing.h"
+
+#include <math.h>
 
 enum { CLOCK = SIM_FEATURE_COUNT, BINS = 24 };
 
@@ -140,8 +135,8 @@ static void the_seam_camera_reports_late_and_sometimes_wrongly(void **state G_GN
         assert_int_equal(weld->times_us[frame] + delay_us, sighting.time_us);
         misread += sighting.state != weld->labels[frame];
     }
-    assert_float_equal(sightings->len / (double)weld->frame_count, 0.9, 0.02);
-    assert_float_equal(misread / sightings->len, 0.05, 0.015);
+    assert_between(sightings->len / (double)weld->frame_count, 0.88, 0.92);
+    assert_between(misread / sightings->len, 0.035, 0.065);
 }
 
 int main(void) {
