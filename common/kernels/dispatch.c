@@ -5,7 +5,7 @@
 extern const Kernels kernels_avx512, kernels_avx2, kernels_neon, kernels_baseline;
 
 const Kernels *kernels_available(size_t index) {
-    const Kernels *sets[3];
+    const Kernels *sets[3] = {};
     size_t count = 0;
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx512f"))

@@ -34,7 +34,7 @@ CMD ["weldloop-server"]
 # The context "libtorch" is an unpacked CUDA build of libtorch 2.x.
 FROM cloud-build AS cuda-build
 COPY --from=libtorch . /opt/libtorch
-RUN cmake -S /source -B /build -G Ninja -DCMAKE_PREFIX_PATH=/opt/libtorch -DCMAKE_CXX_STANDARD=20 \
+RUN cmake -S /source -B /build -G Ninja -DCMAKE_PREFIX_PATH=/opt/libtorch \
     && cmake --build /build --target weldloop-trainer
 
 FROM cloud AS cuda

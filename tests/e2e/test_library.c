@@ -103,7 +103,7 @@ static void the_example_builds_against_the_installed_library(G_GNUC_UNUSED void 
         "./example \"$1\" < weld.txt > first; build/example \"$1\" < weld.txt > second\n"
         "head -1 first; tail -q -n 1 first second\n"
         "nm -D --defined-only \"$LD_LIBRARY_PATH/libweldloop.so\" | grep -vci weldloop_ || true";
-    scratch_file("CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(example C)\n"
+    scratch_file("CMakeLists.txt", "cmake_minimum_required(VERSION 4.4)\nproject(example C)\n"
                                    "find_package(weldloop 0.1 REQUIRED)\n"
                                    "add_executable(example usr/share/weldloop/example.c)\n"
                                    "target_link_libraries(example weldloop::weldloop)\n");

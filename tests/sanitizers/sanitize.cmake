@@ -4,7 +4,8 @@ set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -gline-tables-only -fno-omit-frame-pointer
 # AddressSanitizer covers these checks, and the last would refuse the usual NULL + 0 of an empty array.
 add_compile_options(-fsanitize=${WELDLOOP_SANITIZE} -fno-sanitize-recover=all
                     -fno-sanitize=null,object-size,pointer-overflow)
-add_link_options(-fsanitize=${WELDLOOP_SANITIZE} -fuse-ld=lld)
+add_link_options(-fsanitize=${WELDLOOP_SANITIZE})
+set(CMAKE_LINKER_TYPE LLD)
 
 if(WELDLOOP_SANITIZE STREQUAL thread)
     file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/glib_order.c wrapped REGEX "^WRAP")
