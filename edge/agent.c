@@ -18,7 +18,7 @@ const GOptionEntry agent_options[] = {
      "Past this size the spool drops its oldest records (4096)", "MB"},
     {"drain-s", 0, 0, G_OPTION_ARG_DOUBLE, &given.drain_s,
      "When input ends, how long to wait for a silent server (10)", "SECONDS"},
-    {0},
+    {},
 };
 
 struct Agent {
@@ -35,7 +35,7 @@ struct Agent {
 };
 
 char *agent_credentials_path(const char *folder) {
-    return g_build_filename(folder, AGENT_FILE, NULL);
+    return g_build_filename(folder, AGENT_FILE, nullptr);
 }
 
 static bool open_folder(Agent *agent, const AgentOptions *options, const char *role, GError **error) {
@@ -60,8 +60,8 @@ static bool open_folder(Agent *agent, const AgentOptions *options, const char *r
         return FAIL(error, ERROR_INVALID, "%s is not enrolled as a %s; each agent needs a folder of its own",
                     folder, role);
     agent->uplink.shelf =
-        agent->credentials ? shelf_open(folder, agent->credentials, options == &given, error) : NULL;
-    return agent->uplink.shelf != NULL;
+        agent->credentials ? shelf_open(folder, agent->credentials, options == &given, error) : nullptr;
+    return agent->uplink.shelf != nullptr;
 }
 
 Agent *agent_start(const AgentPlan *plan, GError **error) {
@@ -73,18 +73,18 @@ Agent *agent_start(const AgentPlan *plan, GError **error) {
                      .uplink.boot = secret_number() >> 1};
     Uplink *parts = &agent->uplink;
     if (options->folder && !open_folder(agent, options, plan->role, error))
-        return NULL;
+        return nullptr;
     if (plan->loader ? !plan->own_model && !parts->shelf : !options->folder) {
         (void)FAIL_USAGE(error, plan->loader ? "give a model with --model, or an enrolled folder with --data"
                                              : "name the agent's folder with --data");
-        return NULL;
+        return nullptr;
     }
     parts->health = health_new(parts->shelf ? shelf_last_known_time_us(parts->shelf) : 0);
     if (plan->loader) {
         parts->keeper =
             keeper_new(parts->shelf, plan->own_model, plan->loader, parts->health, &agent->changed, error);
         if (!parts->keeper)
-            return NULL;
+            return nullptr;
     }
     if (parts->spool)
         agent->recorder =
@@ -95,7 +95,7 @@ Agent *agent_start(const AgentPlan *plan, GError **error) {
     agent->updater = (Updater){parts->shelf, parts->keeper, &agent->changed};
     if (agent->credentials && parts->keeper)
         agent->updating = link_start(
-            &(LinkPlan){"update", agent->credentials, parts->health, NULL, updater_turn, &agent->updater});
+            &(LinkPlan){"update", agent->credentials, parts->health, nullptr, updater_turn, &agent->updater});
     return g_steal_pointer(&agent);
 }
 
@@ -114,7 +114,7 @@ static void drain(Agent *agent) {
 void agent_stop(Agent *agent) {
     Uplink *parts = &agent->uplink;
     if (agent->updating)
-        link_stop(agent->updating, NULL);
+        link_stop(agent->updating, nullptr);
     g_clear_pointer(&agent->recorder, recorder_free);
     if (agent->uploading) {
         drain(agent);
@@ -147,7 +147,7 @@ Health *agent_health(const Agent *agent) {
 }
 
 const char *agent_cell(const Agent *agent) {
-    return agent->credentials ? agent->credentials->cell : NULL;
+    return agent->credentials ? agent->credentials->cell : nullptr;
 }
 
 const char *agent_folder(const Agent *agent) {

@@ -13,8 +13,7 @@ typedef struct {
     double drain_s;
 } AgentOptions;
 
-#define AGENT_DEFAULTS                                                                                       \
-    { .quota_mb = 4096, .drain_s = 10 }
+#define AGENT_DEFAULTS {.quota_mb = 4096, .drain_s = 10}
 
 typedef struct Agent Agent;
 

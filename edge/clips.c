@@ -46,13 +46,14 @@ static size_t file_bytes(const char *path) {
 
 /* Names start with the time, so the oldest come first. */
 static bool make_room(const Clips *clips, size_t bytes, GError **error) {
-    g_autoptr(GPtrArray) paths = folder_make(clips->folder, error) ? folder_list(clips->folder, error) : NULL;
+    g_autoptr(GPtrArray) paths =
+        folder_make(clips->folder, error) ? folder_list(clips->folder, error) : nullptr;
     for (size_t i = paths ? paths->len : 0; i-- > 0;) {
         bytes += file_bytes(paths->pdata[i]);
         if (bytes > clips->quota_bytes)
             (void)remove(paths->pdata[i]);
     }
-    return paths != NULL;
+    return paths != nullptr;
 }
 
 static void clip_free(Clip *clip) {
@@ -69,7 +70,7 @@ static void write_clip(void *data, void *context) {
     g_strcanon(clip->weld, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
     g_autofree char *path = g_strdup_printf("%s/%s.%06" PRId64 "Z%s%s.tif", clips->folder, second,
                                             clip->wall_us % US_PER_S, *clip->weld ? "-" : "", clip->weld);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (make_room(clips, clip->bytes, &error) && image_write_tiff(path, clip->frames, &error))
         g_message("kept %u frames around an alarm in %s", clip->frames->len, path);
     else
@@ -86,7 +87,7 @@ Clips *clips_new(const char *folder, const ClipOptions *options) {
     clips->quota_bytes = (size_t)(options->quota_mb * 1e6);
     clips->most_bytes = MIN(clips->quota_bytes, MOST_CLIP_BYTES);
     clips->reach_us = us_from_seconds(options->seconds / 2);
-    clips->writer = g_thread_pool_new(write_clip, clips, 1, TRUE, NULL);
+    clips->writer = g_thread_pool_new(write_clip, clips, 1, TRUE, nullptr);
     return clips;
 }
 
@@ -113,7 +114,7 @@ static void close_clip(Clips *clips) {
     for (const GList *link = clips->kept.head; link; link = link->next)
         g_ptr_array_add(clip->frames, image_ref(((Kept *)link->data)->frame));
     if (g_thread_pool_unprocessed(clips->writer) <= MOST_WAITING) {
-        g_thread_pool_push(clips->writer, clip, NULL);
+        g_thread_pool_push(clips->writer, clip, nullptr);
         return;
     }
     clips->left_out++;

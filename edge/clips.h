@@ -8,8 +8,7 @@ typedef struct {
     double quota_mb;
 } ClipOptions;
 
-#define CLIP_DEFAULTS                                                                                        \
-    { .seconds = 1, .quota_mb = 1024 }
+#define CLIP_DEFAULTS {.seconds = 1, .quota_mb = 1024}
 
 typedef struct Clips Clips;
 

@@ -17,13 +17,13 @@ static Credentials *read_invitation(const char *path, GError **error) {
     g_autofree char *text = path ? file_read_text(path, error) : g_malloc0(MOST_INVITATION_BYTES);
     if (!path)
         text[fread(text, 1, MOST_INVITATION_BYTES - 1, stdin)] = '\0';
-    return text ? invitation_decode(text, error) : NULL;
+    return text ? invitation_decode(text, error) : nullptr;
 }
 
 /* The device makes its own secret, and the server only ever learns the hash. */
 static bool enrol(Credentials *credentials, const char *folder, GError **error) {
     g_autofree char *path = agent_credentials_path(folder);
-    g_autoptr(Credentials) before = NULL;
+    g_autoptr(Credentials) before = nullptr;
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !(before = credentials_read_file(path, error)))
         return FAIL_WITHIN(error, "enrolling would replace this file, unless you move it away: ");
     if (before &&
@@ -32,7 +32,7 @@ static bool enrol(Credentials *credentials, const char *folder, GError **error) 
                     "%s belongs to the %s of cell %s; name another folder, or remove that one", folder,
                     before->role, before->cell);
     Hex secret = secret_token();
-    g_autoptr(Client) client = client_new(credentials, NULL);
+    g_autoptr(Client) client = client_new(credentials, nullptr);
     client_assume_time(client, credentials->issued_us);
     g_autoptr(json_t) request = json_pack("{ss}", "token_hash", digest_text(secret.text).text);
     g_autoptr(json_t) agent = client_call(client, "/v1/enrolment", request, 30 * US_PER_S, error);
@@ -45,16 +45,16 @@ static bool enrol(Credentials *credentials, const char *folder, GError **error) 
 }
 
 bool enrol_command(int argc, char **argv, GError **error) {
-    g_autofree char *folder = NULL;
+    g_autofree char *folder = nullptr;
     const GOptionEntry options[] = {
         {"data", 'd', 0, G_OPTION_ARG_FILENAME, &folder, "The agent's own folder", "DIR"},
-        {0},
+        {},
     };
     Usage usage = {
         "--data DIR [FILE]",
         "Reads an invitation, made by `weldloop agent invite`, from the file or from standard input.",
         options,
-        NULL,
+        nullptr,
         0,
         1};
     char **paths = command_parse(&usage, argc, argv, error);

@@ -25,7 +25,7 @@ static void fault_free(void *fault) {
 
 static void report_clock(Health *health, bool wrong) {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (wrong)
         g_set_error(&error, WELDLOOP_ERROR, ERROR_INVALID,
                     "the device's clock is wrong (it shows the year %d); the server's time is used instead",
@@ -39,10 +39,10 @@ static bool is_believable(const Health *health, int64_t wall_us) {
 }
 
 static uint64_t read_machine_boot(void) {
-    g_autofree char *id = NULL;
-    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &id, NULL, NULL))
+    g_autofree char *id = nullptr;
+    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &id, nullptr, nullptr))
         return secret_number();
-    return g_ascii_strtoull(id, NULL, 16) << 32 | g_str_hash(id);
+    return g_ascii_strtoull(id, nullptr, 16) << 32 | g_str_hash(id);
 }
 
 Health *health_new(int64_t last_known_us) {
@@ -51,7 +51,7 @@ Health *health_new(int64_t last_known_us) {
     health->machine_boot = read_machine_boot();
     health->last_known_us = last_known_us;
     health->started_us = clock_steady_us();
-    health->faults = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, fault_free);
+    health->faults = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, fault_free);
     report_clock(health, last_known_us && !is_believable(health, clock_wall_us()));
     return health;
 }
@@ -113,7 +113,7 @@ void health_report(Health *health, const char *subject, const GError *error) {
     LOCKED(&health->lock);
     if (!g_hash_table_contains(health->faults, subject))
         g_hash_table_insert(health->faults, (char *)subject,
-                            g_memdup2(&(FaultLog){subject, NULL}, sizeof(FaultLog)));
+                            g_memdup2(&(FaultLog){subject, nullptr}, sizeof(FaultLog)));
     fault_log_update(g_hash_table_lookup(health->faults, subject), error);
 }
 
@@ -122,7 +122,7 @@ json_t *health_faults(Health *health) {
     json_t *list = json_array();
     GHashTableIter each;
     g_hash_table_iter_init(&each, health->faults);
-    for (void *value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
+    for (void *value = nullptr; g_hash_table_iter_next(&each, nullptr, &value);) {
         const FaultLog *fault = value;
         if (fault->message)
             json_array_append_new(list, json_sprintf("%s: %s", fault->subject, fault->message));

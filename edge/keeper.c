@@ -46,7 +46,7 @@ static Hex choose_active(Keeper *keeper, const Assignment *assignment) {
     Hex hash = assignment->active;
     for (size_t i = 0; !is_usable(keeper, &hash); i++)
         if (!keeper->shelf || !shelf_history(keeper->shelf, i, &hash))
-            return keeper->own_model ? keeper->own_model->hash : (Hex){0};
+            return keeper->own_model ? keeper->own_model->hash : (Hex){};
     return hash;
 }
 
@@ -54,13 +54,14 @@ static Hex choose_active(Keeper *keeper, const Assignment *assignment) {
 static bool fill_seat(Keeper *keeper, Seat *seat, const Hex *hash, GError **error) {
     seat->hash = *hash;
     if (is_own(keeper, hash))
-        return (seat->loaded = keeper->loader.load(keeper->loader.context, keeper->own_model, error)) != NULL;
+        return (seat->loaded = keeper->loader.load(keeper->loader.context, keeper->own_model, error)) !=
+               nullptr;
     shelf_start_trial(keeper->shelf, hash);
     g_autoptr(Bundle) bundle = shelf_get(keeper->shelf, hash, error);
-    seat->loaded = bundle ? keeper->loader.load(keeper->loader.context, bundle, error) : NULL;
+    seat->loaded = bundle ? keeper->loader.load(keeper->loader.context, bundle, error) : nullptr;
     if (bundle && !seat->loaded)
         shelf_block(keeper->shelf, hash, (*error)->message);
-    return seat->loaded != NULL;
+    return seat->loaded != nullptr;
 }
 
 static bool has_models(const Lineup *lineup, const Hex *active, const Hex *shadow) {
@@ -82,7 +83,8 @@ static const Lineup *collect_retired(Keeper *keeper) {
 /* Withdraws an offer of other models than these. True if they are on offer or running already. */
 static bool settle_on(Keeper *keeper, const Hex *active, const Hex *shadow) {
     g_mutex_lock(&keeper->lock);
-    Lineup *outdated = has_models(keeper->offered, active, shadow) ? NULL : g_steal_pointer(&keeper->offered);
+    Lineup *outdated =
+        has_models(keeper->offered, active, shadow) ? nullptr : g_steal_pointer(&keeper->offered);
     bool settled = keeper->offered || has_models(keeper->running, active, shadow);
     g_mutex_unlock(&keeper->lock);
     lineup_free(keeper, outdated);
@@ -118,11 +120,11 @@ static bool reconcile(Keeper *keeper, GError **error) {
         watch_seat(keeper, &running->shadow);
     }
 
-    Assignment assignment = keeper->shelf ? shelf_assignment(keeper->shelf) : (Assignment){0};
+    Assignment assignment = keeper->shelf ? shelf_assignment(keeper->shelf) : (Assignment){};
     Hex active = choose_active(keeper, &assignment);
     bool shadowed = is_usable(keeper, &assignment.shadow) && !hex_equal(&assignment.shadow, &active);
-    Hex shadow = shadowed ? assignment.shadow : (Hex){0};
-    Lineup *next = settle_on(keeper, &active, &shadow) || !*active.text ? NULL : g_new0(Lineup, 1);
+    Hex shadow = shadowed ? assignment.shadow : (Hex){};
+    Lineup *next = settle_on(keeper, &active, &shadow) || !*active.text ? nullptr : g_new0(Lineup, 1);
     if (next && !(fill_seat(keeper, &next->active, &active, error) &&
                   (!shadowed || fill_seat(keeper, &next->shadow, &shadow, error)))) {
         lineup_free(keeper, next);
@@ -136,23 +138,23 @@ static void *keep(void *context) {
     Keeper *keeper = context;
     run_in_background();
     while (!keeper->ending) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         bool settled = reconcile(keeper, &error);
         health_report(keeper->health, "model", error);
         if (!settled)
             bell_ring(keeper->changed);
         bell_wait(&keeper->bell, settled ? US_PER_S : 10 * US_PER_MS);
     }
-    return NULL;
+    return nullptr;
 }
 
 Keeper *keeper_new(Shelf *shelf, const char *own_model, const Loader *loader, Health *health,
                    const Bell *changed, GError **error) {
-    g_autoptr(Bundle) bundle = own_model ? bundle_read_file(own_model, error) : NULL;
+    g_autoptr(Bundle) bundle = own_model ? bundle_read_file(own_model, error) : nullptr;
     if (own_model) {
-        void *trial = bundle ? loader->load(loader->context, bundle, error) : NULL;
+        void *trial = bundle ? loader->load(loader->context, bundle, error) : nullptr;
         if (!trial)
-            return NULL;
+            return nullptr;
         loader->unload(trial);
     }
     Keeper *keeper = g_new(Keeper, 1);
@@ -196,7 +198,7 @@ Lineup *keeper_lineup(Keeper *keeper, bool within_weld) {
 }
 
 bool keeper_await_lineup(Keeper *keeper, int64_t timeout_us, void (*meanwhile)(void *), void *context) {
-    bool told = keeper->own_model != NULL;
+    bool told = keeper->own_model != nullptr;
     for (const int64_t start_us = clock_steady_us(); !keeper_lineup(keeper, false);) {
         const int64_t waited_us = clock_steady_us() - start_us;
         if (!told && waited_us > US_PER_S && !*shelf_assignment(keeper->shelf).active.text) {
@@ -223,8 +225,8 @@ void keeper_describe(Keeper *keeper, json_t *status) {
     LOCKED(&keeper->lock);
     const Lineup *running = keeper->running;
     json_object_set_new(status, "assignment", json_integer(keeper->answered_assignment));
-    json_object_set_new(status, "running", describe_seat(running ? &running->active : NULL));
-    json_object_set_new(status, "shadow", describe_seat(running ? &running->shadow : NULL));
+    json_object_set_new(status, "running", describe_seat(running ? &running->active : nullptr));
+    json_object_set_new(status, "shadow", describe_seat(running ? &running->shadow : nullptr));
     json_object_set_new(status, "ready",
                         keeper->offered ? json_string(keeper->offered->active.hash.text) : json_null());
 }

@@ -19,7 +19,7 @@ static void *take_turns(void *context) {
     run_in_background();
     int64_t backoff_us = first_backoff_us;
     while (!link->ending) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         int64_t pause_us = 0;
         bool done = link->plan.turn(link->plan.context, link, &pause_us, &error);
         if (link->ending)
@@ -32,7 +32,7 @@ static void *take_turns(void *context) {
             bell_wait(link->plan.bell ? link->plan.bell : &link->ended, pause_us);
         backoff_us = done ? first_backoff_us : MIN(backoff_us * 3 / 2, longest_backoff_us);
     }
-    return NULL;
+    return nullptr;
 }
 
 Link *link_start(const LinkPlan *plan) {
@@ -52,7 +52,7 @@ void link_stop(Link *link, LinkTurn *last_turn) {
     g_thread_join(link->thread);
     link->ending = false;
     if (last_turn)
-        last_turn(link->plan.context, link, &(int64_t){0}, NULL);
+        last_turn(link->plan.context, link, &(int64_t){}, nullptr);
     client_free(link->client);
     bell_clear(&link->ended);
     g_free(link);
@@ -67,5 +67,5 @@ GBytes *link_request(Link *link, const char *path, GBytes *body, int64_t timeout
 
 json_t *link_call(Link *link, const char *path, GBytes *body, int64_t timeout_us, GError **error) {
     g_autoptr(GBytes) reply = link_request(link, path, body, timeout_us, error);
-    return reply ? json_parse_bytes(reply, error) : NULL;
+    return reply ? json_parse_bytes(reply, error) : nullptr;
 }

@@ -24,7 +24,7 @@ typedef struct {
         char bytes[OUTBOX_MOST_BYTES];
     };
 } Event;
-G_STATIC_ASSERT(sizeof(Event) <= PIPE_BUF);
+static_assert(sizeof(Event) <= PIPE_BUF);
 
 struct Outbox {
     OutboxStyle style;
@@ -58,7 +58,7 @@ static bool post(Outbox *outbox, Kind kind, int64_t number, const void *data, si
 
 void outbox_direct(Outbox *outbox, int descriptor) {
     int copy = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-    if (!post(outbox, DIRECT, copy, NULL, 0) && copy >= 0)
+    if (!post(outbox, DIRECT, copy, nullptr, 0) && copy >= 0)
         close(copy);
 }
 
@@ -86,7 +86,7 @@ void outbox_record(Outbox *outbox, int64_t time_us, const float *values, size_t 
 }
 
 void outbox_end_weld(Outbox *outbox) {
-    post(outbox, END_WELD, 0, NULL, 0);
+    post(outbox, END_WELD, 0, nullptr, 0);
 }
 
 void outbox_warn(Outbox *outbox, const char *message) {
@@ -190,7 +190,7 @@ static void *deliver(void *context) {
         if (outbox->recorder)
             recorder_count_dropped(outbox->recorder, atomic_exchange(&outbox->dropped, 0));
         if (count <= 0)
-            return NULL;
+            return nullptr;
         held += count;
         size_t done = handle_all(outbox, buffer, held);
         memmove(buffer, buffer + done, held -= done);
@@ -200,7 +200,7 @@ static void *deliver(void *context) {
 
 Outbox *outbox_new(const OutboxStyle *style, Recorder *recorder, bool lossless) {
     Outbox *outbox = g_new(Outbox, 1);
-    *outbox = (Outbox){*style, recorder, .output = -1, .text = g_string_new(NULL)};
+    *outbox = (Outbox){*style, recorder, .output = -1, .text = g_string_new(nullptr)};
     if (pipe2(outbox->pipe, O_CLOEXEC) != 0)
         g_error("cannot make a pipe: %s", g_strerror(errno));
     fcntl(outbox->pipe[1], F_SETPIPE_SZ, PIPE_BYTES);

@@ -21,7 +21,7 @@ typedef struct Outbox Outbox;
 Outbox *outbox_new(const OutboxStyle *style, Recorder *recorder, bool lossless);
 
 /* Finishes what was given. Fails if standard output could not take it all. */
-bool outbox_close(Outbox *outbox, GError **error) MUST_USE;
+[[nodiscard]] bool outbox_close(Outbox *outbox, GError **error);
 
 /* Results go to this descriptor from now on, or nowhere if it is -1. The outbox makes its own copy. */
 void outbox_direct(Outbox *outbox, int descriptor);

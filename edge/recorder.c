@@ -49,13 +49,13 @@ static void *write_queue(void *context) {
         g_cond_broadcast(&recorder->changed);
         g_mutex_unlock(&recorder->lock);
 
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         spool_count_dropped(recorder->spool, dropped);
         if (spool_append(recorder->spool, entries, &error) && has_last_chunk)
             bell_ring(recorder->weld_ended);
         health_report(recorder->health, "spool", error);
     }
-    return NULL;
+    return nullptr;
 }
 
 Recorder *recorder_new(Spool *spool, uint64_t boot, Health *health, const Bell *weld_ended, bool lossless) {

@@ -42,7 +42,7 @@ static bool watch_for_crashes(const char *folder, bool catch) {
     static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     g_snprintf(crash_path, sizeof crash_path, "%s/crashed", folder);
     for (size_t i = 0; catch && i < G_N_ELEMENTS(signals); i++)
-        sigaction(signals[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_RESETHAND}, NULL);
+        sigaction(signals[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_RESETHAND}, nullptr);
     return g_unlink(crash_path) == 0;
 }
 
@@ -57,7 +57,7 @@ static bool save(Shelf *shelf, GError **error) {
 
 /* For changes that hold in memory even when the disk refuses them. */
 static void save_or_warn(Shelf *shelf) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!save(shelf, &error))
         g_warning("%s", error->message);
 }
@@ -75,8 +75,8 @@ static void block(Shelf *shelf, const char *hash, const char *reason) {
 }
 
 static void judge_trials(Shelf *shelf, bool crashed) {
-    const char *hash = NULL;
-    json_t *ends = NULL;
+    const char *hash = nullptr;
+    json_t *ends = nullptr;
     json_object_foreach (shelf->trials, hash, ends) {
         json_integer_set(ends, json_integer_value(ends) + 1);
         if ((crashed || json_integer_value(ends) >= MOST_UNEXPLAINED_ENDS) &&
@@ -92,7 +92,7 @@ static void restore(Shelf *shelf, const json_t *state) {
     if (g_strcmp0(json_get_text(assignment, "agent"), shelf->assignment.agent.text) != 0)
         return;
     Assignment kept;
-    if (assignment_from_json(assignment, &kept, NULL))
+    if (assignment_from_json(assignment, &kept, nullptr))
         shelf->assignment = kept;
     if (hex_parse(json_get_text(state, "signing_key"), &shelf->trust.key))
         shelf->trust.generation = json_get_integer(state, "generation");
@@ -104,12 +104,12 @@ static void restore(Shelf *shelf, const json_t *state) {
 }
 
 Shelf *shelf_open(const char *folder, const Credentials *credentials, bool catch_crashes, GError **error) {
-    g_autofree char *models = g_build_filename(folder, AGENT_MODELS_FOLDER, NULL);
-    g_autofree char *state_path = g_build_filename(folder, "models.json", NULL);
+    g_autofree char *models = g_build_filename(folder, AGENT_MODELS_FOLDER, nullptr);
+    g_autofree char *state_path = g_build_filename(folder, "models.json", nullptr);
     bool known = g_file_test(state_path, G_FILE_TEST_EXISTS);
-    g_autoptr(json_t) state = known ? json_read_file(state_path, VERSION, error) : NULL;
+    g_autoptr(json_t) state = known ? json_read_file(state_path, VERSION, error) : nullptr;
     if ((known && !state) || !folder_make(models, error))
-        return NULL;
+        return nullptr;
     Shelf *shelf = g_new(Shelf, 1);
     *shelf = (Shelf){.folder = g_steal_pointer(&models),
                      .state_path = g_steal_pointer(&state_path),
@@ -170,19 +170,19 @@ void shelf_note_time(Shelf *shelf, int64_t server_time_us) {
 }
 
 bool shelf_has(Shelf *shelf, const Hex *hash) {
-    g_autofree char *path = g_build_filename(shelf->folder, hash->text, NULL);
+    g_autofree char *path = g_build_filename(shelf->folder, hash->text, nullptr);
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
 bool shelf_put(Shelf *shelf, const Hex *hash, GBytes *file, GError **error) {
     LOCKED(&shelf->lock);
-    g_autofree char *path = g_build_filename(shelf->folder, hash->text, NULL);
+    g_autofree char *path = g_build_filename(shelf->folder, hash->text, nullptr);
     return file_write(path, file, FILE_PRIVATE, error);
 }
 
 Bundle *shelf_get(Shelf *shelf, const Hex *hash, GError **error) {
-    g_autofree char *path = g_build_filename(shelf->folder, hash->text, NULL);
-    g_autoptr(Bundle) bundle = bundle_read_file(path, NULL);
+    g_autofree char *path = g_build_filename(shelf->folder, hash->text, nullptr);
+    g_autoptr(Bundle) bundle = bundle_read_file(path, nullptr);
     if (bundle && hex_equal(&bundle->hash, hash))
         return g_steal_pointer(&bundle);
     g_unlink(path);
@@ -209,7 +209,7 @@ void shelf_note_running(Shelf *shelf, const Hex *hash) {
     json_array_remove(shelf->history, place > 0 ? place : KEPT_MODELS - 1);
     json_array_insert_new(shelf->history, 0, json_string(hash->text));
     save_or_warn(shelf);
-    g_autoptr(GPtrArray) paths = folder_list(shelf->folder, NULL);
+    g_autoptr(GPtrArray) paths = folder_list(shelf->folder, nullptr);
     for (size_t i = 0; paths && i < paths->len; i++) {
         const char *name = strrchr(paths->pdata[i], '/') + 1;
         if (find_in_history(shelf, name) < 0 && !g_str_equal(name, shelf->assignment.active.text) &&
@@ -248,7 +248,7 @@ void shelf_block(Shelf *shelf, const Hex *hash, const char *reason) {
 
 bool shelf_is_blocked(Shelf *shelf, const Hex *hash) {
     LOCKED(&shelf->lock);
-    return json_object_get(shelf->blocked, hash->text) != NULL;
+    return json_object_get(shelf->blocked, hash->text) != nullptr;
 }
 
 json_t *shelf_blocked(Shelf *shelf) {

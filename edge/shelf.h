@@ -16,8 +16,8 @@ void shelf_close(Shelf *shelf);
 
 Trust shelf_trust(Shelf *shelf);
 Assignment shelf_assignment(Shelf *shelf);
-bool shelf_take_orders(Shelf *shelf, const Trust *trust, const Assignment *assignment,
-                       GError **error) MUST_USE;
+[[nodiscard]] bool shelf_take_orders(Shelf *shelf, const Trust *trust, const Assignment *assignment,
+                                     GError **error);
 
 int64_t shelf_last_known_time_us(Shelf *shelf);
 void shelf_note_time(Shelf *shelf, int64_t server_time_us);
@@ -25,7 +25,7 @@ void shelf_note_time(Shelf *shelf, int64_t server_time_us);
 bool shelf_has(Shelf *shelf, const Hex *hash);
 
 /* The file's signature has been checked. */
-bool shelf_put(Shelf *shelf, const Hex *hash, GBytes *file, GError **error) MUST_USE;
+[[nodiscard]] bool shelf_put(Shelf *shelf, const Hex *hash, GBytes *file, GError **error);
 
 /* A file that no longer has its hash is removed, to be fetched again. */
 Bundle *shelf_get(Shelf *shelf, const Hex *hash, GError **error);

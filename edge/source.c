@@ -184,7 +184,7 @@ static SourceEvent close_input(Source *source) {
 static SourceEvent accept_client(Source *source) {
     if (source->input >= 0)
         return close_input(source);
-    source->input = accept4(source->listener, NULL, NULL, SOCK_CLOEXEC);
+    source->input = accept4(source->listener, nullptr, nullptr, SOCK_CLOEXEC);
     setsockopt(source->input, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2},
                sizeof(struct timeval));
     table_free(source->table);
@@ -249,7 +249,7 @@ Table *source_table(const Source *source) {
 }
 
 const char *source_path(const Source *source) {
-    return source->paths && source->next_path ? source->paths->pdata[source->next_path - 1] : NULL;
+    return source->paths && source->next_path ? source->paths->pdata[source->next_path - 1] : nullptr;
 }
 
 bool source_row_is_fresh(const Source *source) {

@@ -133,7 +133,7 @@ static bool carry_out(Spool *spool, const Task *task, GError **error) {
             write_books(spool);
             return true;
         }
-        g_autoptr(GError) problem = NULL;
+        g_autoptr(GError) problem = nullptr;
         bool mended = spool->version > SPOOL_VERSION
                           ? version_check(spool->path, spool->version, SPOOL_VERSION, &problem)
                           : mend(spool, task->kind != APPEND, &problem);
@@ -150,7 +150,7 @@ static bool carry_out(Spool *spool, const Task *task, GError **error) {
 static bool check_file(Spool *spool, GError **error) {
     if (open_file(spool))
         return true;
-    g_autoptr(GError) problem = NULL;
+    g_autoptr(GError) problem = nullptr;
     Trouble trouble = spool_file_trouble(spool->file, &problem);
     g_clear_pointer(&spool->file, spool_file_close);
     if (spool->version > SPOOL_VERSION)
@@ -161,16 +161,16 @@ static bool check_file(Spool *spool, GError **error) {
 
 Spool *spool_open(const char *folder, uint64_t quota_bytes, GError **error) {
     g_autoptr(Spool) spool = g_new(Spool, 1);
-    g_autofree char *books_path = g_build_filename(folder, "spool.counts", NULL);
-    *spool = (Spool){.path = g_build_filename(folder, "spool.sqlite", NULL),
-                     g_build_filename(folder, "spool.reserve", NULL),
+    g_autofree char *books_path = g_build_filename(folder, "spool.counts", nullptr);
+    *spool = (Spool){.path = g_build_filename(folder, "spool.sqlite", nullptr),
+                     g_build_filename(folder, "spool.reserve", nullptr),
                      (int64_t)quota_bytes,
                      .books_file = -1,
                      .books.version = SPOOL_VERSION};
     g_mutex_init(&spool->lock);
     read_books(spool, books_path);
     if (!check_file(spool, error))
-        return NULL;
+        return nullptr;
     spool->books_file = open(books_path, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_PRIVATE);
     write_books(spool);
     claim_reserve(spool);
@@ -206,7 +206,7 @@ GArray *spool_peek(Spool *spool, size_t most_entries, size_t most_bytes, GError 
     g_autoptr(GArray) entries = spool_entries_new();
     return carry_out(spool, &(Task){PEEK, .found = entries, most_entries, most_bytes}, error)
                ? g_steal_pointer(&entries)
-               : NULL;
+               : nullptr;
 }
 
 bool spool_acknowledge(Spool *spool, const GArray *entries, const bool *refused, GError **error) {

@@ -30,13 +30,14 @@ GArray *spool_entries_new(void);
 
 /* Durable on return. At the quota, the oldest chunks make room and are counted as dropped; so are these
  * if it fails. */
-bool spool_append(Spool *spool, const GArray *entries, GError **error) MUST_USE;
+[[nodiscard]] bool spool_append(Spool *spool, const GArray *entries, GError **error);
 
 /* The oldest entries, to about `most_bytes`. One that has been damaged is set aside instead. */
 GArray *spool_peek(Spool *spool, size_t most_entries, size_t most_bytes, GError **error);
 
 /* Deletes what the server has stored. What it refused (by entry) is set aside: kept, but not sent again. */
-bool spool_acknowledge(Spool *spool, const GArray *entries, const bool *refused, GError **error) MUST_USE;
+[[nodiscard]] bool spool_acknowledge(Spool *spool, const GArray *entries, const bool *refused,
+                                     GError **error);
 
 /* For records that were lost before they reached the spool. */
 void spool_count_dropped(Spool *spool, int64_t records);

@@ -33,20 +33,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpoolFile, spool_file_close)
 
 /* Binds `count` integers to the first parameters. NULL on failure. */
 static sqlite3_stmt *prepare(SpoolFile *file, const char *sql, const int64_t *integers, int count) {
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(file, sql, -1, &statement, NULL);
+    sqlite3_stmt *statement = nullptr;
+    sqlite3_prepare_v2(file, sql, -1, &statement, nullptr);
     for (int i = 0; statement && i < count; i++)
         sqlite3_bind_int64(statement, i + 1, integers[i]);
     return statement;
 }
 
 static bool run(SpoolFile *file, const char *sql) {
-    return sqlite3_exec(file, sql, NULL, NULL, NULL) == SQLITE_OK;
+    return sqlite3_exec(file, sql, nullptr, nullptr, nullptr) == SQLITE_OK;
 }
 
 /* -1 if it cannot be read. */
 static int64_t read_integer(SpoolFile *file, const char *sql) {
-    g_autoptr(sqlite3_stmt) row = prepare(file, sql, NULL, 0);
+    g_autoptr(sqlite3_stmt) row = prepare(file, sql, nullptr, 0);
     return row && sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : -1;
 }
 
@@ -77,7 +77,7 @@ Trouble spool_file_trouble(SpoolFile *file, GError **error) {
 
 bool spool_file_counts(SpoolFile *file, SpoolCounts *counts) {
     g_autoptr(sqlite3_stmt) row =
-        prepare(file, "SELECT chunks, waiting, spooled, dropped, set_aside FROM totals", NULL, 0);
+        prepare(file, "SELECT chunks, waiting, spooled, dropped, set_aside FROM totals", nullptr, 0);
     if (!row || sqlite3_step(row) != SQLITE_ROW)
         return false;
     *counts = (SpoolCounts){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
@@ -89,7 +89,7 @@ bool spool_file_counts(SpoolFile *file, SpoolCounts *counts) {
 static int64_t checksum(GBytes *chunk) {
     uint8_t digest[DIGEST_BYTES];
     int64_t start = 0;
-    digest_bytes(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), digest);
+    digest_bytes(g_bytes_get_data(chunk, nullptr), g_bytes_get_size(chunk), digest);
     memcpy(&start, digest, sizeof start);
     return start;
 }
@@ -103,7 +103,7 @@ static bool insert(SpoolFile *file, const SpoolEntry *entry) {
                 " VALUES (?, ?, ?, ?, ?, ?)",
                 integers, G_N_ELEMENTS(integers));
     return statement &&
-           sqlite3_bind_blob64(statement, G_N_ELEMENTS(integers) + 1, g_bytes_get_data(entry->chunk, NULL),
+           sqlite3_bind_blob64(statement, G_N_ELEMENTS(integers) + 1, g_bytes_get_data(entry->chunk, nullptr),
                                g_bytes_get_size(entry->chunk), SQLITE_STATIC) == SQLITE_OK &&
            sqlite3_step(statement) == SQLITE_DONE;
 }
@@ -206,8 +206,8 @@ static void copy_intact(SpoolFile *from, SpoolFile *to, int64_t waiting_chunks) 
 static void move_with_log(const char *from, const char *to) {
     static const char *const endings[] = {"-shm", "-wal", ""};
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        g_autofree char *source = g_strconcat(from, endings[i], NULL);
-        g_autofree char *target = to ? g_strconcat(to, endings[i], NULL) : NULL;
+        g_autofree char *source = g_strconcat(from, endings[i], nullptr);
+        g_autofree char *target = to ? g_strconcat(to, endings[i], nullptr) : nullptr;
         g_unlink(target ? target : source);
         if (target)
             g_rename(source, target);
@@ -215,10 +215,10 @@ static void move_with_log(const char *from, const char *to) {
 }
 
 static bool make_copy(const char *path, const char *copy_path, int64_t waiting_chunks) {
-    g_autoptr(SpoolFile) damaged = NULL;
-    g_autoptr(SpoolFile) copy = NULL;
-    move_with_log(copy_path, NULL);
-    if (!spool_file_open(copy_path, &copy, &(int){0}))
+    g_autoptr(SpoolFile) damaged = nullptr;
+    g_autoptr(SpoolFile) copy = nullptr;
+    move_with_log(copy_path, nullptr);
+    if (!spool_file_open(copy_path, &copy, &(int){}))
         return false;
     sqlite3_open(path, &damaged);
     copy_intact(damaged, copy, waiting_chunks);
@@ -226,8 +226,8 @@ static bool make_copy(const char *path, const char *copy_path, int64_t waiting_c
 }
 
 bool spool_file_salvage(const char *path, int64_t waiting_chunks) {
-    g_autofree char *copy = g_strconcat(path, ".new", NULL);
-    g_autofree char *aside = g_strconcat(path, ".damaged", NULL);
+    g_autofree char *copy = g_strconcat(path, ".new", nullptr);
+    g_autofree char *aside = g_strconcat(path, ".damaged", nullptr);
     if (!make_copy(path, copy, waiting_chunks))
         return false;
     g_warning("the spool is damaged; what is intact has been copied, and the file moved to %s", aside);

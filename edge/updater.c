@@ -13,10 +13,10 @@ static bool fetch(const Updater *updater, Link *link, const Hex *hash, GError **
     Trust trust = shelf_trust(updater->shelf);
     g_autofree char *path =
         g_strdup_printf("/v1/assignment/bundles/%s?generation=%" PRId64, hash->text, trust.generation);
-    g_autoptr(GBytes) file = link_request(link, path, NULL, download_timeout_us, error);
+    g_autoptr(GBytes) file = link_request(link, path, nullptr, download_timeout_us, error);
     if (!file)
         return false;
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) refusal = nullptr;
     g_autoptr(Bundle) bundle = bundle_decode(file, &trust.key, &refusal);
     if (bundle && hex_equal(&bundle->hash, hash))
         return shelf_put(updater->shelf, hash, file, error);
@@ -40,7 +40,7 @@ static bool poll_orders(const Updater *updater, Link *link, int wait_s, GError *
     g_autofree char *path =
         g_strdup_printf("/v1/assignment?after=%" PRId64 "&generation=%" PRId64 "&wait_s=%d",
                         assignment.number, trust.generation, wait_s);
-    g_autoptr(json_t) reply = link_call(link, path, NULL, poll_timeout_us, error);
+    g_autoptr(json_t) reply = link_call(link, path, nullptr, poll_timeout_us, error);
     if (!reply)
         return false;
     const json_t *handovers = json_object_get(reply, "handovers");
@@ -56,13 +56,13 @@ static bool poll_orders(const Updater *updater, Link *link, int wait_s, GError *
            shelf_take_orders(updater->shelf, &trust, &assignment, error);
 }
 
-bool updater_turn(void *context, Link *link, G_GNUC_UNUSED int64_t *pause_us, GError **error) {
+bool updater_turn(void *context, Link *link, [[maybe_unused]] int64_t *pause_us, GError **error) {
     Updater *updater = context;
     bool fetched = fetch_assigned(updater, link, error);
     /* A download may fail because the assignment or the key has changed since, so the poll comes either way.
      * After a failure it is answered at once, which clears the fault. */
     bool polled =
-        poll_orders(updater, link, fetched && updater->reached ? POLL_S : 0, fetched ? error : NULL);
+        poll_orders(updater, link, fetched && updater->reached ? POLL_S : 0, fetched ? error : nullptr);
     updater->reached = fetched && polled;
     return updater->reached;
 }

@@ -20,7 +20,7 @@ static bool send_status(const Uplink *uplink, Link *link, bool stopping, GError 
     g_autoptr(GBytes) body = json_bytes(status);
     g_autoptr(json_t) reply =
         link_call(link, "/v1/status", body, stopping ? farewell_timeout_us : timeout_us, error);
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 /* For records from before the server first answered, the steady clock bridges any step of the device's
@@ -84,6 +84,6 @@ bool uplink_turn(void *context, Link *link, int64_t *pause_us, GError **error) {
     return true;
 }
 
-bool uplink_farewell(void *context, Link *link, G_GNUC_UNUSED int64_t *pause_us, GError **error) {
+bool uplink_farewell(void *context, Link *link, [[maybe_unused]] int64_t *pause_us, GError **error) {
     return send_status(context, link, true, error);
 }

@@ -13,22 +13,22 @@ static Credentials new_credentials(const Request *request, const char *cell, con
                          secret_token(),       request->keys->trust,     clock_wall_us()};
 }
 
-json_t *get_caller(Request *request, G_GNUC_UNUSED GError **error) {
+json_t *get_caller(Request *request, [[maybe_unused]] GError **error) {
     return json_pack("{ss ss ss}", "name", request->caller.name, "role", role_names[request->caller.role],
                      "server_version", WELDLOOP_VERSION);
 }
 
 json_t *post_invitation(Request *request, GError **error) {
-    const char *group = NULL;
-    const char *task_name = NULL;
+    const char *group = nullptr;
+    const char *task_name = nullptr;
     Invitation invitation = {.valid_s = default_valid_s};
     if (!json_read(request->json, error, "{ss ss s?s s?s s?F !}", "cell", &invitation.cell, "role",
                    &invitation.role, "group", &group, "task", &task_name, "valid_s", &invitation.valid_s) ||
         !text_check_name("the cell", invitation.cell, error))
-        return NULL;
+        return nullptr;
     const Task *task = task_name ? task_find(task_name, error) : task_default(invitation.role);
     if (!task)
-        return NULL;
+        return nullptr;
     invitation.runs_model = g_strcmp0(invitation.role, task->model_role) == 0;
     if (!invitation.runs_model && g_strcmp0(invitation.role, task->label_role) != 0)
         return FAIL_NULL(error, ERROR_INVALID, "the role is %s or %s",
@@ -38,7 +38,7 @@ json_t *post_invitation(Request *request, GError **error) {
         return FAIL_NULL(error, ERROR_INVALID, "an invitation is valid for up to 30 days");
     g_autoptr(Line) line = line_find(request->db, group, task->name, true, error);
     if (!line)
-        return NULL;
+        return nullptr;
     invitation.line_id = line->id;
     Credentials credentials = new_credentials(request, invitation.cell, invitation.role);
     Hex hash = digest_text(credentials.token.text);
@@ -53,19 +53,19 @@ json_t *post_agent_revoke(Request *request, GError **error) {
 }
 
 json_t *post_token(Request *request, GError **error) {
-    const char *name = NULL;
-    const char *role_name = NULL;
+    const char *name = nullptr;
+    const char *role_name = nullptr;
     if (!json_read(request->json, error, "{ss ss !}", "name", &name, "role", &role_name) ||
         !text_check_name("the name", name, error))
-        return NULL;
+        return nullptr;
     Role role = ROLE_VIEWER;
     while (role < ROLE_COUNT && !g_str_equal(role_names[role], role_name))
         role++;
     if (role == ROLE_COUNT)
         return FAIL_NULL(error, ERROR_INVALID, "the role is viewer, operator or admin");
     if (!token_check_name_is_free(request->db, name, error))
-        return NULL;
-    Credentials credentials = new_credentials(request, NULL, NULL);
+        return nullptr;
+    Credentials credentials = new_credentials(request, nullptr, nullptr);
     Hex hash = digest_text(credentials.token.text);
     json_t *reply = token_add(request->db, name, role, &hash, error);
     json_object_set_new(reply, "credentials", credentials_to_json(&credentials));

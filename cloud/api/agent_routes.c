@@ -32,8 +32,8 @@ static bool check_status(const json_t *status, GError **error) {
     bool all_texts = json_array_size(faults) <= MOST_FAULTS;
     for (size_t i = 0; i < json_array_size(faults); i++)
         all_texts &= json_is_string(json_array_get(faults, i));
-    const char *bundle = NULL;
-    json_t *reason = NULL;
+    const char *bundle = nullptr;
+    json_t *reason = nullptr;
     json_object_foreach (json_object_get(status, "blocked"), bundle, reason)
         all_texts &= json_is_string(reason);
     return all_texts ||
@@ -42,7 +42,7 @@ static bool check_status(const json_t *status, GError **error) {
 }
 
 json_t *post_status(Request *request, GError **error) {
-    return check_status(request->json, error) ? json_object() : NULL;
+    return check_status(request->json, error) ? json_object() : nullptr;
 }
 
 bool store_statuses(Request *const *requests, size_t count, GError **error) {
@@ -54,7 +54,7 @@ bool store_statuses(Request *const *requests, size_t count, GError **error) {
 
 json_t *post_batch(Request *request, GError **error) {
     request->batch = batch_decode(request->body, error);
-    return request->batch ? json_object() : NULL;
+    return request->batch ? json_object() : nullptr;
 }
 
 static void give_receipt(Request *request, const Upload *upload) {
@@ -103,12 +103,12 @@ json_t *get_assignment(Request *request, GError **error) {
         !request_integer(request, "wait_s", 0, &wait_s, error) ||
         !read_generation(request, &generation, error) ||
         !agent_assignment(request->db, request->caller.agent_id, &assignment, error))
-        return NULL;
+        return nullptr;
     json_t *handovers = json_array();
     for (generation = MAX(generation, 1); generation < request->keys->trust.generation; generation++)
         json_array_append(handovers, json_array_get(request->keys->handovers, generation - 1));
     g_autofree char *statement =
-        assignment.number > after ? assignment_sign(request->keys->signing_key, &assignment) : NULL;
+        assignment.number > after ? assignment_sign(request->keys->signing_key, &assignment) : nullptr;
     if (!statement && json_array_size(handovers) == 0)
         request->wait_us = MIN(wait_s, LONGEST_POLL_S) * US_PER_S;
     return json_pack("{so ss?}", "handovers", handovers, "assignment", statement);
@@ -117,9 +117,9 @@ json_t *get_assignment(Request *request, GError **error) {
 json_t *reply_with_bundle(Request *request, const char *hash, GError **error) {
     int64_t generation = 0;
     g_autoptr(GBytes) stored = bundle_get(request->db, hash, &generation, error);
-    request->raw_reply = stored ? keys_sign_again(request->keys, stored, generation, error) : NULL;
+    request->raw_reply = stored ? keys_sign_again(request->keys, stored, generation, error) : nullptr;
     request->raw_type = "application/octet-stream";
-    return request->raw_reply ? json_null() : NULL;
+    return request->raw_reply ? json_null() : nullptr;
 }
 
 json_t *get_assigned_bundle(Request *request, GError **error) {
@@ -127,7 +127,7 @@ json_t *get_assigned_bundle(Request *request, GError **error) {
     Assignment assignment;
     if (!read_generation(request, &generation, error) ||
         !agent_assignment(request->db, request->caller.agent_id, &assignment, error))
-        return NULL;
+        return nullptr;
     if (!g_str_equal(request->segment, assignment.active.text) &&
         !g_str_equal(request->segment, assignment.shadow.text))
         return FAIL_NULL(error, ERROR_NOT_FOUND, "that bundle is not assigned to this agent");

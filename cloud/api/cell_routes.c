@@ -14,7 +14,7 @@ enum { SEVERITY, MODEL, TALLY };
 static json_t *describe_agents(json_t *agents, int64_t *backlog) {
     json_t *attention = json_array();
     size_t index = 0;
-    json_t *agent = NULL;
+    json_t *agent = nullptr;
     json_array_foreach (agents, index, agent) {
         const char *role = json_get_text(agent, "role");
         const char *state = json_get_text(agent, "state");
@@ -36,9 +36,9 @@ static json_t *describe_agents(json_t *agents, int64_t *backlog) {
 
 /* Over those of the latest welds that the running model watched. */
 static Tally tally_welds(const json_t *welds, const char *running, json_t *severities) {
-    Tally tally = {0};
+    Tally tally = {};
     size_t index = 0;
-    json_t *weld = NULL;
+    json_t *weld = nullptr;
     json_array_foreach (welds, index, weld) {
         const char *model = json_string_value(json_array_get(weld, MODEL));
         json_array_append(severities, json_array_get(weld, SEVERITY));
@@ -63,7 +63,7 @@ static const char *state_of(const json_t *agent) {
 }
 
 static json_t *read_list(const json_t *cell, const char *key) {
-    return json_loads(json_get_text(cell, key), 0, NULL);
+    return json_loads(json_get_text(cell, key), 0, nullptr);
 }
 
 /* Turns a row of the view into what the API shows. `lines` keeps those that have been read, by id. */
@@ -83,7 +83,7 @@ static bool describe_cell(Db *db, GHashTable *lines, json_t *cell, GError **erro
     Tally tally = tally_welds(welds, json_get_text(first, "running"), severities);
     double accuracy = tally_accuracy(&tally);
     /* Only a task with a labeler has states, and so seams to show and a chance of guessing them. */
-    const Task *task = task_find(line->task, NULL);
+    const Task *task = task_find(line->task, nullptr);
     size_t parts = task && task->label_role ? tally_parts(&tally) : 0;
     if (!(task && task->label_role))
         json_array_clear(severities);
@@ -109,22 +109,22 @@ static bool describe_cell(Db *db, GHashTable *lines, json_t *cell, GError **erro
 }
 
 static GHashTable *lines_new(void) {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)line_free);
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, nullptr, (GDestroyNotify)line_free);
 }
 
 json_t *get_cells(Request *request, GError **error) {
     g_autoptr(json_t) page = listing_page(request->db, &cell_listing, request->query, error);
     g_autoptr(GHashTable) lines = lines_new();
     size_t index = 0;
-    json_t *cell = NULL;
+    json_t *cell = nullptr;
     json_array_foreach (json_object_get(page, "items"), index, cell)
         if (!describe_cell(request->db, lines, cell, error))
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&page);
 }
 
 json_t *get_cell(Request *request, GError **error) {
     g_autoptr(json_t) cell = listing_item(request->db, &cell_listing, request->id, error);
     g_autoptr(GHashTable) lines = lines_new();
-    return cell && describe_cell(request->db, lines, cell, error) ? g_steal_pointer(&cell) : NULL;
+    return cell && describe_cell(request->db, lines, cell, error) ? g_steal_pointer(&cell) : nullptr;
 }

@@ -46,7 +46,7 @@ Daemon *daemon_new(const DaemonPlan *plan) {
     *daemon = (Daemon){*plan};
     /* clang-format off */
     daemon->library = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, daemon,
+        MHD_USE_EPOLL | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request, daemon,
         MHD_OPTION_LISTEN_SOCKET, fcntl(plan->listener, F_DUPFD_CLOEXEC, 0),
         MHD_OPTION_HTTPS_MEM_KEY, plan->identity,
         MHD_OPTION_HTTPS_MEM_CERT, plan->identity,
@@ -57,7 +57,7 @@ Daemon *daemon_new(const DaemonPlan *plan) {
         MHD_OPTION_NOTIFY_COMPLETED, plan->on_end, plan->context,
         MHD_OPTION_END);
     /* clang-format on */
-    return daemon->library ? g_steal_pointer(&daemon) : NULL;
+    return daemon->library ? g_steal_pointer(&daemon) : nullptr;
 }
 
 /* The library takes a connection that is in the middle of its handshake for always ready, and its own loop
@@ -83,7 +83,7 @@ static void *tend_connections(void *context) {
     /* The last replies. */
     for (int turn = 0; turn < TURNS_TO_A_NAP; turn++)
         MHD_run(daemon->library);
-    return NULL;
+    return nullptr;
 }
 
 void daemon_run(Daemon *daemon) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <microhttpd.h>
-#include <stdbool.h>
 
 enum { DAEMON_SILENCE_S = 60 };
 

@@ -37,8 +37,8 @@ static GBytes *make_rows(void *state) {
     Export *export = state;
     const Chunk *records = export->records;
     if (export->record == chunk_count(records))
-        return NULL;
-    GString *csv = g_string_new(NULL);
+        return nullptr;
+    GString *csv = g_string_new(nullptr);
     for (; export->record < chunk_count(records) && csv->len < PIECE_BYTES; export->record++) {
         const json_t *span = json_array_get(export->spans, export->span);
         if (span && (size_t)json_integer_value(json_array_get(span, 0)) == export->record) {
@@ -56,13 +56,13 @@ static GBytes *make_rows(void *state) {
 
 json_t *get_weld_records(Request *request, GError **error) {
     g_autoptr(json_t) weld = weld_get(request->db, request->id, error);
-    Chunk *records = weld ? weld_records(request->db, weld, error) : NULL;
+    Chunk *records = weld ? weld_records(request->db, weld, error) : nullptr;
     if (!records)
-        return NULL;
+        return nullptr;
     bool labelled = g_str_equal(json_get_text(weld, "status"), "corrected");
     Export *export = g_new(Export, 1);
-    *export =
-        (Export){records, labelled ? json_incref(json_object_get(weld, "labels")) : NULL, g_string_new(NULL)};
+    *export = (Export){records, labelled ? json_incref(json_object_get(weld, "labels")) : nullptr,
+                       g_string_new(nullptr)};
     const char *keys[] = {"name", "condition", "part", "work_order"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         text_append_cell(g_string_append_c(export->constant, ','),

@@ -96,7 +96,7 @@ static void set_held(Visitor *visitor, size_t bytes) {
 static void unlink_visitor(Visitor *visitor) {
     if (visitor->place.data)
         g_queue_unlink(&visitor->share->visitors, &visitor->place);
-    visitor->place.data = NULL;
+    visitor->place.data = nullptr;
 }
 
 static void link_visitor(Visitor *visitor, Share *share) {
@@ -112,7 +112,7 @@ static void link_visitor(Visitor *visitor, Share *share) {
 
 static void move_visitor(Visitor *visitor, Share *share) {
     size_t held_bytes = visitor->held_bytes;
-    bool open = visitor->place.data != NULL;
+    bool open = visitor->place.data != nullptr;
     set_held(visitor, 0);
     unlink_visitor(visitor);
     visitor->share = share;

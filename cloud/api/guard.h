@@ -23,7 +23,7 @@ void guard_recognise(Visitor *visitor, const Caller *caller);
 
 /* Counts a request with this token. Fails if they come too fast, or for an upload if the day's are used up.
  */
-bool guard_count_request(Visitor *visitor, const Hex *token_hash, bool upload, GError **error) MUST_USE;
+[[nodiscard]] bool guard_count_request(Visitor *visitor, const Hex *token_hash, bool upload, GError **error);
 void guard_count_upload(Visitor *visitor, size_t bytes, int64_t runs);
 
 /* Sets memory aside for the visitor's request, in place of what it had. 0 gives it back. */

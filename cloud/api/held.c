@@ -28,9 +28,9 @@ struct Held {
 
 /* `payloads` are agents' ids. NULL stands for news for all. */
 static void release_due(Held *held, const GPtrArray *payloads, int64_t now_us) {
-    g_autoptr(GHashTable) notified = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) notified = g_hash_table_new(nullptr, nullptr);
     for (size_t i = 0; payloads && i < payloads->len; i++)
-        g_hash_table_add(notified, GSIZE_TO_POINTER(g_ascii_strtoll(payloads->pdata[i], NULL, 10)));
+        g_hash_table_add(notified, GSIZE_TO_POINTER(g_ascii_strtoll(payloads->pdata[i], nullptr, 10)));
     LOCKED(&held->lock);
     held->epoch += !payloads || payloads->len > 0;
     for (size_t i = held->entries->len; i-- > 0;) {
@@ -49,7 +49,7 @@ static void *listen_for_news(void *context) {
         g_autoptr(GPtrArray) payloads = db_wait(held->db, 250 * US_PER_MS);
         release_due(held, payloads, clock_steady_us());
     }
-    return NULL;
+    return nullptr;
 }
 
 Held *held_new(const char *conninfo, void (*release)(void *waiter, bool news)) {

@@ -66,7 +66,7 @@ static const char *header(const Exchange *exchange, const char *name) {
 }
 
 static uint64_t announced_bytes(const Exchange *exchange) {
-    return g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10);
+    return g_ascii_strtoull(header(exchange, "Content-Length"), nullptr, 10);
 }
 
 /* A chunked body may be as long as its route allows. */
@@ -76,7 +76,7 @@ static size_t expected_bytes(const Exchange *exchange) {
 }
 
 static void hold_or_refuse(Exchange *exchange, size_t bytes) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!guard_hold(exchange->visitor, bytes, &error))
         refuse(exchange, MHD_HTTP_TOO_MANY_REQUESTS, error->message);
 }
@@ -125,7 +125,7 @@ static void work(void *context, Db *db, void **items, size_t count) {
         return;
     }
     uint64_t epoch = held_epoch(http->held);
-    Request *requests[LANE_MOST_ITEMS] = {0};
+    Request *requests[LANE_MOST_ITEMS] = {};
     for (size_t i = 0; i < count; i++)
         requests[i] = &((Exchange *)items[i])->request;
     requests_admit(db, requests, count);
@@ -172,7 +172,7 @@ static void release(void *waiter, bool news) {
         resume(exchange);
 }
 
-static ssize_t read_stream(void *context, G_GNUC_UNUSED uint64_t position, char *buffer, size_t room) {
+static ssize_t read_stream(void *context, [[maybe_unused]] uint64_t position, char *buffer, size_t room) {
     Exchange *exchange = context;
     if (!exchange->reply)
         return MHD_CONTENT_READER_END_OF_STREAM;
@@ -181,7 +181,7 @@ static ssize_t read_stream(void *context, G_GNUC_UNUSED uint64_t position, char 
     exchange->phase = STREAMING;
     if (size == 0)
         return dispatch(exchange, true) ? 0 : MHD_CONTENT_READER_END_WITH_ERROR;
-    memcpy(buffer, g_bytes_get_data(piece, NULL), size);
+    memcpy(buffer, g_bytes_get_data(piece, nullptr), size);
     set_reply(exchange, exchange->status, g_bytes_new_from_bytes(piece, size, g_bytes_get_size(piece) - size),
               exchange->reply_type);
     return (ssize_t)size;
@@ -192,7 +192,7 @@ static enum MHD_Result respond(Exchange *exchange) {
     void *data = (void *)g_bytes_get_data(exchange->reply, &size);
     struct MHD_Response *response =
         exchange->request.stream.next ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, GUARD_SMALL_BYTES,
-                                                                          read_stream, exchange, NULL)
+                                                                          read_stream, exchange, nullptr)
                                       : MHD_create_response_from_buffer(size, data, MHD_RESPMEM_PERSISTENT);
     int64_t offset_us = *exchange->http->plan.clock_offset_us;
     g_autofree char *clock = g_strdup_printf("%" PRId64 " %" PRId64, exchange->started_us + offset_us,
@@ -220,7 +220,7 @@ static enum MHD_Result hand_over(Exchange *exchange, Phase phase) {
     return respond(exchange);
 }
 
-static enum MHD_Result add_argument(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *key,
+static enum MHD_Result add_argument(void *context, [[maybe_unused]] enum MHD_ValueKind kind, const char *key,
                                     const char *value) {
     Exchange *exchange = context;
     if (json_object_set_new(exchange->request.query, key, json_string(value ? value : "")) != 0)
@@ -239,7 +239,7 @@ static enum MHD_Result start_receiving(Exchange *exchange) {
 
 static void take_token(Exchange *exchange, const char *token) {
     Request *request = &exchange->request;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     request->caller.hash = digest_text(token);
     if (!guard_count_request(exchange->visitor, &request->caller.hash, request->route->lane == LANE_BATCHES,
                              &error))
@@ -251,8 +251,8 @@ static enum MHD_Result begin(Exchange *exchange, const char *method, const char 
     const char *authorization = header(exchange, "Authorization");
     int status = route_find(method, path, &exchange->request);
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, exchange);
-    const char *type = NULL;
-    GBytes *file = status != MHD_HTTP_OK && g_str_equal(method, "GET") ? console_file(path, &type) : NULL;
+    const char *type = nullptr;
+    GBytes *file = status != MHD_HTTP_OK && g_str_equal(method, "GET") ? console_file(path, &type) : nullptr;
     if (file)
         set_reply(exchange, MHD_HTTP_OK, file, type);
     else if (status != MHD_HTTP_OK)
@@ -283,7 +283,7 @@ static enum MHD_Result receive(Exchange *exchange, const char *data, size_t size
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, G_GNUC_UNUSED const char *version, const char *data,
+                                  const char *method, [[maybe_unused]] const char *version, const char *data,
                                   size_t *size, void **state) {
     Http *http = context;
     Exchange *exchange = *state;
@@ -312,12 +312,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return hand_over(exchange, HANDLING);
 }
 
-static void on_end(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD_Connection *connection, void **state,
-                   G_GNUC_UNUSED enum MHD_RequestTerminationCode why) {
+static void on_end([[maybe_unused]] void *context, [[maybe_unused]] struct MHD_Connection *connection,
+                   void **state, [[maybe_unused]] enum MHD_RequestTerminationCode why) {
     Exchange *exchange = *state;
     if (!exchange)
         return;
-    guard_hold(exchange->visitor, 0, NULL);
+    guard_hold(exchange->visitor, 0, nullptr);
     request_clear(&exchange->request);
     g_bytes_unref(exchange->reply);
     g_clear_pointer(&exchange->body, g_byte_array_unref);

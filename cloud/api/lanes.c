@@ -42,7 +42,7 @@ static size_t gather(Lane *lane, void **items) {
         g_usleep(gathering_us);
     while (item && item != lane) {
         items[count++] = item;
-        item = count < lane->most_items ? g_async_queue_try_pop(lane->queue) : NULL;
+        item = count < lane->most_items ? g_async_queue_try_pop(lane->queue) : nullptr;
     }
     if (item == lane)
         g_async_queue_push(lane->queue, lane);
@@ -52,11 +52,11 @@ static size_t gather(Lane *lane, void **items) {
 
 static void *serve_lane(void *context) {
     Lane *lane = context;
-    g_autoptr(Db) db = db_new(lane->lanes->conninfo, NULL);
+    g_autoptr(Db) db = db_new(lane->lanes->conninfo, nullptr);
     void *items[LANE_MOST_ITEMS];
     for (size_t count; (count = gather(lane, items)) > 0;)
         lane->lanes->work(lane->lanes->context, db, items, count);
-    return NULL;
+    return nullptr;
 }
 
 Lanes *lanes_new(const char *conninfo, LaneWork *work, void *context) {

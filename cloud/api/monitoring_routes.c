@@ -1,12 +1,12 @@
 /* Health, readiness and Prometheus metrics. */
 #include "cloud/api/handlers.h"
 
-json_t *get_health(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED GError **error) {
+json_t *get_health([[maybe_unused]] Request *request, [[maybe_unused]] GError **error) {
     return json_pack("{ss}", "status", "alive");
 }
 
 json_t *get_readiness(Request *request, GError **error) {
-    if (!db_check_version(request->db, NULL))
+    if (!db_check_version(request->db, nullptr))
         return FAIL_NULL(error, ERROR_UNAVAILABLE, "the database is not ready");
     return json_pack("{ss}", "status", "ready");
 }
@@ -23,9 +23,9 @@ static void append_counter(GString *text, const char *name, const char *help, in
 json_t *get_metrics(Request *request, GError **error) {
     g_autoptr(json_t) gauges = listing_gauges(request->db, error);
     if (!gauges)
-        return NULL;
+        return nullptr;
     const Counters *counters = request->counters;
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     append_counter(text, "stored_records_total", "Records that this server has stored.",
                    counters->stored_records);
     append_counter(text, "repeated_chunks_total", "Chunks that were sent again.", counters->repeated_chunks);

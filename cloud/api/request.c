@@ -16,12 +16,12 @@ enum {
 static char *match(const char *pattern, const char *path) {
     size_t fixed = strcspn(pattern, "{");
     if (!pattern[fixed] || strncmp(pattern, path, fixed) != 0)
-        return g_str_equal(pattern, path) ? g_strdup("") : NULL;
+        return g_str_equal(pattern, path) ? g_strdup("") : nullptr;
     size_t length =
         strspn(path + fixed, g_str_has_prefix(pattern + fixed, "{id}") ? "0123456789" : "0123456789abcdef");
     return length > 0 && g_str_equal(strchr(pattern, '}') + 1, path + fixed + length)
                ? g_strndup(path + fixed, length)
-               : NULL;
+               : nullptr;
 }
 
 int route_find(const char *method, const char *path, Request *request) {
@@ -30,7 +30,7 @@ int route_find(const char *method, const char *path, Request *request) {
         g_autofree char *segment = match(route->path, path);
         if (segment && g_str_equal(route->method, method)) {
             request->route = route;
-            request->id = g_ascii_strtoll(segment, NULL, 10);
+            request->id = g_ascii_strtoll(segment, nullptr, 10);
             request->segment = g_steal_pointer(&segment);
             return OK;
         }
@@ -40,9 +40,9 @@ int route_find(const char *method, const char *path, Request *request) {
 }
 
 static int status_of(const GError *error) {
-    static const int statuses[] = {
-        [ERROR_INVALID] = BAD_REQUEST, [ERROR_TOO_LARGE] = TOO_LARGE, [ERROR_DENIED] = FORBIDDEN,
-        [ERROR_NOT_FOUND] = NOT_FOUND, [ERROR_CONFLICT] = CONFLICT,   [ERROR_UNAVAILABLE] = UNAVAILABLE};
+    static const int statuses[] = {[ERROR_INVALID] = BAD_REQUEST, [ERROR_TOO_LARGE] = TOO_LARGE,
+                                   [ERROR_DENIED] = FORBIDDEN,    [ERROR_NOT_FOUND] = NOT_FOUND,
+                                   [ERROR_CONFLICT] = CONFLICT,   [ERROR_UNAVAILABLE] = UNAVAILABLE};
     return error->domain == WELDLOOP_ERROR ? statuses[error->code] : UNAVAILABLE;
 }
 
@@ -66,7 +66,7 @@ static void fail(Request *request, const GError *error) {
 }
 
 void requests_admit(Db *db, Request *const *requests, size_t count) {
-    Caller *callers[LANE_MOST_ITEMS] = {0};
+    Caller *callers[LANE_MOST_ITEMS] = {};
     for (size_t i = 0; i < count; i++) {
         requests[i]->db = db;
         requests[i]->wait_us = 0;
@@ -75,7 +75,7 @@ void requests_admit(Db *db, Request *const *requests, size_t count) {
     }
     if (requests[0]->route->role == ROLE_NOBODY)
         return;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool identified = access_identify(db, callers, count, &error);
     for (size_t i = 0; i < count; i++)
         if (identified)
@@ -86,18 +86,18 @@ void requests_admit(Db *db, Request *const *requests, size_t count) {
 
 static json_t *handle_change(Request *request, GError **error) {
     g_autoptr(Transaction) transaction = transaction_begin(request->db, error);
-    g_autoptr(json_t) reply = transaction ? request->route->handler(request, error) : NULL;
+    g_autoptr(json_t) reply = transaction ? request->route->handler(request, error) : nullptr;
     if (!reply)
-        return NULL;
+        return nullptr;
     /* Requests carry no secrets. Replies may, so only their id is noted. */
 
     g_autoptr(json_t) detail = json_pack("{sO* sO* sO*}", "id", json_object_get(reply, "id"), "query",
-                                         json_object_size(request->query) ? request->query : NULL, "body",
-                                         json_object_size(request->json) ? request->json : NULL);
+                                         json_object_size(request->query) ? request->query : nullptr, "body",
+                                         json_object_size(request->json) ? request->json : nullptr);
     return audit_add(request->db, request->caller.name, request->route->deed, detail, error) &&
                    transaction_commit(transaction, error)
                ? g_steal_pointer(&reply)
-               : NULL;
+               : nullptr;
 }
 
 static json_t *handle(Request *request, GError **error) {
@@ -106,14 +106,14 @@ static json_t *handle(Request *request, GError **error) {
         request->json =
             g_bytes_get_size(request->body) ? json_parse_bytes(request->body, error) : json_object();
         if (!request->json || !json_read(request->json, error, "{}"))
-            return NULL;
+            return nullptr;
     }
     return route->deed ? handle_change(request, error) : route->handler(request, error);
 }
 
 /* If the database objects to what one agent has sent, the others must not fail with it. */
 static void finish_group(Request *const *requests, size_t count) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (requests[0]->route->group_handler(requests, count, &error))
         return;
     for (size_t i = 0; i < count; i++)
@@ -128,7 +128,7 @@ void requests_handle(Request *const *requests, size_t count) {
     size_t passed_count = 0;
     for (size_t i = 0; i < count; i++) {
         Request *request = requests[i];
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         if (request->error)
             continue;
         if ((request->reply = handle(request, &error)))
@@ -143,7 +143,7 @@ void requests_handle(Request *const *requests, size_t count) {
 void reply_stream_clear(ReplyStream *stream) {
     if (stream->free)
         stream->free(stream->state);
-    *stream = (ReplyStream){0};
+    *stream = (ReplyStream){};
 }
 
 void request_clear(Request *request) {
@@ -162,6 +162,6 @@ bool request_integer(const Request *request, const char *key, int64_t fallback, 
                      GError **error) {
     const char *text = json_get_text(request->query, key);
     *value = fallback;
-    return !text || g_ascii_string_to_signed(text, 10, 0, INT64_MAX, value, NULL) ||
+    return !text || g_ascii_string_to_signed(text, 10, 0, INT64_MAX, value, nullptr) ||
            FAIL(error, ERROR_INVALID, "%s must be a whole number", key);
 }

@@ -90,5 +90,5 @@ void requests_admit(Db *db, Request *const *requests, size_t count);
 void requests_handle(Request *const *requests, size_t count);
 
 /* A query parameter, or `fallback` if it is absent. */
-bool request_integer(const Request *request, const char *key, int64_t fallback, int64_t *value,
-                     GError **error) MUST_USE;
+[[nodiscard]] bool request_integer(const Request *request, const char *key, int64_t fallback, int64_t *value,
+                                   GError **error);

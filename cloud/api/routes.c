@@ -68,6 +68,6 @@ const Route routes[] = {
     {"POST", "/v1/welds/{id}/corrections",     ROLE_OPERATOR, post_weld_corrections, BODY_JSON, SMALL, "correct weld", &weld_listing},
     {"POST", "/v1/welds/{id}/exclude",         ROLE_OPERATOR, post_weld_exclude, BODY_JSON, SMALL, "exclude weld", &weld_listing},
     {"POST", "/v1/welds/{id}/include",         ROLE_OPERATOR, post_weld_include, BODY_JSON, SMALL, "include weld", &weld_listing},
-    {0},
+    {},
 };
 /* clang-format on */

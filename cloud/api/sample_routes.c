@@ -39,7 +39,7 @@ static json_t *sample(const Request *request, const Chunk *records, size_t first
                       GError **error) {
     int64_t most = 0;
     if (!request_integer(request, "most", USUAL_SAMPLES, &most, error))
-        return NULL;
+        return nullptr;
     size_t width = 1;
     g_autoptr(GArray) fields = choose_fields(request, records, &width);
     size_t samples = MAX(1, MIN((size_t)most, MOST_VALUES / width));
@@ -65,25 +65,25 @@ json_t *get_weld_samples(Request *request, GError **error) {
     int64_t count = 0;
     if (!request_integer(request, "first", 0, &first, error) ||
         !request_integer(request, "count", INT64_MAX, &count, error))
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) weld = weld_get(request->db, request->id, error);
-    g_autoptr(Chunk) records = weld ? weld_records(request->db, weld, error) : NULL;
-    return records ? sample(request, records, first, count, error) : NULL;
+    g_autoptr(Chunk) records = weld ? weld_records(request->db, weld, error) : nullptr;
+    return records ? sample(request, records, first, count, error) : nullptr;
 }
 
 json_t *get_agent_samples(Request *request, GError **error) {
     int64_t count = 0;
     if (!request_integer(request, "count", USUAL_SAMPLES, &count, error))
-        return NULL;
+        return nullptr;
     count = MIN(count, MOST_LATEST);
     g_autoptr(json_t) latest = run_latest(request->db, request->id, error);
     if (json_is_null(latest))
         return json_pack("{sn sn}", "age_s", "samples");
     g_autoptr(Run) run =
-        latest ? run_load_end(request->db, json_get_integer(latest, "id"), count, error) : NULL;
+        latest ? run_load_end(request->db, json_get_integer(latest, "id"), count, error) : nullptr;
     size_t held = run ? chunk_count(run->records) : 0;
     json_t *samples =
-        run ? sample(request, run->records, held - MIN(held, (size_t)count), count, error) : NULL;
+        run ? sample(request, run->records, held - MIN(held, (size_t)count), count, error) : nullptr;
     return samples ? json_pack("{sO so}", "age_s", json_object_get(latest, "age_s"), "samples", samples)
-                   : NULL;
+                   : nullptr;
 }

@@ -9,8 +9,8 @@ static bool check_spans(const json_t *spans, size_t records, GError **error) {
     json_int_t before = -1;
     for (size_t i = 0; i < json_array_size(spans); i++) {
         json_int_t first = 0;
-        json_t *label = NULL;
-        if (!json_read(json_array_get(spans, i), NULL, "[Io!]", &first, &label) || first <= before ||
+        json_t *label = nullptr;
+        if (!json_read(json_array_get(spans, i), nullptr, "[Io!]", &first, &label) || first <= before ||
             (size_t)first >= records || !(json_is_null(label) || json_is_string(label)))
             return FAIL(error, ERROR_INVALID,
                         "labels: span %zu is not [first record, label or null], in rising order", i + 1);
@@ -32,36 +32,36 @@ static bool check_few_values(GBytes *body, GError **error) {
 }
 
 json_t *post_weld(Request *request, GError **error) {
-    const char *group = NULL;
-    const char *encoded = NULL;
-    json_t *labels = NULL;
+    const char *group = nullptr;
+    const char *encoded = nullptr;
+    json_t *labels = nullptr;
     int reserve = false;
     /* Parsed here, so that the audit log does not get a copy of the records. */
     g_autoptr(json_t) body =
-        check_few_values(request->body, error) ? json_parse_bytes(request->body, error) : NULL;
+        check_few_values(request->body, error) ? json_parse_bytes(request->body, error) : nullptr;
     if (!body || !json_read(body, error, "{ss so s?s s?b !}", "chunk", &encoded, "labels", &labels, "group",
                             &group, "reserve", &reserve))
-        return NULL;
+        return nullptr;
     g_autoptr(GBytes) bytes = text_decode_base64(encoded);
     g_autoptr(Chunk) records = chunk_decode(bytes, error);
     if (!records || !task_find(records->head.task, error) ||
         !check_spans(labels, chunk_count(records), error))
-        return NULL;
+        return nullptr;
     g_autoptr(Line) line = line_find(request->db, group, records->head.task, true, error);
     return line ? weld_import(request->db, line, records, labels, reserve ? "reserved" : "prior", error)
-                : NULL;
+                : nullptr;
 }
 
 json_t *post_weld_corrections(Request *request, GError **error) {
-    json_t *stretches = NULL;
+    json_t *stretches = nullptr;
     if (!json_read(request->json, error, "{so !}", "stretches", &stretches))
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) weld = weld_get(request->db, request->id, error);
     const Task *task = weld && weld_check_records(request->db, request->id, error)
                            ? task_find(json_get_text(weld, "task"), error)
-                           : NULL;
+                           : nullptr;
     if (!task)
-        return NULL;
+        return nullptr;
     const json_t *summary = json_object_get(weld, "summary");
     if (!task->check_corrections)
         return FAIL_NULL(error, ERROR_INVALID,
@@ -73,13 +73,13 @@ json_t *post_weld_corrections(Request *request, GError **error) {
     return task->check_corrections(json_object_get(weld, "manifest"), summary, stretches, error) &&
                    weld_correct(request->db, request->id, request->caller.name, stretches, error)
                ? get_item(request, error)
-               : NULL;
+               : nullptr;
 }
 
 json_t *post_weld_exclude(Request *request, GError **error) {
-    return weld_set_excluded(request->db, request->id, true, error) ? get_item(request, error) : NULL;
+    return weld_set_excluded(request->db, request->id, true, error) ? get_item(request, error) : nullptr;
 }
 
 json_t *post_weld_include(Request *request, GError **error) {
-    return weld_set_excluded(request->db, request->id, false, error) ? get_item(request, error) : NULL;
+    return weld_set_excluded(request->db, request->id, false, error) ? get_item(request, error) : nullptr;
 }

@@ -23,7 +23,7 @@ static const TaskCommands table[] = {
 
 static const TaskCommands *commands_for(char **argv) {
     g_autofree char *path = model_use_peek(argv);
-    g_autoptr(Bundle) bundle = path ? bundle_read_file(path, NULL) : NULL;
+    g_autoptr(Bundle) bundle = path ? bundle_read_file(path, nullptr) : nullptr;
     for (size_t i = 0; bundle && i < G_N_ELEMENTS(table); i++)
         if (g_strcmp0(table[i].task, bundle_task(bundle)) == 0)
             return &table[i];

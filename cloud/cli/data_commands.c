@@ -13,7 +13,7 @@ static bool export_weld(int argc, char **argv, GError **error) {
         "Writes a weld's frames, verdicts and labels as CSV, which train and eval read.",
         "/v1/welds/%s/records",
         false,
-        NULL,
+        nullptr,
         {{"ID"}, {"output", "The file to write, in place of standard output"}}};
     return remote_download(&remote, true, argc, argv, error);
 }
@@ -46,9 +46,10 @@ static bool inspect_weld(int argc, char **argv, GError **error) {
         "id cell name status",
         {{"ID"}, {"FILE"}}};
     g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
-    g_autofree char *path = call ? call_take_text(call, "file") : NULL;
-    g_autofree char *weld_path = call ? g_path_get_dirname(call->path) : NULL;
-    g_autoptr(json_t) weld = call ? client_call(call->client, weld_path, NULL, 60 * US_PER_S, error) : NULL;
+    g_autofree char *path = call ? call_take_text(call, "file") : nullptr;
+    g_autofree char *weld_path = call ? g_path_get_dirname(call->path) : nullptr;
+    g_autoptr(json_t) weld =
+        call ? client_call(call->client, weld_path, nullptr, 60 * US_PER_S, error) : nullptr;
     return weld &&
            json_object_set_new(call->arguments, "stretches",
                                inspection_read(path, json_get_text(weld, "name"), error)) == 0 &&
@@ -66,7 +67,7 @@ static REMOTE_COMMAND(list_welds, "Lists welds, with the release that watched ea
                        {"status", "corrected, unlabelled, set_aside, doubted, excluded or pending"},
                        {"purpose", "new, prior or reserved"},
                        PAGE_PARAMETERS})
-static REMOTE_COMMAND(show_weld, "Shows a weld's alarms, labels and score.", "/v1/welds/%s", false, NULL,
+static REMOTE_COMMAND(show_weld, "Shows a weld's alarms, labels and score.", "/v1/welds/%s", false, nullptr,
                       {{"ID"}})
 static REMOTE_COMMAND(exclude_weld, "Keeps a weld out of learning, the gate and rollouts.",
                       "/v1/welds/%s/exclude", true, WELD_COLUMNS, {{"ID"}})
@@ -81,5 +82,5 @@ const Command data_commands[] = {
     {"inspect", "Upload inspection results, by distance along the seam.", inspect_weld},
     {"exclude", "Keep a weld out of learning.", exclude_weld},
     {"include", "Let it back in.", include_weld},
-    {0},
+    {},
 };

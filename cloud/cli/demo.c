@@ -13,7 +13,7 @@ static bool demo_finish(json_t *figures, bool as_json, GError **error) {
     }
     if (taken && as_json)
         json_print(taken);
-    return taken != NULL;
+    return taken != nullptr;
 }
 
 /* A demo that takes no options of its own. */
@@ -21,8 +21,8 @@ static bool tell(json_t *(*story)(const char *programs, GError **error), const c
                  char **argv, GError **error) {
     gboolean as_json = FALSE;
     const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", NULL},
-        {0},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", nullptr},
+        {},
     };
     if (!command_parse(&(Usage){"", description, options}, argc, argv, error))
         return false;
@@ -51,12 +51,12 @@ static bool demo_vision_command(int argc, char **argv, GError **error) {
 const Command demo_commands[] = {
     {"thermal", "A wall's temperature forecast adapts to a new camera.", demo_thermal_command},
     {"vision", "The loop runs from pixels, with nobody labelling.", demo_vision_command},
-    {0},
+    {},
 };
 
 bool demo_command(int argc, char **argv, GError **error) {
-    g_autofree char *prior = NULL;
-    g_autofree char *fresh = NULL;
+    g_autofree char *prior = nullptr;
+    g_autofree char *fresh = nullptr;
     gboolean as_json = FALSE;
     gboolean serve = FALSE;
     int seed = 1;
@@ -65,10 +65,10 @@ bool demo_command(int argc, char **argv, GError **error) {
          "DIR"},
         {"new", 0, 0, G_OPTION_ARG_FILENAME, &fresh, "And of the new one", "DIR"},
         {"serve", 0, 0, G_OPTION_ARG_NONE, &serve,
-         "Keep a small, drifting fleet running, to see in the console", NULL},
+         "Keep a small, drifting fleet running, to see in the console", nullptr},
         {"seed", 0, 0, G_OPTION_ARG_INT, &seed, "For the simulator and for training (1)", "N"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", NULL},
-        {0},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "End with one line of JSON", nullptr},
+        {},
     };
     Usage usage = {
         "",

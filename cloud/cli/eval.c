@@ -68,8 +68,8 @@ static void print_json(const Score *total, const Score *scores, const Offline *o
 static bool eval_melt_pool(const Offline *offline, const ModelUse *use, GError **error) {
     const Config *config = offline->subject.model->config;
     g_autofree Score *scores = g_new(Score, offline->welds->len);
-    Score total = {0};
-    ProgressLine progress = {0};
+    Score total = {};
+    ProgressLine progress = {};
     for (size_t i = 0; i < offline->welds->len; i++) {
         progress_show(&progress, "scoring", (double)i / offline->welds->len);
         scores[i] = subject_score(&offline->subject, offline->welds->pdata[i]);
@@ -97,7 +97,7 @@ bool eval_melt_pool_command(int argc, char **argv, GError **error) {
     ModelUse use;
     char **paths = eval_parse(&usage, argc, argv, &use, error);
     g_autoptr(Offline) offline =
-        paths ? offline_open(use.model_path, paths, NEED_FEATURES | NEED_LABELS, error) : NULL;
+        paths ? offline_open(use.model_path, paths, NEED_FEATURES | NEED_LABELS, error) : nullptr;
     if (!offline)
         return false;
     if (!offline->saddle)

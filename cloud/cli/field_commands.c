@@ -56,20 +56,20 @@ static bool write_page(const ModelUse *use, FieldReport report, const FieldWalls
 }
 
 bool eval_field_command(int argc, char **argv, GError **error) {
-    g_autofree char *layers = NULL;
+    g_autofree char *layers = nullptr;
     double horizon_s = NAN;
     const GOptionEntry options[] = {
         {"layers", 0, 0, G_OPTION_ARG_STRING, &layers, "Only these, such as 16-20", "RANGE"},
         {"horizon-s", 0, 0, G_OPTION_ARG_DOUBLE, &horizon_s, "How far to roll the forecasts on (11.25)",
          "SECONDS"},
 
-        {0},
+        {},
     };
     Usage usage = {
         "--model MODEL DIR...",
         "Scores a field model on recordings of walls. Only those that it was not trained on say how it will do.",
         options,
-        NULL,
+        nullptr,
         1,
         -1};
     ModelUse use;
@@ -77,7 +77,7 @@ bool eval_field_command(int argc, char **argv, GError **error) {
     LayerRange range;
     g_autoptr(FieldModel) model = paths && layer_range_parse(layers, &range, error)
                                       ? field_model_read_file(use.model_path, error)
-                                      : NULL;
+                                      : nullptr;
     if (!model)
         return false;
     const FieldSequence like = field_config_shape(model->config);
@@ -107,7 +107,7 @@ bool eval_field_command(int argc, char **argv, GError **error) {
 /* `forecasts` may be NULL. */
 static bool print_outlooks(FieldReader *reader, FieldWatcher *watcher, GArray *forecasts, GError **error) {
     const FieldSequence *shape = field_reader_shape(reader);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     puts("time_s" FIELD_OUTLOOK_HEADER);
     FieldFrame frame;
     FrameEvent event = FRAME_READY;
@@ -129,26 +129,26 @@ static bool print_outlooks(FieldReader *reader, FieldWatcher *watcher, GArray *f
 }
 
 bool predict_field_command(int argc, char **argv, GError **error) {
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     double interlayer_c = FIELD_DEFAULT_INTERLAYER_C;
     const GOptionEntry options[] = {
         {"interlayer-c", 0, 0, G_OPTION_ARG_DOUBLE, &interlayer_c, "The temperature to count down to (250)",
          "CELSIUS"},
         {"fields", 0, 0, G_OPTION_ARG_FILENAME, &output, "Also write each row's forecast field, in kelvin",
          "FILE.npy"},
-        {0},
+        {},
     };
     Usage usage = {"--model MODEL DIR",
                    "Writes a row for each frame of a wall's recording, as the thermal agent would.",
                    options,
-                   NULL,
+                   nullptr,
                    1,
                    1};
     ModelUse use;
     char **paths = predict_parse(&usage, argc, argv, &use, error);
     g_autoptr(FieldModel) model =
-        paths && output_check(output, ".npy", error) ? field_model_read_file(use.model_path, error) : NULL;
-    g_autoptr(FieldReader) reader = model ? field_reader_open(paths[0], false, error) : NULL;
+        paths && output_check(output, ".npy", error) ? field_model_read_file(use.model_path, error) : nullptr;
+    g_autoptr(FieldReader) reader = model ? field_reader_open(paths[0], false, error) : nullptr;
     if (!reader)
         return false;
     const FieldSequence *shape = field_reader_shape(reader);
@@ -156,7 +156,7 @@ bool predict_field_command(int argc, char **argv, GError **error) {
         field_watcher_new(model, shape, field_reader_path(reader), interlayer_c, error);
     if (!watcher)
         return FAIL_WITHIN(error, "%s: ", paths[0]);
-    g_autoptr(GArray) forecasts = output ? g_array_new(FALSE, FALSE, sizeof(float)) : NULL;
+    g_autoptr(GArray) forecasts = output ? g_array_new(FALSE, FALSE, sizeof(float)) : nullptr;
     return print_outlooks(reader, watcher, forecasts, error) &&
            (!output ||
             npy_write(output, (const float *)forecasts->data, forecasts->len / field_grid_nodes(&shape->grid),

@@ -32,7 +32,7 @@ static void print_table(const HistoryEvaluation *scores, size_t tracks) {
     print_row("APIDL", &scores->all);
     for (size_t point = 0; point < scores->points; point++) {
         g_autofree char *name = track_point_name(point, scores->points);
-        g_autofree char *indented = g_strconcat("  ", name, NULL);
+        g_autofree char *indented = g_strconcat("  ", name, nullptr);
         print_row(indented, &scores->by_point[point]);
     }
     print_row("its equation alone", &scores->equation);
@@ -57,9 +57,9 @@ bool eval_history_command(int argc, char **argv, GError **error) {
         .least_operands = 1, .most_operands = -1};
     ModelUse use;
     char **paths = eval_parse(&usage, argc, argv, &use, error);
-    g_autoptr(HistoryModel) model = paths ? history_model_read_file(use.model_path, error) : NULL;
+    g_autoptr(HistoryModel) model = paths ? history_model_read_file(use.model_path, error) : nullptr;
     g_autoptr(GPtrArray) tracks =
-        model ? tracks_read(paths, &(TrackDefaults){model->config->length_mm}, error) : NULL;
+        model ? tracks_read(paths, &(TrackDefaults){model->config->length_mm}, error) : nullptr;
     if (!tracks || !check_tracks(model, tracks, error))
         return false;
     const HistoryEvaluation scores = history_evaluate(model, tracks);
@@ -107,10 +107,10 @@ static GPtrArray *asked_track(const HistoryModel *model, const Scan *asked, bool
         scan.spot_um = asked->spot_um;
     if (isnan(scan.power_w + scan.speed_m_s + scan.spot_um)) {
         (void)FAIL_USAGE(error, "give --power-w, --speed-m-s and --spot-um, or a table of them");
-        return NULL;
+        return nullptr;
     }
     if (!scan_check(&scan, error))
-        return NULL;
+        return nullptr;
     GPtrArray *tracks = tracks_new();
     g_ptr_array_add(tracks, track_new("forecast", &scan));
     return tracks;
@@ -124,14 +124,14 @@ bool predict_history_command(int argc, char **argv, GError **error) {
         {"speed-m-s", 0, 0, G_OPTION_ARG_DOUBLE, &asked.speed_m_s, "Its speed", "M/S"},
         {"spot-um", 0, 0, G_OPTION_ARG_DOUBLE, &asked.spot_um, "Its spot's diameter", "MICROMETRES"},
         {"map", 0, 0, G_OPTION_ARG_NONE, &as_map,
-         "Write peak temperature and time above melting, over powers and speeds", NULL},
-        {0},
+         "Write peak temperature and time above melting, over powers and speeds", nullptr},
+        {},
     };
     Usage usage = {
         "--model MODEL [FILE|DIR...]",
         "Writes the temperature history of a laser track as CSV, for the given settings or for each run in the files.",
         options,
-        NULL,
+        nullptr,
         0,
         -1};
     ModelUse use;

@@ -25,12 +25,13 @@ static bool send_weld(Import *import, Chunk *records, json_t *labels, double don
     char *condition = chunk->head.condition;
     if (import->condition &&
         (g_str_equal(condition, DEFAULT_CONDITION) || g_str_has_prefix(condition, DEFAULT_CONDITION "@"))) {
-        g_autofree char *named = g_strconcat(import->condition, condition + strlen(DEFAULT_CONDITION), NULL);
+        g_autofree char *named =
+            g_strconcat(import->condition, condition + strlen(DEFAULT_CONDITION), nullptr);
         g_strlcpy(condition, named, NAME_SIZE);
     }
     progress_show(&import->progress, "importing", done);
     g_autoptr(GBytes) encoded = chunk_encode(chunk);
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded));
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(encoded, nullptr), g_bytes_get_size(encoded));
     json_object_set_new(import->call->arguments, "chunk", json_string(text));
     json_object_set_new(import->call->arguments, "labels", labels ? labels : json_pack("[[in]]", 0));
     json_t *reply = call_send_json(import->remote, import->call, error);
@@ -40,30 +41,30 @@ static bool send_weld(Import *import, Chunk *records, json_t *labels, double don
 
 static bool import_melt_pool(Import *import, char **paths, GError **error) {
     g_autoptr(Config) config = config_new();
-    g_autoptr(GPtrArray) welds = config_apply(config, import->config_path, NULL, error)
+    g_autoptr(GPtrArray) welds = config_apply(config, import->config_path, nullptr, error)
                                      ? recording_read(paths, config, NEED_FEATURES | NEED_LABELS, error)
-                                     : NULL;
+                                     : nullptr;
     for (size_t i = 0; welds && i < welds->len; i++) {
         const Weld *weld = welds->pdata[i];
         json_t *labels = spans_from_labels(weld->labels, weld->frame_count, config->schema.classes);
         if (!send_weld(import, weld_to_chunk(weld, &config->schema), labels, (double)i / welds->len, error))
             return false;
     }
-    return welds != NULL;
+    return welds != nullptr;
 }
 
 static bool holds_walls(const char *path) {
-    g_autoptr(GPtrArray) folders = field_recordings_at(path, NULL);
+    g_autoptr(GPtrArray) folders = field_recordings_at(path, nullptr);
     return folders && folders->len > 0;
 }
 
 static bool import_walls(Import *import, char **paths, GError **error) {
-    g_autoptr(FieldWalls) walls = field_walls_load(paths, ALL_LAYERS, NULL, error);
+    g_autoptr(FieldWalls) walls = field_walls_load(paths, ALL_LAYERS, nullptr, error);
     for (size_t i = 0; walls && i < walls->layers->len; i++)
-        if (!send_weld(import, field_sequence_to_chunk(walls->layers->pdata[i], walls->names->pdata[i]), NULL,
-                       (double)i / walls->layers->len, error))
+        if (!send_weld(import, field_sequence_to_chunk(walls->layers->pdata[i], walls->names->pdata[i]),
+                       nullptr, (double)i / walls->layers->len, error))
             return false;
-    return walls != NULL;
+    return walls != nullptr;
 }
 
 static bool import_tracks(Import *import, char **paths, GError **error) {
@@ -72,10 +73,10 @@ static bool import_tracks(Import *import, char **paths, GError **error) {
         return false;
     g_autoptr(GPtrArray) tracks = tracks_read(paths, &(TrackDefaults){config->length_mm}, error);
     for (size_t i = 0; tracks && i < tracks->len; i++)
-        if (!send_weld(import, track_to_chunk(tracks->pdata[i], NULL, NULL), NULL, (double)i / tracks->len,
-                       error))
+        if (!send_weld(import, track_to_chunk(tracks->pdata[i], nullptr, nullptr), nullptr,
+                       (double)i / tracks->len, error))
             return false;
-    return tracks != NULL;
+    return tracks != nullptr;
 }
 
 /* The first path decides. The last importer takes whatever the others do not. */
@@ -85,7 +86,7 @@ static const struct {
 } importers[] = {
     {holds_walls, import_walls},
     {tracks_recognised, import_tracks},
-    {NULL, import_melt_pool},
+    {nullptr, import_melt_pool},
 };
 
 static GStrv take_paths(Call *call) {
@@ -104,7 +105,7 @@ bool import_data_command(int argc, char **argv, GError **error) {
         "/v1/welds",
         true,
         "id name condition frames purpose",
-        {{"FILE|DIR", NULL, AS_LIST},
+        {{"FILE|DIR", nullptr, AS_LIST},
          GROUP_PARAMETER,
          {"config", "The schema file, if the model has its own"},
          {"condition", "Their working condition, where they name none"},

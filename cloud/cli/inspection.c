@@ -60,13 +60,13 @@ json_t *inspection_read(const char *path, const char *weld, GError **error) {
         } else if (!started && (foreign_header || table_width(table) != NEEDED)) {
             /* Other columns may be in other units. */
             table_fail(table, error, "expected the columns from_mm, to_mm and state");
-            return NULL;
+            return nullptr;
         } else if (ours && !(started = add_stretch(table, columns, stretches, error))) {
-            return NULL;
+            return nullptr;
         }
     }
     if (result == TABLE_NO_ROW && json_array_size(stretches) == 0)
         return FAIL_NULL(error, ERROR_INVALID, "%s: no rows of from_mm, to_mm and state for weld %s", path,
                          weld);
-    return result == TABLE_NO_ROW ? g_steal_pointer(&stretches) : NULL;
+    return result == TABLE_NO_ROW ? g_steal_pointer(&stretches) : nullptr;
 }

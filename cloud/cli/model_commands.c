@@ -4,17 +4,15 @@
 #include "common/base/files.h"
 #include "common/bundle/bundle.h"
 
-#define TASK_PARAMETER                                                                                       \
-    { "task", "The task, where a group has several" }
-#define FORCE_PARAMETER                                                                                      \
-    { "force", "Swap now, even in the middle of a weld", AS_FLAG }
+#define TASK_PARAMETER {"task", "The task, where a group has several"}
+#define FORCE_PARAMETER {"force", "Swap now, even in the middle of a weld", AS_FLAG}
 
 static REMOTE_COMMAND(list_groups, "Lists groups, with the settings that differ from the defaults.",
                       "/v1/lines", false, "id group task current_release bundle settings", {PAGE_PARAMETERS})
 static REMOTE_COMMAND(
     set_group, "Changes settings, given as SECTION.KEY=VALUE, and shows them all. See docs/settings.md.",
-    "/v1/lines", true, NULL,
-    {{"SETTINGS?", NULL, AS_LIST},
+    "/v1/lines", true, nullptr,
+    {{"SETTINGS?", nullptr, AS_LIST},
      GROUP_PARAMETER,
      TASK_PARAMETER,
      {"create", "Make the group, if it is new", AS_FLAG}})
@@ -22,7 +20,7 @@ static REMOTE_COMMAND(
 const Command group_commands[] = {
     {"list", "List groups and their releases.", list_groups},
     {"set", "Change a group's settings.", set_group},
-    {0},
+    {},
 };
 
 static bool publish_release(int argc, char **argv, GError **error) {
@@ -32,20 +30,20 @@ static bool publish_release(int argc, char **argv, GError **error) {
                                   "id group task bundle parent state",
                                   {{"MODEL"}, GROUP_PARAMETER}};
     g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
-    g_autofree char *path = call ? call_take_text(call, "model") : NULL;
-    g_autoptr(GBytes) file = call ? file_read(path, BUNDLE_MOST_BYTES, error) : NULL;
-    g_autoptr(GBytes) body = file ? call_send(&remote, call, file, error) : NULL;
-    g_autoptr(json_t) reply = body ? json_parse_bytes(body, error) : NULL;
+    g_autofree char *path = call ? call_take_text(call, "model") : nullptr;
+    g_autoptr(GBytes) file = call ? file_read(path, BUNDLE_MOST_BYTES, error) : nullptr;
+    g_autoptr(GBytes) body = file ? call_send(&remote, call, file, error) : nullptr;
+    g_autoptr(json_t) reply = body ? json_parse_bytes(body, error) : nullptr;
     if (reply)
         call_print(&remote, call, reply);
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 static bool download_release(int argc, char **argv, GError **error) {
     static const Remote remote = {"Writes a release's model file, for the offline commands.",
                                   "/v1/releases/%s/bundle",
                                   false,
-                                  NULL,
+                                  nullptr,
                                   {{"ID"}, {"output", "The file to write"}}};
     return remote_download(&remote, false, argc, argv, error);
 }
@@ -54,7 +52,7 @@ static REMOTE_COMMAND(list_releases, "Lists releases.", "/v1/releases", false,
                       "id group bundle state parent job created_at requested_by withdrawn_reason",
                       {GROUP_PARAMETER, PAGE_PARAMETERS})
 static REMOTE_COMMAND(show_release, "Shows a release's settings, lineage and gate results.",
-                      "/v1/releases/%s", false, NULL, {{"ID"}})
+                      "/v1/releases/%s", false, nullptr, {{"ID"}})
 static REMOTE_COMMAND(compare_releases,
                       "Lists how a release (left) differs from another (right), by default its parent.",
                       "/v1/releases/%s/comparison", false, "what left right", {{"ID"}, {"WITH?"}})
@@ -65,19 +63,19 @@ const Command release_commands[] = {
     {"show", "Show one, with its lineage.", show_release},
     {"compare", "List the differences between two.", compare_releases},
     {"download", "Fetch one as a model file.", download_release},
-    {0},
+    {},
 };
 
 #define JOB_COLUMNS "id group state stage progress release created_at requested_by reason"
 
 static REMOTE_COMMAND(list_jobs, "Lists rounds, with the gate's reasons.", "/v1/jobs", false, JOB_COLUMNS,
                       {GROUP_PARAMETER, {"state", "One state, such as running or rejected"}, PAGE_PARAMETERS})
-static REMOTE_COMMAND(show_job, "Shows a round's progress, or its report.", "/v1/jobs/%s", false, NULL,
+static REMOTE_COMMAND(show_job, "Shows a round's progress, or its report.", "/v1/jobs/%s", false, nullptr,
                       {{"ID"}})
 static REMOTE_COMMAND(start_job,
                       "Queues a round. Settings such as round.frozen_layers=1 carry over to its descendants.",
                       "/v1/jobs", true, JOB_COLUMNS,
-                      {{"SETTINGS?", NULL, AS_LIST}, GROUP_PARAMETER, TASK_PARAMETER})
+                      {{"SETTINGS?", nullptr, AS_LIST}, GROUP_PARAMETER, TASK_PARAMETER})
 static REMOTE_COMMAND(cancel_job, "Stops a round.", "/v1/jobs/%s/cancel", true, JOB_COLUMNS, {{"ID"}})
 static REMOTE_COMMAND(retry_job, "Queues a round again that did not publish.", "/v1/jobs/%s/retry", true,
                       JOB_COLUMNS, {{"ID"}})
@@ -87,10 +85,10 @@ static bool schedule_jobs(int argc, char **argv, GError **error) {
         "Starts a round every so many hours, if there are new welds. 0 ends the schedule.",
         "/v1/lines",
         true,
-        NULL,
+        nullptr,
         {{"HOURS"}, GROUP_PARAMETER, TASK_PARAMETER}};
     g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
-    g_autofree char *hours = call ? call_take_text(call, "hours") : NULL;
+    g_autofree char *hours = call ? call_take_text(call, "hours") : nullptr;
     if (call)
         json_object_set_new(call->arguments, "settings", json_pack("[s+]", "learning.every_hours=", hours));
     return call && call_finish(&remote, call, error);
@@ -103,17 +101,17 @@ const Command job_commands[] = {
     {"schedule", "Start rounds at intervals.", schedule_jobs},
     {"cancel", "Stop a round.", cancel_job},
     {"retry", "Queue one again.", retry_job},
-    {0},
+    {},
 };
 
 #define ROLLOUT_COLUMNS "id group release from_release stage wave paused created_at reason"
 
 static REMOTE_COMMAND(list_rollouts, "Lists rollouts, with what each is waiting for.", "/v1/rollouts", false,
                       ROLLOUT_COLUMNS, {GROUP_PARAMETER, PAGE_PARAMETERS})
-static REMOTE_COMMAND(show_rollout, "Shows a rollout's evidence and cells.", "/v1/rollouts/%s", false, NULL,
-                      {{"ID"}})
+static REMOTE_COMMAND(show_rollout, "Shows a rollout's evidence and cells.", "/v1/rollouts/%s", false,
+                      nullptr, {{"ID"}})
 static REMOTE_COMMAND(start_rollout, "Rolls out a release that is not current.", "/v1/rollouts", true,
-                      ROLLOUT_COLUMNS, {{"RELEASE", NULL, AS_NUMBER}})
+                      ROLLOUT_COLUMNS, {{"RELEASE", nullptr, AS_NUMBER}})
 static REMOTE_COMMAND(approve_rollout, "Allows the next step, once it has its evidence.",
                       "/v1/rollouts/%s/approve", true, ROLLOUT_COLUMNS, {{"ID"}})
 static REMOTE_COMMAND(pause_rollout, "Holds a rollout where it is. Harm still rolls it back.",
@@ -129,7 +127,7 @@ const Command rollout_commands[] = {
     {"list", "List rollouts.", list_rollouts},        {"show", "Show one, with its evidence.", show_rollout},
     {"start", "Roll out a release.", start_rollout},  {"approve", "Allow the next step.", approve_rollout},
     {"pause", "Hold it where it is.", pause_rollout}, {"resume", "Let it go on.", resume_rollout},
-    {"abort", "End it, and go back.", abort_rollout}, {0},
+    {"abort", "End it, and go back.", abort_rollout}, {},
 };
 
 REMOTE_COMMAND(rollback_command,
@@ -146,14 +144,14 @@ REMOTE_COMMAND(rollback_command,
                 FORCE_PARAMETER})
 
 REMOTE_COMMAND(pin_command, "Keeps a cell on a release, by default the one that it has, and out of rollouts.",
-               "/v1/pins", true, NULL,
-               {{"CELL"}, {"RELEASE?", NULL, AS_NUMBER}, GROUP_PARAMETER, TASK_PARAMETER, FORCE_PARAMETER})
+               "/v1/pins", true, nullptr,
+               {{"CELL"}, {"RELEASE?", nullptr, AS_NUMBER}, GROUP_PARAMETER, TASK_PARAMETER, FORCE_PARAMETER})
 
 bool unpin_command(int argc, char **argv, GError **error) {
     static const Remote remote = {"Lets a cell follow its group again.",
                                   "/v1/pins",
                                   true,
-                                  NULL,
+                                  nullptr,
                                   {{"CELL"}, GROUP_PARAMETER, TASK_PARAMETER}};
     g_autoptr(Call) call = call_prepare(&remote, argc, argv, error);
     if (call)

@@ -11,17 +11,17 @@ static char *page_path;
 static const GOptionEntry model_options[] = {
     {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model_path,
      "The model file. With it, --help shows its task's options", "MODEL"},
-    {0},
+    {},
 };
 
 static const GOptionEntry eval_options[] = {
-    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", nullptr},
     {"report", 0, 0, G_OPTION_ARG_FILENAME, &page_path, "Also write a page with charts", "FILE.html"},
-    {0},
+    {},
 };
 
 char *model_use_peek(char **argv) {
-    options_peek(model_options, argv, NULL);
+    options_peek(model_options, argv, nullptr);
     return g_steal_pointer(&model_path);
 }
 
@@ -33,11 +33,11 @@ static char **parse(Usage usage, const GOptionEntry *more, int argc, char **argv
     *use = (ModelUse){model_path, as_json, page_path};
     bool ready = operands && (model_path || FAIL_USAGE(error, "name the model with --model")) &&
                  output_check(page_path, ".html", error);
-    return ready ? operands : NULL;
+    return ready ? operands : nullptr;
 }
 
 char **predict_parse(const Usage *own, int argc, char **argv, ModelUse *use, GError **error) {
-    return parse(*own, NULL, argc, argv, use, error);
+    return parse(*own, nullptr, argc, argv, use, error);
 }
 
 char **eval_parse(const Usage *own, int argc, char **argv, ModelUse *use, GError **error) {

@@ -21,4 +21,4 @@ char **eval_parse(const Usage *own, int argc, char **argv, ModelUse *use, GError
 char *model_use_name(const ModelUse *use);
 
 /* Takes the page. */
-bool model_use_write_page(const ModelUse *use, char *page, GError **error) MUST_USE;
+[[nodiscard]] bool model_use_write_page(const ModelUse *use, char *page, GError **error);

@@ -14,12 +14,12 @@ const GOptionEntry offline_options[] = {
      "whole-file"},
     {"threshold", 0, 0, G_OPTION_ARG_STRING, &threshold, "The alarm's threshold, in place of the model's",
      "P"},
-    {0},
+    {},
 };
 
 static bool adjust_model(Offline *offline, GError **error) {
     Config *config = offline->subject.model->config;
-    g_autofree char *assignment = threshold ? g_strconcat("alarm.threshold=", threshold, NULL) : NULL;
+    g_autofree char *assignment = threshold ? g_strconcat("alarm.threshold=", threshold, nullptr) : nullptr;
     if (assignment && !settings_assign(config_settings, assignment, config, error))
         return false;
     if (offline->subject.whole_file && config->scaling == SCALING_CAUSAL)
@@ -44,14 +44,14 @@ static bool open_saddle(Offline *offline, const Bundle *bundle, GError **error) 
     if (scaling || threshold)
         return FAIL_USAGE(error, "a saddle model takes no --scaling or --threshold");
     offline->saddle = saddle_from_bundle(bundle, error);
-    return offline->saddle != NULL;
+    return offline->saddle != nullptr;
 }
 
 static bool read_welds(Offline *offline, char *const *paths, RowNeeds needs, GError **error) {
     if (offline->saddle) {
         offline->welds = saddle_read_welds(paths, offline->saddle->config,
                                            needs & NEED_LABELS ? INPUTS_ALL : INPUTS_CAMERA, error);
-        return offline->welds != NULL;
+        return offline->welds != nullptr;
     }
     const Config *config = offline->subject.model->config;
     offline->welds = recording_read(paths, config, needs, error);
@@ -61,17 +61,17 @@ static bool read_welds(Offline *offline, char *const *paths, RowNeeds needs, GEr
 Offline *offline_open(const char *model_path, char *const *paths, RowNeeds needs, GError **error) {
     if (scaling && !g_str_equal(scaling, "whole-file")) {
         (void)FAIL_USAGE(error, "--scaling can only be whole-file");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(Offline) offline = g_new0(Offline, 1);
-    offline->subject.whole_file = scaling != NULL;
+    offline->subject.whole_file = scaling != nullptr;
     g_autoptr(Bundle) bundle = bundle_read_file(model_path, error);
     if (!bundle)
-        return NULL;
+        return nullptr;
     if (!(g_str_equal(bundle_task(bundle), SADDLE_TASK) ? open_saddle : open_melt_pool)(offline, bundle,
                                                                                         error))
         return FAIL_NULL_WITHIN(error, "%s: ", model_path);
-    return read_welds(offline, paths, needs, error) ? g_steal_pointer(&offline) : NULL;
+    return read_welds(offline, paths, needs, error) ? g_steal_pointer(&offline) : nullptr;
 }
 
 void offline_free(Offline *offline) {

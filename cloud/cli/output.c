@@ -13,8 +13,8 @@ bool output_check(const char *path, const char *suffix, GError **error) {
 }
 
 bool output_make_simulation_folder(const char *path, GError **error) {
-    g_autofree char *mark = g_build_filename(path, ".simulated", NULL);
-    g_autoptr(GPtrArray) files = folder_make(path, error) ? folder_list(path, error) : NULL;
+    g_autofree char *mark = g_build_filename(path, ".simulated", nullptr);
+    g_autoptr(GPtrArray) files = folder_make(path, error) ? folder_list(path, error) : nullptr;
     if (!files)
         return false;
     if (files->len > 0 && !g_file_test(mark, G_FILE_TEST_EXISTS))

@@ -34,8 +34,8 @@ bool predict_melt_pool_command(int argc, char **argv, GError **error) {
     gboolean alarms = FALSE;
     const GOptionEntry options[] = {
         {"alarms", 0, 0, G_OPTION_ARG_NONE, &alarms,
-         "Add the columns alarm, position_mm, unfamiliar and reason", NULL},
-        {0},
+         "Add the columns alarm, position_mm, unfamiliar and reason", nullptr},
+        {},
     };
     Usage usage = {
         "--model MODEL FILE",
@@ -50,7 +50,7 @@ bool predict_melt_pool_command(int argc, char **argv, GError **error) {
     char **paths = predict_parse(&usage, argc, argv, &use, error);
     if (paths && g_file_test(paths[0], G_FILE_TEST_IS_DIR) && !footage_is_at(paths[0]))
         return FAIL_USAGE(error, "%s is a folder; predict takes one file, or one folder of frames", paths[0]);
-    g_autoptr(Offline) offline = paths ? offline_open(use.model_path, paths, NEED_FEATURES, error) : NULL;
+    g_autoptr(Offline) offline = paths ? offline_open(use.model_path, paths, NEED_FEATURES, error) : nullptr;
     if (!offline)
         return false;
     if (offline->saddle && alarms)

@@ -22,8 +22,8 @@ static void append_value(GString *text, const char *key, const json_t *value, bo
 
 static void append_members(GString *text, const json_t *object, bool brief) {
     const char *separator = "";
-    const char *key = NULL;
-    json_t *member = NULL;
+    const char *key = nullptr;
+    json_t *member = nullptr;
     json_object_foreach ((json_t *)object, key, member) {
         bool nested = json_object_size(member) > 0;
         append_text(g_string_append(text, separator), key);
@@ -44,7 +44,7 @@ static void append_value(GString *text, const char *key, const json_t *value, bo
     if (!value || json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0) ||
         (json_is_object(value) && json_object_size(value) == 0)) {
         g_string_append_c(text, '-');
-    } else if (string && brief && hex_parse(string, &(Hex){0})) {
+    } else if (string && brief && hex_parse(string, &(Hex){})) {
         g_string_append_len(text, string, 12);
     } else if (string && g_pattern_match_simple("\?\?\?\?-\?\?-\?\?T\?\?:\?\?:\?\?*Z", string)) {
         g_string_append_printf(text, "%.19sZ", string);
@@ -71,7 +71,7 @@ static void print_rows(const json_t *rows, GStrv keys, int indent) {
     g_autofree glong *widths = g_new0(glong, count);
     for (size_t row = 0; row <= json_array_size(rows); row++)
         for (size_t column = 0; column < count; column++) {
-            GString *cell = g_string_new(NULL);
+            GString *cell = g_string_new(nullptr);
             if (row)
                 append_value(cell, keys[column], json_object_get(json_array_get(rows, row - 1), keys[column]),
                              true);
@@ -101,20 +101,20 @@ static void print_objects(const json_t *list, int indent) {
     json_t *first = json_array_get(list, 0);
     for (void *each = json_object_iter(first); each; each = json_object_iter_next(first, each))
         g_ptr_array_add(keys, (char *)json_object_iter_key(each));
-    g_ptr_array_add(keys, NULL);
+    g_ptr_array_add(keys, nullptr);
     print_rows(list, (GStrv)keys->pdata, indent);
 }
 
 static void print_branch(const json_t *object, int indent) {
     size_t width = 0;
-    const char *key = NULL;
-    json_t *value = NULL;
+    const char *key = nullptr;
+    json_t *value = nullptr;
     json_object_foreach ((json_t *)object, key, value) {
         width = MAX(width, strlen(key));
     }
     json_object_foreach ((json_t *)object, key, value) {
         bool tabular = json_object_size(json_array_get(value, 0)) > 0;
-        g_autoptr(GString) line = g_string_new(NULL);
+        g_autoptr(GString) line = g_string_new(nullptr);
         append_text(line, key);
         if (json_object_size(value) == 0 && !tabular) {
             g_string_append_printf(line, "%*s", (int)(width - strlen(key) + 2), "");

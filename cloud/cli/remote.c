@@ -26,7 +26,7 @@ static char *key_of(const Parameter *parameter) {
 
 static bool add_argument(const Parameter *parameter, const Given *given, json_t *arguments, GError **error) {
     g_autofree char *key = key_of(parameter);
-    json_t *value = NULL;
+    json_t *value = nullptr;
     if (parameter->type == AS_FLAG ? !given->flag : !given->text)
         return true;
     if (parameter->type == AS_FLAG) {
@@ -36,7 +36,7 @@ static bool add_argument(const Parameter *parameter, const Given *given, json_t 
         for (char **item = given->list; *item; item++)
             json_array_append_new(value, json_string(*item));
     } else {
-        value = parameter->type == AS_NUMBER ? json_parse(given->text, strlen(given->text), NULL)
+        value = parameter->type == AS_NUMBER ? json_parse(given->text, strlen(given->text), nullptr)
                                              : json_string(given->text);
     }
     if (json_object_set_new(arguments, key, value) != 0 ||
@@ -61,10 +61,10 @@ static void describe(const Remote *remote, Given *given, GOptionEntry *options, 
                                         kinds[parameter->type],
                                         &given[i],
                                         parameter->help,
-                                        parameter->type == AS_FLAG ? NULL : "VALUE"};
+                                        parameter->type == AS_FLAG ? nullptr : "VALUE"};
             continue;
         }
-        bool optional = strchr(parameter->name, '?') != NULL;
+        bool optional = strchr(parameter->name, '?') != nullptr;
         g_string_append_printf(operands, "%s%s%.*s%s%s", operands->len ? " " : "", optional ? "[" : "",
                                (int)strcspn(parameter->name, "?"), parameter->name,
                                parameter->type == AS_LIST ? "..." : "", optional ? "]" : "");
@@ -75,7 +75,7 @@ static void describe(const Remote *remote, Given *given, GOptionEntry *options, 
 }
 
 static bool gather(const Remote *remote, Given *given, char **operands, json_t *arguments, GError **error) {
-    bool gathered = operands != NULL;
+    bool gathered = operands != nullptr;
     for (size_t i = 0; i < MOST_PARAMETERS && remote->parameters[i].name; i++) {
         const Parameter *parameter = &remote->parameters[i];
         if (operands && is_operand(parameter) && *operands)
@@ -101,34 +101,34 @@ static Credentials *find_credentials(const char *path, GError **error) {
 }
 
 Call *call_prepare(const Remote *remote, int argc, char **argv, GError **error) {
-    g_autofree char *credentials = NULL;
+    g_autofree char *credentials = nullptr;
     gboolean as_json = FALSE;
     const GOptionEntry shared[] = {
         {"credentials", 0, 0, G_OPTION_ARG_FILENAME, &credentials,
          "Or set WELDLOOP_CREDENTIALS (" DEFAULT_DATA_FOLDER "/" OPERATOR_FILE ")", "FILE"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {0},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", nullptr},
+        {},
     };
-    Given given[MOST_PARAMETERS] = {0};
-    GOptionEntry options[MOST_PARAMETERS + 1] = {0};
-    g_autoptr(GString) operands = g_string_new(NULL);
+    Given given[MOST_PARAMETERS] = {};
+    GOptionEntry options[MOST_PARAMETERS + 1] = {};
+    g_autoptr(GString) operands = g_string_new(nullptr);
     Usage usage = {.description = remote->description, .options = options, .shared_options = shared};
     describe(remote, given, options, operands, &usage);
 
     g_autoptr(Call) call = g_new0(Call, 1);
     call->arguments = json_object();
     if (!gather(remote, given, command_parse(&usage, argc, argv, error), call->arguments, error))
-        return NULL;
+        return nullptr;
     g_autofree char *id = call_take_text(call, "id");
-    if (id && !g_ascii_string_to_unsigned(id, 10, 0, INT64_MAX, NULL, NULL)) {
+    if (id && !g_ascii_string_to_unsigned(id, 10, 0, INT64_MAX, nullptr, nullptr)) {
         (void)FAIL_USAGE(error, "\"%s\" is not an id; the list shows them", id);
-        return NULL;
+        return nullptr;
     }
     call->path = g_strdup_printf(remote->path, id);
     call->as_json = as_json;
     call->credentials = find_credentials(credentials, error);
-    call->client = call->credentials ? client_new(call->credentials, NULL) : NULL;
-    return call->client ? g_steal_pointer(&call) : NULL;
+    call->client = call->credentials ? client_new(call->credentials, nullptr) : nullptr;
+    return call->client ? g_steal_pointer(&call) : nullptr;
 }
 
 void call_free(Call *call) {
@@ -146,26 +146,26 @@ char *call_take_text(Call *call, const char *key) {
 }
 
 GBytes *call_send(const Remote *remote, const Call *call, GBytes *body, GError **error) {
-    g_autoptr(GBytes) arguments = remote->post && !body ? json_bytes(call->arguments) : NULL;
+    g_autoptr(GBytes) arguments = remote->post && !body ? json_bytes(call->arguments) : nullptr;
     g_autoptr(GString) path = g_string_new(call->path);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (arguments ? NULL : call->arguments, key, value) {
+    const char *key = nullptr;
+    json_t *value = nullptr;
+    json_object_foreach (arguments ? nullptr : call->arguments, key, value) {
         g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', key);
-        g_string_append_uri_escaped(path, json_string_value(value), NULL, FALSE);
+        g_string_append_uri_escaped(path, json_string_value(value), nullptr, FALSE);
     }
     return client_request(call->client, path->str, body ? body : arguments, timeout_us, error);
 }
 
 json_t *call_send_json(const Remote *remote, const Call *call, GError **error) {
-    g_autoptr(GBytes) reply = call_send(remote, call, NULL, error);
-    return reply ? json_parse_bytes(reply, error) : NULL;
+    g_autoptr(GBytes) reply = call_send(remote, call, nullptr, error);
+    return reply ? json_parse_bytes(reply, error) : nullptr;
 }
 
 void call_print(const Remote *remote, const Call *call, const json_t *reply) {
     g_autoptr(json_t) alone = json_pack("[O]", reply);
     const json_t *items = json_object_get(reply, "items");
-    g_autofree char *exact = call->as_json ? json_text(reply) : NULL;
+    g_autofree char *exact = call->as_json ? json_text(reply) : nullptr;
     if (exact)
         puts(exact);
     else if (remote->columns)
@@ -180,7 +180,7 @@ bool call_finish(const Remote *remote, const Call *call, GError **error) {
     g_autoptr(json_t) reply = call_send_json(remote, call, error);
     if (reply)
         call_print(remote, call, reply);
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 bool remote_run(const Remote *remote, int argc, char **argv, GError **error) {
@@ -190,16 +190,16 @@ bool remote_run(const Remote *remote, int argc, char **argv, GError **error) {
 
 static bool download_into(const Remote *remote, const Call *call, FILE *file, GError **error) {
     client_divert(call->client, file);
-    g_autoptr(GBytes) reply = call_send(remote, call, NULL, error);
+    g_autoptr(GBytes) reply = call_send(remote, call, nullptr, error);
     if (fflush(file) == 0 && !ferror(file))
-        return reply != NULL;
+        return reply != nullptr;
     g_clear_error(error);
     return FAIL(error, ERROR_UNAVAILABLE, "cannot write the download: %s", g_strerror(errno));
 }
 
 /* Under another name first, so that half a download never passes for a whole one. */
 static bool download_as(const Remote *remote, const Call *call, const char *path, GError **error) {
-    g_autofree char *unfinished = g_strconcat(path, ".XXXXXX", NULL);
+    g_autofree char *unfinished = g_strconcat(path, ".XXXXXX", nullptr);
     FILE *file = fdopen(g_mkstemp_full(unfinished, O_WRONLY | O_CLOEXEC, FILE_SHARED), "w");
     if (!file)
         return FAIL(error, ERROR_UNAVAILABLE, "cannot write %s: %s", path, g_strerror(errno));
@@ -214,7 +214,7 @@ static bool download_as(const Remote *remote, const Call *call, const char *path
 
 bool remote_download(const Remote *remote, bool is_text, int argc, char **argv, GError **error) {
     g_autoptr(Call) call = call_prepare(remote, argc, argv, error);
-    g_autofree char *output = call ? call_take_text(call, "output") : NULL;
+    g_autofree char *output = call ? call_take_text(call, "output") : nullptr;
     if (output)
         return file_check_writable(output, error) && download_as(remote, call, output, error);
     if (call && !is_text && isatty(STDOUT_FILENO))

@@ -25,12 +25,9 @@ typedef struct {
     Parameter parameters[MOST_PARAMETERS];
 } Remote;
 
-#define GROUP_PARAMETER                                                                                      \
-    { "group", "The group of cells" }
+#define GROUP_PARAMETER {"group", "The group of cells"}
 #define PAGE_PARAMETERS                                                                                      \
-    {"limit", "How many to list, newest first (50)"}, {                                                      \
-        "before", "List those older than this id"                                                            \
-    }
+    {"limit", "How many to list, newest first (50)"}, {"before", "List those older than this id"}
 
 typedef struct {
     Credentials *credentials;
@@ -52,7 +49,7 @@ json_t *call_send_json(const Remote *remote, const Call *call, GError **error);
 void call_print(const Remote *remote, const Call *call, const json_t *reply);
 
 /* Sends, and prints the reply. */
-bool call_finish(const Remote *remote, const Call *call, GError **error) MUST_USE;
+[[nodiscard]] bool call_finish(const Remote *remote, const Call *call, GError **error);
 
 /* Prepares and finishes. */
 bool remote_run(const Remote *remote, int argc, char **argv, GError **error);

@@ -6,4 +6,5 @@
 /* CSV. A frame that lacks a camera feature gets empty cells. */
 void print_saddle_estimates(Saddle *saddle, const GPtrArray *welds);
 
-bool print_saddle_accuracy(Saddle *saddle, const GPtrArray *welds, bool as_json, GError **error) MUST_USE;
+[[nodiscard]] bool print_saddle_accuracy(Saddle *saddle, const GPtrArray *welds, bool as_json,
+                                         GError **error);

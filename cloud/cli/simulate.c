@@ -64,7 +64,7 @@ static bool write_weld(const Request *request, const Schema *schema, int index, 
 
 static bool write_welds(const Request *request, GError **error) {
     g_autoptr(Config) config = config_new();
-    ProgressLine progress = {0};
+    ProgressLine progress = {};
     bool written = true;
     for (int i = 0; written && i < request->welds; i++) {
         progress_show(&progress, "simulating", (double)i / request->welds);
@@ -81,7 +81,7 @@ static bool write_masks(const Request *request, GError **error) {
     if (!film_write_examples(request->folder, view_of(request), (uint64_t)request->seed,
                              (size_t)request->masks, error))
         return false;
-    g_autofree char *settings = g_build_filename(request->folder, FILM_SETTINGS_FILE, NULL);
+    g_autofree char *settings = g_build_filename(request->folder, FILM_SETTINGS_FILE, nullptr);
     printf(
         "Wrote %d simulated frames with masks. To train on them: weldloop train segmenter %s -c %s -o %s.model\n",
         request->masks, request->folder, settings, request->camera);
@@ -97,17 +97,17 @@ bool simulate_melt_pool_command(int argc, char **argv, GError **error) {
         {"welds", 'n', 0, G_OPTION_ARG_INT, &request.welds, "How many welds (14)", "COUNT"},
         {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &request.duration_s, "About how long each is (6)", "SECONDS"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &request.seed, "Another seed gives other welds (1)", "NUMBER"},
-        {"healthy", 0, 0, G_OPTION_ARG_NONE, &request.healthy, "Only welds that stay stable", NULL},
+        {"healthy", 0, 0, G_OPTION_ARG_NONE, &request.healthy, "Only welds that stay stable", nullptr},
         {"camera", 0, 0, G_OPTION_ARG_STRING, &request.camera,
          "Write each weld as a folder of this camera's frames", "pool|seam|xray"},
         {"masks", 0, 0, G_OPTION_ARG_INT, &request.masks,
          "In place of welds, this many of its frames with their masks", "COUNT"},
-        {0},
+        {},
     };
     g_autofree char *conditions = g_strjoinv(", ", (char **)weld_sim_conditions);
     g_autofree char *description =
         g_strdup_printf("Writes simulated welds as labelled CSV, a file each.\nConditions: %s.", conditions);
-    if (!command_parse(&(Usage){"-o DIR", description, options, NULL, 0, 0}, argc, argv, error))
+    if (!command_parse(&(Usage){"-o DIR", description, options, nullptr, 0, 0}, argc, argv, error))
         return false;
     if (!request.condition)
         request.condition = g_strdup(weld_sim_conditions[0]);

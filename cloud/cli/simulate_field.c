@@ -13,9 +13,9 @@ static int seed = 1;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &folder, "The folder to write", "DIR"},
-    {"camera", 0, 0, G_OPTION_ARG_NONE, &camera, "Build it with other physics, and film it", NULL},
+    {"camera", 0, 0, G_OPTION_ARG_NONE, &camera, "Build it with other physics, and film it", nullptr},
     {"seed", 0, 0, G_OPTION_ARG_INT, &seed, "Of the camera's noise and the uneven layers (1)", "NUMBER"},
-    {0},
+    {},
 };
 
 /* Blanks the air in T. */
@@ -24,7 +24,7 @@ static bool write_sequences(FieldSequence *sequence, GError **error) {
     field_blank_air(sequence->temperature_k, sequence->deposit, sequence->frames * field_grid_nodes(grid),
                     sequence->ambient_k);
     const float *const arrays[] = {sequence->temperature_k, sequence->deposit, sequence->source_w_m3};
-    g_autofree char *subfolder = g_build_filename(folder, "sequences", NULL);
+    g_autofree char *subfolder = g_build_filename(folder, "sequences", nullptr);
     bool written = folder_make(subfolder, error);
     for (size_t i = 0; written && i < G_N_ELEMENTS(arrays); i++) {
         g_autofree char *path = g_strdup_printf("%s/%c.npy", subfolder, "TGS"[i]);
@@ -48,7 +48,7 @@ bool simulate_field_command(int argc, char **argv, GError **error) {
     if (!plan || !output_make_simulation_folder(folder, error))
         return false;
     g_autoptr(FieldSequence) sequence =
-        camera ? wall_film(&settings, seed, false, error) : wall_simulate(&settings, NULL, error);
+        camera ? wall_film(&settings, seed, false, error) : wall_simulate(&settings, nullptr, error);
     if (!sequence || !field_recording_write(folder, sequence, plan, &settings.material, error) ||
         !write_sequences(sequence, error))
         return false;

@@ -21,18 +21,19 @@ static const GOptionEntry options[] = {
     {"seed", 0, 0, G_OPTION_ARG_INT, &seed, "Another seed gives other powers, speeds and spots (1)",
      "NUMBER"},
     {"frames", 0, 0, G_OPTION_ARG_NONE, &as_frames,
-     "Write each track's infrared frames, in place of its table", NULL},
-    {0},
+     "Write each track's infrared frames, in place of its table", nullptr},
+    {},
 };
 
 static bool write_track(const LaserSettings *settings, const Scan *scan, int index, Random *random,
                         GError **error) {
     g_autofree char *name = g_strdup_printf("track-%d-%03d", seed, index + 1);
     g_autoptr(GPtrArray) frames = images_new();
-    g_autoptr(Track) track = laser_track_film(settings, name, scan, random, as_frames ? frames : NULL, error);
+    g_autoptr(Track) track =
+        laser_track_film(settings, name, scan, random, as_frames ? frames : nullptr, error);
     if (!track)
         return false;
-    g_autofree char *path = g_strconcat(folder, "/", name, as_frames ? "" : ".csv", NULL);
+    g_autofree char *path = g_strconcat(folder, "/", name, as_frames ? "" : ".csv", nullptr);
     if (as_frames)
         return track_frames_write(path, track, frames, error);
     g_autoptr(GString) text = track_table_header(scan->points);
@@ -55,7 +56,7 @@ bool simulate_history_command(int argc, char **argv, GError **error) {
         return FAIL_USAGE(error, "--tracks must be from 1 to %d, and --seed not negative", MOST_TRACKS);
     Random random = random_seeded(seed);
     g_autofree Scan *scans = laser_design(&settings, count, &random);
-    ProgressLine progress = {0};
+    ProgressLine progress = {};
     bool written = output_make_simulation_folder(folder, error);
     for (int i = 0; written && i < count; i++) {
         progress_show(&progress, "simulating", (double)i / count);

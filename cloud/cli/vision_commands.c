@@ -35,8 +35,8 @@ bool eval_segmenter_command(int argc, char **argv, GError **error) {
         .least_operands = 1, .most_operands = -1};
     ModelUse use;
     char **paths = eval_parse(&usage, argc, argv, &use, error);
-    g_autoptr(Segmenter) segmenter = paths ? segmenter_read_file(use.model_path, error) : NULL;
-    g_autoptr(GPtrArray) examples = segmenter ? examples_read(paths, segmenter->design, error) : NULL;
+    g_autoptr(Segmenter) segmenter = paths ? segmenter_read_file(use.model_path, error) : nullptr;
+    g_autoptr(GPtrArray) examples = segmenter ? examples_read(paths, segmenter->design, error) : nullptr;
     if (!examples)
         return false;
     g_autoptr(Eye) eye = eye_new(segmenter);
@@ -54,12 +54,12 @@ static bool measure_command(int argc, char **argv, GError **error) {
         "DIR...",
         "Writes the features of masks or LabelMe files, as CSV. For those of frames, use weldloop predict.",
         settings_options,
-        NULL,
+        nullptr,
         1,
         -1};
     char **paths = command_parse(&usage, argc, argv, error);
-    g_autoptr(SegmenterDesign) design = paths ? design_from_options(NULL, error) : NULL;
-    g_autoptr(GPtrArray) examples = design ? examples_read(paths, design, error) : NULL;
+    g_autoptr(SegmenterDesign) design = paths ? design_from_options(nullptr, error) : nullptr;
+    g_autoptr(GPtrArray) examples = design ? examples_read(paths, design, error) : nullptr;
     if (!examples || !measures_check(design, error))
         return false;
     char **names = (char **)measure_names(design);
@@ -69,7 +69,7 @@ static bool measure_command(int argc, char **argv, GError **error) {
         const Example *example = examples->pdata[i];
         float values[MOST_MEASURES];
         measure_mask(design, example->mask, values);
-        g_autoptr(GString) line = g_string_new(NULL);
+        g_autoptr(GString) line = g_string_new(nullptr);
         text_append_cell(line, example->name);
         text_append_floats(line, values, g_strv_length(names));
         puts(line->str);
@@ -78,9 +78,9 @@ static bool measure_command(int argc, char **argv, GError **error) {
 }
 
 static bool calibrate_command(int argc, char **argv, GError **error) {
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     const GOptionEntry options[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"}, {0}};
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"}, {}};
     Usage usage = {"MODEL [--set camera.KEY=VALUE -o MODEL]",
                    "Shows a segmenter's [camera] settings and versions, or writes it with other settings.",
                    options,
@@ -88,8 +88,8 @@ static bool calibrate_command(int argc, char **argv, GError **error) {
                    1,
                    1};
     char **paths = command_parse(&usage, argc, argv, error);
-    g_autoptr(Segmenter) given = paths ? segmenter_read_file(paths[0], error) : NULL;
-    g_autoptr(SegmenterDesign) wanted = given ? design_from_options(given->design, error) : NULL;
+    g_autoptr(Segmenter) given = paths ? segmenter_read_file(paths[0], error) : nullptr;
+    g_autoptr(SegmenterDesign) wanted = given ? design_from_options(given->design, error) : nullptr;
     if (!wanted)
         return false;
     g_autoptr(SegmenterDesign) design = design_copy(given->design);
@@ -114,5 +114,5 @@ const Command vision_commands[] = {
     {"measure", "The features of masks.", measure_command},
     {"calibrate", "Show or change a segmenter's pixel size and directions.", calibrate_command},
     {"track", "Follow tracer particles through X-ray frames.", track_command},
-    {0},
+    {},
 };

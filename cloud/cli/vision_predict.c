@@ -44,7 +44,7 @@ static bool print_features(Reel *reel, const char *name, const Config *config, G
                     row.features,
                     row.signals,
                     &(int8_t){(int8_t)row.label}};
-        g_autoptr(GString) line = g_string_new(NULL);
+        g_autoptr(GString) line = g_string_new(nullptr);
         recording_append_frame(line, &config->schema, &one, 0);
         puts(line->str);
     }
@@ -53,7 +53,7 @@ static bool print_features(Reel *reel, const char *name, const Config *config, G
 
 static void print_labels(SeamJudge *judge, const char *name, const Schema *schema) {
     for (SeamLabel label; seam_judge_take(judge, &label);) {
-        g_autoptr(GString) line = g_string_new(NULL);
+        g_autoptr(GString) line = g_string_new(nullptr);
         text_append_cell(line, name);
         printf("%.6f,%s,%s\n", seconds_from_us(label.pool_us), line->str,
                label.state == STATE_NONE ? "" : schema->seam_classes[label.state]);
@@ -85,7 +85,7 @@ static bool print_seam(Reel *reel, const char *name, const Config *config, const
 
 static bool print_all(char **paths, const Request *request, GError **error) {
     g_autoptr(Segmenter) segmenter = segmenter_read_file(request->use.model_path, error);
-    g_autoptr(GPtrArray) reels = segmenter ? recording_find(paths, error) : NULL;
+    g_autoptr(GPtrArray) reels = segmenter ? recording_find(paths, error) : nullptr;
     if (!reels)
         return false;
     const bool seam = design_find_class(segmenter->design, "intact");
@@ -119,14 +119,14 @@ bool predict_segmenter_command(int argc, char **argv, GError **error) {
          "MM"},
         {"speed-mm-s", 0, 0, G_OPTION_ARG_DOUBLE, &request.speed_mm_s,
          "Its travel speed, where frames.csv gives none", "SPEED"},
-        {0},
+        {},
     };
     Usage usage = {
         "--model MODEL DIR|FILE...",
         "Writes the features of frames as a recording. With a segmenter for seams, it writes the state of the\n"
         "seam for each tick of the pool's time.",
         options,
-        NULL,
+        nullptr,
         1,
         -1};
     char **paths = predict_parse(&usage, argc, argv, &request.use, error);

@@ -14,11 +14,11 @@ enum { OVERLAY_COLUMNS = 800 };
 /* Returns the last frame. */
 static Image *follow(const char *path, Tracker *tracker, GError **error) {
     g_autoptr(Footage) footage = footage_open(path, error);
-    g_autoptr(Image) frame = NULL;
+    g_autoptr(Image) frame = nullptr;
     while (footage && footage_has_next(footage)) {
         image_free(frame);
         if (!(frame = footage_next(footage, error)))
-            return NULL;
+            return nullptr;
         if (!tracker_add(tracker, frame, error))
             return FAIL_NULL_WITHIN(error, "%s: ", footage_file(footage));
     }
@@ -100,8 +100,8 @@ static bool check_plan(const TrackerPlan *plan, GError **error) {
 bool track_command(int argc, char **argv, GError **error) {
     TrackerPlan plan = {.spots = {.diameter_px = 14, .least_contrast = 0.08}};
     gboolean as_json = FALSE;
-    g_autofree char *paths_file = NULL;
-    g_autofree char *overlay_file = NULL;
+    g_autofree char *paths_file = nullptr;
+    g_autofree char *overlay_file = nullptr;
     const GOptionEntry options[] = {
         {"rate-hz", 0, 0, G_OPTION_ARG_DOUBLE, &plan.rate_hz, "Frames a second", "RATE"},
         {"pixel-mm", 0, 0, G_OPTION_ARG_DOUBLE, &plan.camera.pixel_mm, "Without it, lengths are pixels",
@@ -115,14 +115,14 @@ bool track_command(int argc, char **argv, GError **error) {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &paths_file, "Write every point of every path", "FILE.csv"},
         {"overlay", 0, 0, G_OPTION_ARG_FILENAME, &overlay_file, "Draw the paths over the last frame",
          "FILE.png"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {0},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", nullptr},
+        {},
     };
     Usage usage = {
         "DIR|FILE --rate-hz RATE",
         "Follows dark tracer particles, and gives their paths, their speeds and where the flow splits.",
         options,
-        NULL,
+        nullptr,
         1,
         1};
     char **paths = command_parse(&usage, argc, argv, error);

@@ -35,15 +35,15 @@ static Config *config_for(const Tensors *weights, bool has_statistics, GError **
 }
 
 static Model *describe_weights(const Tensors *weights, char **recordings, GError **error) {
-    g_autoptr(Config) config = config_for(weights, recordings != NULL, error);
+    g_autoptr(Config) config = config_for(weights, recordings != nullptr, error);
     if (!config)
-        return NULL;
+        return nullptr;
     if (!recordings && config->scaling != SCALING_RUNNING)
         return FAIL_NULL(error, ERROR_INVALID, "that scaling needs statistics: add --scale-from");
     g_autoptr(GPtrArray) welds =
         recordings ? recording_read(recordings, config, NEED_FEATURES, error) : weld_array_new();
     if (!welds)
-        return NULL;
+        return nullptr;
     Scaling scaling = scaling_fit(config, welds);
     return model_new(config, &scaling);
 }
@@ -88,15 +88,15 @@ static Saddle *saddle_for(const Import *import, GError **error) {
         published->saddle.nets = SADDLE_SEPARATE_NETS;
     g_autoptr(Config) config = config_from_options(published, error);
     if (!config)
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) welds = import->recordings
                                      ? saddle_read_welds(import->recordings, config, INPUTS_ALL, error)
                                      : weld_array_new();
     if (!welds)
-        return NULL;
+        return nullptr;
     SaddleScaling scaling = saddle_scaling_fit(&config->schema, welds);
     g_autoptr(Saddle) saddle = saddle_new(config, &scaling, import->weights, error);
-    return saddle && check_scaling(saddle, welds, error) ? g_steal_pointer(&saddle) : NULL;
+    return saddle && check_scaling(saddle, welds, error) ? g_steal_pointer(&saddle) : nullptr;
 }
 
 static bool import_saddle(const Import *import, GError **error) {
@@ -112,19 +112,19 @@ static bool import_saddle(const Import *import, GError **error) {
 typedef bool Importer(const Import *import, GError **error);
 
 static bool import_file(Importer *importer, GBytes *file, Import import, GError **error) {
-    g_autoptr(json_t) metadata = NULL;
+    g_autoptr(json_t) metadata = nullptr;
     g_autoptr(Tensors) weights =
-        safetensors_decode(g_bytes_get_data(file, NULL), g_bytes_get_size(file), &metadata, error);
+        safetensors_decode(g_bytes_get_data(file, nullptr), g_bytes_get_size(file), &metadata, error);
     if (!weights)
         return false;
     const char *text = json_get_text(metadata, manifest_key);
     if (text && (import.recordings || import.unscaled || settings_options_given()))
         return FAIL_USAGE(error, "an export carries its own settings and scaling; give no option but -o");
-    if (!text && (import.recordings != NULL) == import.unscaled)
+    if (!text && (import.recordings != nullptr) == import.unscaled)
         return FAIL_USAGE(
             error,
             "weights hold no scaling; name their training data with --scale-from, or else give --unscaled");
-    g_autoptr(json_t) manifest = text ? json_parse(text, strlen(text), error) : NULL;
+    g_autoptr(json_t) manifest = text ? json_parse(text, strlen(text), error) : nullptr;
     import.weights = weights;
     import.manifest = manifest;
     return (!text || manifest) && importer(&import, error);
@@ -132,8 +132,8 @@ static bool import_file(Importer *importer, GBytes *file, Import import, GError 
 
 static bool import_command(Importer *importer, const char *description, int argc, char **argv,
                            GError **error) {
-    g_autofree char *output = NULL;
-    g_auto(GStrv) recordings = NULL;
+    g_autofree char *output = nullptr;
+    g_auto(GStrv) recordings = nullptr;
     gboolean unscaled = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"},
@@ -141,7 +141,7 @@ static bool import_command(Importer *importer, const char *description, int argc
          "Recordings whose statistics scale the values", "FILE|DIR"},
         {"unscaled", 0, 0, G_OPTION_ARG_NONE, &unscaled,
          "Do without, which suits only a check against PyTorch"},
-        {0},
+        {},
     };
     Usage usage = {"WEIGHTS.safetensors -o MODEL", description, options, settings_options, 1, 1};
     char **paths = command_parse(&usage, argc, argv, error);
@@ -172,17 +172,17 @@ bool import_saddle_command(int argc, char **argv, GError **error) {
 }
 
 bool export_command(int argc, char **argv, GError **error) {
-    g_autofree char *output = NULL;
-    g_autofree char *model = NULL;
+    g_autofree char *output = nullptr;
+    g_autofree char *model = nullptr;
     const GOptionEntry options[] = {
         {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "The model file, if not given by position", "MODEL"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The safetensors file to write", "FILE"},
-        {0},
+        {},
     };
     Usage usage = {"MODEL -o WEIGHTS.safetensors",
                    "Writes a state dict for PyTorch. Its metadata holds the model's settings and scaling.",
                    options,
-                   NULL,
+                   nullptr,
                    0,
                    1};
     char **paths = command_parse(&usage, argc, argv, error);
@@ -192,7 +192,7 @@ bool export_command(int argc, char **argv, GError **error) {
         return FAIL_USAGE(error, "expected %s", usage.operands);
     g_autoptr(Bundle) bundle = output_check(output, ".safetensors", error)
                                    ? bundle_read_file(model ? model : paths[0], error)
-                                   : NULL;
+                                   : nullptr;
     if (!bundle)
         return false;
     g_autofree char *manifest = json_text(bundle->manifest);

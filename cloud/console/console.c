@@ -22,5 +22,5 @@ GBytes *console_file(const char *path, const char **type) {
                 *type = types[t][1];
                 return g_bytes_new_static(files[i].text, strlen(files[i].text));
             }
-    return NULL;
+    return nullptr;
 }

@@ -12,17 +12,17 @@
 #include <unistd.h>
 
 #define CAMERA_OFFSET_MM 12
-G_STATIC_ASSERT(CAMERA_OFFSET_MM == FILM_SEAM_OFFSET_MM);
+static_assert(CAMERA_OFFSET_MM == FILM_SEAM_OFFSET_MM);
 static const float usual_speed_mm_s = 3;
 enum { FRAMES_IN_FLIGHT = 256, LINE_BYTES = 1024 };
 
 static bool enrol(const Plant *plant, const Cell *cell, const char *group, const char *role, CellAgent *agent,
                   GError **error) {
     g_autofree char *name = g_strdup_printf("%s-%s", cell->name, role);
-    agent->folder = g_build_filename(plant->folder, name, NULL);
-    agent->socket_path = g_strconcat(agent->folder, ".sock", NULL);
+    agent->folder = g_build_filename(plant->folder, name, nullptr);
+    agent->socket_path = g_strconcat(agent->folder, ".sock", nullptr);
     agent->process = plant_process(plant, "weldloop-edge", name);
-    process_add(agent->process, role, "--data", agent->folder, "--socket", agent->socket_path, NULL);
+    process_add(agent->process, role, "--data", agent->folder, "--socket", agent->socket_path, nullptr);
     agent->id = plant_enrol(plant, json_pack("{ss ss ss*}", "cell", cell->name, "role", role, "group", group),
                             agent->folder, error);
     return agent->id != 0;
@@ -35,16 +35,16 @@ Cell *cell_new(const Plant *plant, const char *name, const char *group, GError *
     cell->camera.offset_mm = CAMERA_OFFSET_MM;
     if (!enrol(plant, cell, group, PREDICTOR_ROLE, &cell->predictor, error) ||
         !enrol(plant, cell, group, LABELER_ROLE, &cell->labeler, error))
-        return NULL;
-    process_add(cell->labeler.process, "--offset-mm", G_STRINGIFY(CAMERA_OFFSET_MM), NULL);
+        return nullptr;
+    process_add(cell->labeler.process, "--offset-mm", G_STRINGIFY(CAMERA_OFFSET_MM), nullptr);
     return g_steal_pointer(&cell);
 }
 
 void cell_film(Cell *cell, const char *seam_segmenter) {
     cell->filmed = true;
     /* Welds are played faster than they happen. */
-    process_add(cell->predictor.process, "--every-frame", NULL);
-    process_add(cell->labeler.process, "--every-frame", "--segmenter", seam_segmenter, NULL);
+    process_add(cell->predictor.process, "--every-frame", nullptr);
+    process_add(cell->labeler.process, "--every-frame", "--segmenter", seam_segmenter, nullptr);
 }
 
 int cell_agent_stop(CellAgent *agent, int signal_number) {
@@ -114,12 +114,12 @@ static double device_time_s(const Cell *cell, const CellAgent *agent, const Weld
 static void send_shot(const CellAgent *agent, Shot shot) {
     g_autoptr(GBytes) png = image_encode_png(shot.frame);
     fprintf(agent->input, ",%zu\n", g_bytes_get_size(png));
-    fwrite(g_bytes_get_data(png, NULL), 1, g_bytes_get_size(png), agent->input);
+    fwrite(g_bytes_get_data(png, nullptr), 1, g_bytes_get_size(png), agent->input);
     shot_clear(&shot);
 }
 
 void cell_send_frame(Cell *cell, const Weld *weld, size_t index) {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     Frame frame = weld_frame(weld, index);
     text_append_cell(line, weld->name);
     g_string_append_printf(line, ",%.6f,w%zu,", device_time_s(cell, &cell->predictor, weld, frame.time_us),
@@ -149,7 +149,7 @@ bool cell_read_verdict(Cell *cell, Verdict *verdict, GError **error) {
         *verdict = (Verdict){schema_find_class(&cell->config->schema, cells[STATE]), .alarm = *rest[0] == '1',
                              .unfamiliar = *rest[2] == '1'};
         for (size_t i = 0; i < classes; i++)
-            verdict->probabilities[i] = (float)g_ascii_strtod(cells[PROBABILITIES + i], NULL);
+            verdict->probabilities[i] = (float)g_ascii_strtod(cells[PROBABILITIES + i], nullptr);
         g_strlcpy(cell->model, rest[4], sizeof cell->model);
         return true;
     }
@@ -216,18 +216,18 @@ bool cell_weld(Cell *cell, const Weld *weld, const int8_t *seen, Score *score, G
 
 bool cell_weld_all(Cell *cell, const GPtrArray *welds, Score *score, GError **error) {
     for (size_t i = 0; i < welds->len; i++)
-        if (!cell_weld(cell, welds->pdata[i], NULL, score, error))
+        if (!cell_weld(cell, welds->pdata[i], nullptr, score, error))
             return false;
     return true;
 }
 
-static bool is_settled(const json_t *page, G_GNUC_UNUSED const void *context) {
+static bool is_settled(const json_t *page, [[maybe_unused]] const void *context) {
     const char *status = json_get_text(first_item(page), "status");
     return status && !g_str_equal(status, "pending") && !g_str_equal(status, "unlabelled");
 }
 
 json_t *cell_await_weld(const Cell *cell, const Plant *plant, GError **error) {
     g_autofree char *path = g_strdup_printf("/v1/welds?cell=%s&name=w%zu", cell->name, cell->welds);
-    g_autoptr(json_t) page = plant_await(plant, path, is_settled, NULL, error);
+    g_autoptr(json_t) page = plant_await(plant, path, is_settled, nullptr, error);
     return json_incref(first_item(page));
 }

@@ -37,24 +37,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_free)
 void cell_film(Cell *cell, const char *seam_segmenter);
 
 /* Starts those of its agents that are not running. */
-bool cell_start(Cell *cell, GError **error) MUST_USE;
+[[nodiscard]] bool cell_start(Cell *cell, GError **error);
 
 /* Returns the status as waitpid() gives it. */
 int cell_agent_stop(CellAgent *agent, int signal_number);
 
 /* Plays a weld at full speed, and adds the agent's own verdicts to `score`, which may be NULL. `seen` is what
  * the seam camera reports, frame by frame; NULL gives the weld's true labels. */
-bool cell_weld(Cell *cell, const Weld *weld, const int8_t *seen, Score *score, GError **error) MUST_USE;
-bool cell_weld_all(Cell *cell, const GPtrArray *welds, Score *score, GError **error) MUST_USE;
+[[nodiscard]] bool cell_weld(Cell *cell, const Weld *weld, const int8_t *seen, Score *score, GError **error);
+[[nodiscard]] bool cell_weld_all(Cell *cell, const GPtrArray *welds, Score *score, GError **error);
 
 /* The same step by step, for a controller that acts on the verdicts. */
-bool cell_start_weld(Cell *cell, GError **error) MUST_USE;
+[[nodiscard]] bool cell_start_weld(Cell *cell, GError **error);
 void cell_send_frame(Cell *cell, const Weld *weld, size_t index);
-bool cell_read_verdict(Cell *cell, Verdict *verdict, GError **error) MUST_USE;
-bool cell_end_weld(Cell *cell, const Weld *weld, const int8_t *seen, GError **error) MUST_USE;
+[[nodiscard]] bool cell_read_verdict(Cell *cell, Verdict *verdict, GError **error);
+[[nodiscard]] bool cell_end_weld(Cell *cell, const Weld *weld, const int8_t *seen, GError **error);
 
 /* Connects a camera that starts with this line, unless one is connected. A weld does so by itself. */
-bool cell_connect(CellAgent *agent, const char *header, GError **error) MUST_USE;
+[[nodiscard]] bool cell_connect(CellAgent *agent, const char *header, GError **error);
 
 /* Waits until the trainer has dealt with the cell's latest weld and its labels. Returns that weld. */
 json_t *cell_await_weld(const Cell *cell, const Plant *plant, GError **error);

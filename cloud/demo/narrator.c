@@ -18,17 +18,17 @@ void narrate(const char *format, ...) {
     fflush(stdout);
 }
 
-static bool has_ended(const json_t *job, G_GNUC_UNUSED const void *context) {
-    return json_get_text(job, "ended_at") != NULL;
+static bool has_ended(const json_t *job, [[maybe_unused]] const void *context) {
+    return json_get_text(job, "ended_at") != nullptr;
 }
 
-static bool has_item(const json_t *page, G_GNUC_UNUSED const void *context) {
-    return first_item(page) != NULL;
+static bool has_item(const json_t *page, [[maybe_unused]] const void *context) {
+    return first_item(page) != nullptr;
 }
 
 static void narrate_gate(const json_t *job, const char *side) {
-    const char *condition = NULL;
-    json_t *trial = NULL;
+    const char *condition = nullptr;
+    json_t *trial = nullptr;
     json_object_foreach (json_object_get(json_object_get(job, "report"), side), condition, trial) {
         const char *error_name = json_get_text(trial, "error_name");
         const char *key = error_name ? "error" : "balanced_accuracy";
@@ -41,13 +41,13 @@ static void narrate_gate(const json_t *job, const char *side) {
 }
 
 json_t *narrate_round(const Plant *plant, const char *how, GError **error) {
-    g_autoptr(json_t) page = plant_await(plant, "/v1/jobs", has_item, NULL, error);
+    g_autoptr(json_t) page = plant_await(plant, "/v1/jobs", has_item, nullptr, error);
     if (!page)
-        return NULL;
+        return nullptr;
     narrate("A round starts, prompted by %s: %s.", json_get_text(first_item(page), "requested_by"), how);
-    g_autoptr(json_t) job = plant_await(plant, "/v1/jobs/1", has_ended, NULL, error);
+    g_autoptr(json_t) job = plant_await(plant, "/v1/jobs/1", has_ended, nullptr, error);
     if (!job)
-        return NULL;
+        return nullptr;
     narrate_gate(job, "new");
     narrate_gate(job, "prior");
     if (!json_get_integer(job, "release"))
@@ -55,7 +55,7 @@ json_t *narrate_round(const Plant *plant, const char *how, GError **error) {
                          "the round released nothing, and the old model keeps running: %s",
                          json_get_text(job, "reason"));
     narrate("The gate passes it. It is signed and published, and runs in the shadow of the old model first.");
-    return plant_command(plant, error, "group", "set", "learning.start=on-request", NULL)
+    return plant_command(plant, error, "group", "set", "learning.start=on-request", nullptr)
                ? g_steal_pointer(&job)
-               : NULL;
+               : nullptr;
 }

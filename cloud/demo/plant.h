@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plant, plant_free)
 Process *plant_process(const Plant *plant, const char *program, const char *name);
 
 /* Returns once it answers. A restart keeps the port. */
-bool plant_start_server(Plant *plant, GError **error) MUST_USE;
+[[nodiscard]] bool plant_start_server(Plant *plant, GError **error);
 
 /* Runs `weldloop` with these arguments, which end with NULL. */
 bool plant_command(const Plant *plant, GError **error, ...) G_GNUC_NULL_TERMINATED;

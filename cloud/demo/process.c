@@ -50,7 +50,7 @@ void process_free(Process *process) {
 }
 
 /* In its own group, Ctrl-C reaches only the parent, which then stops its children in order. */
-static void tie_to_parent(G_GNUC_UNUSED void *context) {
+static void tie_to_parent([[maybe_unused]] void *context) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
@@ -59,9 +59,9 @@ bool process_start(Process *process, GError **error) {
     int log = open(process->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, FILE_PRIVATE);
     if (log < 0)
         return FAIL(error, ERROR_UNAVAILABLE, "%s: %s", process->log_path, g_strerror(errno));
-    bool started = g_spawn_async_with_fds(NULL, (char **)process->arguments->pdata, process->environment,
+    bool started = g_spawn_async_with_fds(nullptr, (char **)process->arguments->pdata, process->environment,
                                           G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH, tie_to_parent,
-                                          NULL, &process->pid, -1, log, log, error);
+                                          nullptr, &process->pid, -1, log, log, error);
     close(log);
     return started;
 }
@@ -77,15 +77,15 @@ int process_stop(Process *process, int signal_number) {
 }
 
 static bool fail_with_log(const Process *process, GError **error) {
-    g_autofree char *log = NULL;
+    g_autofree char *log = nullptr;
     size_t size = 0;
-    g_file_get_contents(process->log_path, &log, &size, NULL);
+    g_file_get_contents(process->log_path, &log, &size, nullptr);
     return FAIL(error, ERROR_UNAVAILABLE, "%s has failed:\n%s", (char *)process->arguments->pdata[0],
                 log ? g_strchomp(log + size - MIN(size, LOG_TAIL_BYTES)) : "");
 }
 
 bool process_check_alive(Process *process, GError **error) {
-    if (process->pid && waitpid(process->pid, NULL, WNOHANG) == 0)
+    if (process->pid && waitpid(process->pid, nullptr, WNOHANG) == 0)
         return true;
     process->pid = 0;
     return fail_with_log(process, error);

@@ -18,13 +18,13 @@ void process_add(Process *process, ...) G_GNUC_NULL_TERMINATED;
 void process_free(Process *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
 
-bool process_start(Process *process, GError **error) MUST_USE;
+[[nodiscard]] bool process_start(Process *process, GError **error);
 
 /* Sends the signal, unless that is 0, and waits. Returns the status as waitpid() gives it. */
 int process_stop(Process *process, int signal_number);
 
 /* Fails, with the end of its log, if it has ended. */
-bool process_check_alive(Process *process, GError **error) MUST_USE;
+[[nodiscard]] bool process_check_alive(Process *process, GError **error);
 
 /* Waits for it to end by itself. Fails unless it succeeds, or if a stop is requested first. */
-bool process_finish(Process *process, GError **error) MUST_USE;
+[[nodiscard]] bool process_finish(Process *process, GError **error);

@@ -46,11 +46,11 @@ static bool advance(Station *station, GError **error) {
            weld->times_us[station->frame] <= clock_steady_us() - station->start_us)
         cell_send_frame(station->cell, weld, station->frame++);
     for (size_t i = first; i < station->frame; i++)
-        if (!cell_read_verdict(station->cell, &(Verdict){0}, error))
+        if (!cell_read_verdict(station->cell, &(Verdict){}, error))
             return false;
     if (station->frame < weld->frame_count)
         return true;
-    bool ended = cell_end_weld(station->cell, weld, NULL, error);
+    bool ended = cell_end_weld(station->cell, weld, nullptr, error);
     g_clear_pointer(&station->weld, weld_free);
     station->start_us = clock_steady_us() + rest_us;
     return ended;
@@ -74,22 +74,24 @@ static bool set_up(Plant *plant, Station *stations, int seed, GError **error) {
     g_autoptr(Config) config = config_new();
     g_autoptr(GPtrArray) welds =
         weld_simulate_series("nominal", 100 * (uint64_t)seed, TRAINING_WELDS, WELD_S);
-    g_autofree char *folder = g_build_filename(plant->folder, "training", NULL);
-    g_autofree char *model = g_build_filename(plant->folder, "first.model", NULL);
+    g_autofree char *folder = g_build_filename(plant->folder, "training", nullptr);
+    g_autofree char *model = g_build_filename(plant->folder, "first.model", nullptr);
     g_autoptr(Process) training = plant_process(plant, "weldloop", "training");
-    process_add(training, "train", "melt-pool", folder, "-o", model, NULL);
-    process_add(plant->server, "--keep-days", "1", NULL);
+    process_add(training, "train", "melt-pool", folder, "-o", model, nullptr);
+    process_add(plant->server, "--keep-days", "1", nullptr);
     if (!recording_write_all(folder, &config->schema, welds, error) || !process_start(training, error) ||
         !plant_start_server(plant, error) || !process_start(plant->trainer, error))
         return false;
     for (size_t i = 0; i < CELLS; i++) {
         g_autofree char *name = g_strdup_printf("cell-%zu", i + 1);
-        if (!(stations[i].cell = cell_new(plant, name, NULL, error)) || !cell_start(stations[i].cell, error))
+        if (!(stations[i].cell = cell_new(plant, name, nullptr, error)) ||
+            !cell_start(stations[i].cell, error))
             return false;
     }
-    return plant_command(plant, error, "group", "set", "learning.least_welds=16", NULL) &&
-           plant_command(plant, error, "data", "import", folder, NULL) && process_finish(training, error) &&
-           plant_command(plant, error, "release", "publish", model, NULL);
+    return plant_command(plant, error, "group", "set", "learning.least_welds=16", nullptr) &&
+           plant_command(plant, error, "data", "import", folder, nullptr) &&
+           process_finish(training, error) &&
+           plant_command(plant, error, "release", "publish", model, nullptr);
 }
 
 static bool invite_visitor(const Plant *plant, GError **error) {
@@ -104,14 +106,14 @@ static bool invite_visitor(const Plant *plant, GError **error) {
                plant->credentials->url, json_get_text(json_object_get(made, "credentials"), "token"),
                plant->data);
     fflush(stdout);
-    return made != NULL;
+    return made != nullptr;
 }
 
 bool showroom_run(const char *programs, int seed, GError **error) {
     printf("Training a first model, and starting a server, a trainer and %d simulated cells.\n", CELLS);
     fflush(stdout);
     g_autoptr(Plant) plant = plant_new(programs, error);
-    Station stations[CELLS] = {0};
+    Station stations[CELLS] = {};
     bool ran = plant && set_up(plant, stations, seed, error) && invite_visitor(plant, error) &&
                keep_welding(stations, seed, error);
     for (size_t i = 0; i < CELLS; i++) {

@@ -4,4 +4,4 @@
 #include "common/base/error.h"
 
 /* Prints how to open the console, and runs until a stop is requested. */
-bool showroom_run(const char *programs, int seed, GError **error) MUST_USE;
+[[nodiscard]] bool showroom_run(const char *programs, int seed, GError **error);

@@ -41,7 +41,7 @@ static bool simulate_welds(Story *story, const Config *config, GError **error) {
         story->welds[NEW][when] = simulate(story, "gap", 3 + when,
                                            story->plan->filmed && when == AFTER ? NEW_WELDS / 2 : NEW_WELDS);
     }
-    story->training_folder = g_build_filename(story->plant->folder, "training", NULL);
+    story->training_folder = g_build_filename(story->plant->folder, "training", nullptr);
     return (!story->plan->filmed || cameras_set_up(story->plant, story->plan->seed, training, error)) &&
            recording_write_all(story->training_folder, &config->schema, training, error);
 }
@@ -50,7 +50,7 @@ static bool read_welds(Story *story, const Config *config, GError **error) {
     const char *folders[] = {story->plan->prior_folder, story->plan->new_folder};
     const char *conditions[] = {"prior", "new"};
     for (size_t age = PRIOR; age <= NEW; age++) {
-        GPtrArray *welds = recording_read((char *[]){(char *)folders[age], NULL}, config,
+        GPtrArray *welds = recording_read((char *[]){(char *)folders[age], nullptr}, config,
                                           NEED_FEATURES | NEED_LABELS, error);
         if (!welds)
             return false;
@@ -59,7 +59,7 @@ static bool read_welds(Story *story, const Config *config, GError **error) {
         story->welds[age][BEFORE] = welds;
         story->welds[age][AFTER] = g_ptr_array_ref(welds);
     }
-    story->training_folder = g_build_filename(story->plant->folder, "training", NULL);
+    story->training_folder = g_build_filename(story->plant->folder, "training", nullptr);
     return recording_write_all(story->training_folder, &config->schema, story->welds[PRIOR][BEFORE], error);
 }
 
@@ -71,25 +71,26 @@ static bool set_up(Story *story, GError **error) {
         return false;
     narrate("Training the first model on %s welds, and starting the server with its PostgreSQL.",
             story->plan->prior_folder ? "the prior" : "simulated");
-    g_autofree char *model = g_build_filename(plant->folder, "first.model", NULL);
+    g_autofree char *model = g_build_filename(plant->folder, "first.model", nullptr);
     g_autofree char *seed = g_strdup_printf("training.seed=%d", story->plan->seed);
     /* Welds pass far faster than in a factory, so the round is told to wait for all of them. */
     g_autofree char *least_welds =
         g_strdup_printf("learning.least_welds=%u", MIN(story->welds[NEW][BEFORE]->len, MOST_TRIGGER_WELDS));
     g_autoptr(Process) training = plant_process(plant, "weldloop", "training");
-    process_add(training, "train", "melt-pool", story->training_folder, "-o", model, "--set", seed, NULL);
+    process_add(training, "train", "melt-pool", story->training_folder, "-o", model, "--set", seed, nullptr);
     if ((story->plan->filmed && !cameras_equip_training(plant, story->training_folder, training, error)) ||
         !process_start(training, error) || !plant_start_server(plant, error) ||
-        !process_start(plant->trainer, error) || !(story->cell = cell_new(plant, "cell-1", NULL, error)))
+        !process_start(plant->trainer, error) || !(story->cell = cell_new(plant, "cell-1", nullptr, error)))
         return false;
     if (story->plan->filmed)
         cameras_equip_cell(plant, story->cell);
     if (!cell_start(story->cell, error) ||
-        !plant_command(plant, error, "group", "set", least_welds, "learning.accuracy_floor=0.95", NULL) ||
-        !plant_command(plant, error, "data", "import", story->training_folder, NULL))
+        !plant_command(plant, error, "group", "set", least_welds, "learning.accuracy_floor=0.95", nullptr) ||
+        !plant_command(plant, error, "data", "import", story->training_folder, nullptr))
         return false;
     narrate("The server, the trainer and a cell's two agents are running.");
-    return process_finish(training, error) && plant_command(plant, error, "release", "publish", model, NULL);
+    return process_finish(training, error) &&
+           plant_command(plant, error, "release", "publish", model, nullptr);
 }
 
 static bool measure(Story *story, size_t age, size_t when, const char *what, GError **error) {
@@ -109,8 +110,8 @@ static bool tell_of_labels(Story *story, GError **error) {
     g_autoptr(json_t) last = cell_await_weld(story->cell, story->plant, error);
     g_autoptr(json_t) page = last ? plant_get(story->plant, error, "/v1/welds?cell=cell-1&limit=%u",
                                               MIN(story->welds[NEW][BEFORE]->len, MOST_TRIGGER_WELDS))
-                                  : NULL;
-    Score live = {0};
+                                  : nullptr;
+    Score live = {};
     for (size_t i = 0; i < json_array_size(json_object_get(page, "items")); i++) {
         int64_t id = json_get_integer(json_array_get(json_object_get(page, "items"), i), "id");
         g_autoptr(json_t) weld = plant_get(story->plant, error, "/v1/welds/%" PRId64, id);
@@ -124,28 +125,28 @@ static bool tell_of_labels(Story *story, GError **error) {
                 " missed collapses, %" PRIu64 " false alarms.",
                 (1 - score_accuracy(&live)) * (double)score_frame_count(&live), score_frame_count(&live),
                 live.collapses - score_warned_collapses(&live), live.false_alarms);
-    return page != NULL;
+    return page != nullptr;
 }
 
 static bool learn(Story *story, GError **error) {
     if (score_balanced_accuracy(&story->scores[NEW][BEFORE]) > 0.94) {
         narrate("The model copes too well for a round to start by itself, so one is requested.");
-        if (!plant_command(story->plant, error, "job", "start", NULL))
+        if (!plant_command(story->plant, error, "job", "start", nullptr))
             g_clear_error(error);
     }
     story->job =
         narrate_round(story->plant, "prune, balance, replay 1:2, fine-tune with two layers frozen", error);
-    return story->job != NULL;
+    return story->job != nullptr;
 }
 
 static bool roll_out(Story *story, GError **error) {
     g_autofree char *old = g_strdup(story->cell->model);
     const GPtrArray *welds = story->welds[NEW][BEFORE];
     for (size_t i = 0; g_str_equal(old, story->cell->model); i++) {
-        g_autoptr(json_t) weld = cell_weld(story->cell, welds->pdata[i % welds->len], NULL, NULL, error)
+        g_autoptr(json_t) weld = cell_weld(story->cell, welds->pdata[i % welds->len], nullptr, nullptr, error)
                                      ? cell_await_weld(story->cell, story->plant, error)
-                                     : NULL;
-        g_autoptr(json_t) page = weld ? plant_get(story->plant, error, "/v1/rollouts") : NULL;
+                                     : nullptr;
+        g_autoptr(json_t) page = weld ? plant_get(story->plant, error, "/v1/rollouts") : nullptr;
         if (!page)
             return false;
         if (i == MOST_PROVING_WELDS || json_get_text(first_item(page), "ended_at"))
@@ -172,11 +173,11 @@ static json_t *sum_up(const Story *story, GError **error) {
     int64_t frames = count_stored(story, &cell->predictor, error);
     int64_t labels = frames < 0 ? -1 : count_stored(story, &cell->labeler, error);
     if (labels < 0)
-        return NULL;
+        return nullptr;
     /* A labeler with a camera makes its own records, so there is no count to hold them against. */
     int64_t stored = frames + (story->plan->filmed ? 0 : labels);
     int64_t sent = cell->predictor.records_sent + cell->labeler.records_sent;
-    bool recorded = story->plan->prior_folder != NULL;
+    bool recorded = story->plan->prior_folder != nullptr;
     narrate(story->plan->filmed ? "%" PRId64 " frames of the pool sent, %" PRId64
                                   " stored as features. No image left the cell."
                                 : "%" PRId64 " records sent, %" PRId64 " stored.",
@@ -207,7 +208,7 @@ json_t *story_tell(const StoryPlan *plan, GError **error) {
                 tell_of_labels(&story, error) && learn(&story, error) && roll_out(&story, error) &&
                 measure(&story, NEW, AFTER, "The new condition again", error) &&
                 measure(&story, PRIOR, AFTER, "The old condition again", error);
-    json_t *figures = told ? sum_up(&story, error) : NULL;
+    json_t *figures = told ? sum_up(&story, error) : nullptr;
     g_clear_pointer(&story.cell, cell_free);
     for (size_t age = PRIOR; age <= NEW; age++)
         for (size_t when = BEFORE; when <= AFTER; when++)

@@ -20,8 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThermalCell, thermal_cell_free)
 
 /* Writes a recording of the wall: as simulated, or with a `camera_seed` above 0 as built in a shop and
  * filmed. */
-bool wall_record(const WallSettings *settings, uint64_t camera_seed, const char *folder,
-                 GError **error) MUST_USE;
+[[nodiscard]] bool wall_record(const WallSettings *settings, uint64_t camera_seed, const char *folder,
+                               GError **error);
 
 typedef struct {
     double max_error; /* the mean over its layers, as the agent measured it live */
@@ -29,5 +29,5 @@ typedef struct {
 } WallOutcome;
 
 /* Builds and films a wall at full speed, and waits until the trainer has dealt with all its layers. */
-bool thermal_cell_build(ThermalCell *cell, const WallSettings *settings, WallOutcome *outcome,
-                        GError **error) MUST_USE;
+[[nodiscard]] bool thermal_cell_build(ThermalCell *cell, const WallSettings *settings, WallOutcome *outcome,
+                                      GError **error);

@@ -28,24 +28,25 @@ static bool set_up(Story *story, GError **error) {
     Plant *plant = story->plant;
     narrate("Simulating %zu walls of %d layers, training the first model on them, and starting the server.",
             G_N_ELEMENTS(recipes), LAYERS);
-    g_autofree char *walls = g_build_filename(plant->folder, "simulated", NULL);
+    g_autofree char *walls = g_build_filename(plant->folder, "simulated", nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(recipes); i++) {
         const WallSettings settings = short_wall(recipes[i][0], recipes[i][1]);
         g_autofree char *folder = g_strdup_printf("%s/wall-%zu", walls, i + 1);
         if (!wall_record(&settings, 0, folder, error))
             return false;
     }
-    g_autofree char *model = g_build_filename(plant->folder, "first.model", NULL);
+    g_autofree char *model = g_build_filename(plant->folder, "first.model", nullptr);
     g_autoptr(Process) training = plant_process(plant, "weldloop", "training");
     process_add(training, "train", "field", walls, "-o", model, "--set", "training.steps=600", "--set",
-                "round.steps=600", NULL);
+                "round.steps=600", nullptr);
     if (!process_start(training, error) || !plant_start_server(plant, error) ||
         !process_start(plant->trainer, error) ||
-        !(story->cell = thermal_cell_new(plant, "cell-1", NULL, error)) ||
-        !plant_command(plant, error, "data", "import", walls, NULL))
+        !(story->cell = thermal_cell_new(plant, "cell-1", nullptr, error)) ||
+        !plant_command(plant, error, "data", "import", walls, nullptr))
         return false;
     narrate("The server, the trainer and a cell's thermal agent are running.");
-    return process_finish(training, error) && plant_command(plant, error, "release", "publish", model, NULL);
+    return process_finish(training, error) &&
+           plant_command(plant, error, "release", "publish", model, nullptr);
 }
 
 static bool build(Story *story, const char *what, size_t layers, WallOutcome *outcome, GError **error) {
@@ -58,8 +59,8 @@ static bool build(Story *story, const char *what, size_t layers, WallOutcome *ou
     return true;
 }
 
-static bool is_shadowing(const json_t *agent, G_GNUC_UNUSED const void *context) {
-    return json_get_text(agent, "shadowing") != NULL;
+static bool is_shadowing(const json_t *agent, [[maybe_unused]] const void *context) {
+    return json_get_text(agent, "shadowing") != nullptr;
 }
 
 static bool has_left_the_shadow(const json_t *agent, const void *release) {
@@ -69,14 +70,14 @@ static bool has_left_the_shadow(const json_t *agent, const void *release) {
 static bool roll_out(Story *story, GError **error) {
     const int64_t release = json_get_integer(story->job, "release");
     g_autofree char *path = g_strdup_printf("/v1/agents/%" PRId64, story->cell->agent_id);
-    g_autoptr(json_t) shadowing = plant_await(story->plant, path, is_shadowing, NULL, error);
+    g_autoptr(json_t) shadowing = plant_await(story->plant, path, is_shadowing, nullptr, error);
     g_autoptr(json_t) running = shadowing && build(story, "Another wall, with the new model in the shadow",
-                                                   SHADOW_LAYERS, &(WallOutcome){0}, error)
+                                                   SHADOW_LAYERS, &(WallOutcome){}, error)
                                     ? plant_await(story->plant, path, has_left_the_shadow, &release, error)
-                                    : NULL;
+                                    : nullptr;
     if (running)
         narrate("It has proved itself there, and takes over between two layers.");
-    return running != NULL;
+    return running != nullptr;
 }
 
 static json_t *sum_up(const Story *story) {
@@ -101,7 +102,7 @@ json_t *thermal_story_tell(const char *programs, GError **error) {
                 (story.job = narrate_round(
                      plant, "transfer learning, with the simulated layers replayed at 1:2", error)) &&
                 roll_out(&story, error) && build(&story, "A third wall", LAYERS, &story.after, error);
-    json_t *figures = told ? sum_up(&story) : NULL;
+    json_t *figures = told ? sum_up(&story) : nullptr;
     g_clear_pointer(&story.cell, thermal_cell_free);
     json_decref(story.job);
     return figures;

@@ -13,18 +13,18 @@ enum { VERSION = 1, CERTIFICATE_DAYS = 397, RENEWAL_DAYS = 90 };
 #define SIGNING_FILE "signing.json"
 
 static bool has(const char *folder, const char *name) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 static char *read_key(const char *folder, const char *name, GError **error) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     return file_read_text(path, error);
 }
 
 /* Takes the text, which is NULL if making it has failed. */
 static bool write_key(const char *folder, const char *name, char *text, GError **error) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     g_autofree char *taken = text;
     return taken && file_write_text(path, taken, FILE_PRIVATE, error);
 }
@@ -51,7 +51,7 @@ static bool write_new_signing_key(const char *folder, const Keys *retiring, GErr
 static bool renew_certificate(const char *folder, const char *const *hosts, bool regardless, GError **error) {
     g_autofree char *authority = read_key(folder, AUTHORITY_FILE, error);
     g_autofree char *identity =
-        authority && has(folder, SERVER_FILE) ? read_key(folder, SERVER_FILE, error) : NULL;
+        authority && has(folder, SERVER_FILE) ? read_key(folder, SERVER_FILE, error) : nullptr;
     IdentityFacts facts = {.ours = true};
     if (!authority ||
         (has(folder, SERVER_FILE) && !(identity && identity_describe(authority, identity, &facts, error))))
@@ -80,7 +80,7 @@ bool keys_exist(const char *folder) {
 }
 
 static json_t *read_signing_file(const char *folder, GError **error) {
-    g_autofree char *path = g_build_filename(folder, SIGNING_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, SIGNING_FILE, nullptr);
     return json_read_file(path, VERSION, error);
 }
 
@@ -90,7 +90,7 @@ static bool with_lock(const char *folder, bool (*change)(const char *, const voi
                       const void *argument, GError **error) {
     int lock = folder_lock(folder, true, error);
     const bool started = lock >= 0 && keys_exist(folder);
-    g_autoptr(json_t) signing = started ? read_signing_file(folder, error) : NULL;
+    g_autoptr(json_t) signing = started ? read_signing_file(folder, error) : nullptr;
     bool changed = lock >= 0 && (signing || !started) && change(folder, argument, error);
     if (lock >= 0)
         close(lock);
@@ -99,7 +99,7 @@ static bool with_lock(const char *folder, bool (*change)(const char *, const voi
 
 static bool prepare(const char *folder, const void *hosts, GError **error) {
     return (has(folder, AUTHORITY_FILE) || write_key(folder, AUTHORITY_FILE, authority_generate(), error)) &&
-           (keys_exist(folder) || write_new_signing_key(folder, NULL, error)) &&
+           (keys_exist(folder) || write_new_signing_key(folder, nullptr, error)) &&
            renew_certificate(folder, hosts, false, error);
 }
 
@@ -107,18 +107,18 @@ bool keys_prepare(const char *folder, const char *const *hosts, GError **error) 
     return with_lock(folder, prepare, hosts, error);
 }
 
-static bool rotate_signing_key(const char *folder, G_GNUC_UNUSED const void *nothing, GError **error) {
+static bool rotate_signing_key(const char *folder, [[maybe_unused]] const void *nothing, GError **error) {
     g_autoptr(Keys) keys = keys_load(folder, error);
     return keys && write_new_signing_key(folder, keys, error);
 }
 
 bool keys_rotate_signing_key(const char *folder, GError **error) {
-    return with_lock(folder, rotate_signing_key, NULL, error);
+    return with_lock(folder, rotate_signing_key, nullptr, error);
 }
 
 static bool rotate_certificate(const char *folder, const void *plant_identity, GError **error) {
     if (!plant_identity)
-        return renew_certificate(folder, (const char *[]){NULL}, true, error);
+        return renew_certificate(folder, (const char *[]){nullptr}, true, error);
     g_autofree char *authority = read_key(folder, AUTHORITY_FILE, error);
     return authority &&
            write_key(folder, SERVER_FILE, identity_adopt(authority, plant_identity, error), error);
@@ -140,23 +140,23 @@ static bool find_trust(const Keys *keys, int64_t generation, Trust *trust, GErro
 Keys *keys_load(const char *folder, GError **error) {
     g_autoptr(Keys) keys = g_atomic_rc_box_new0(Keys);
     g_autoptr(json_t) json = read_signing_file(folder, error);
-    const char *pem = NULL;
+    const char *pem = nullptr;
     if (!json || !json_read(json, error, "{ss sO}", "private_key", &pem, "handovers", &keys->handovers))
-        return NULL;
+        return nullptr;
     hex_parse(json_get_text(json, "first_key"), &keys->first_key);
     keys->signing_key = signing_key_from_pem(pem, error);
     if (!keys->signing_key ||
         !find_trust(keys, (int64_t)json_array_size(keys->handovers) + 1, &keys->trust, error))
-        return NULL;
+        return nullptr;
     g_autofree char *authority = read_key(folder, AUTHORITY_FILE, error);
-    keys->authority = authority ? identity_certificate(authority, error) : NULL;
-    keys->server_identity = keys->authority ? read_key(folder, SERVER_FILE, error) : NULL;
-    return keys->server_identity ? g_steal_pointer(&keys) : NULL;
+    keys->authority = authority ? identity_certificate(authority, error) : nullptr;
+    keys->server_identity = keys->authority ? read_key(folder, SERVER_FILE, error) : nullptr;
+    return keys->server_identity ? g_steal_pointer(&keys) : nullptr;
 }
 
 int keys_certificate_days_left(const Keys *keys) {
-    IdentityFacts facts = {0};
-    if (identity_describe(keys->authority, keys->server_identity, &facts, NULL))
+    IdentityFacts facts = {};
+    if (identity_describe(keys->authority, keys->server_identity, &facts, nullptr))
         g_strfreev(facts.hosts);
     return facts.days_left;
 }
@@ -182,6 +182,6 @@ GBytes *keys_sign_again(const Keys *keys, GBytes *bundle, int64_t generation, GE
         return g_bytes_ref(bundle);
     Trust earlier;
     g_autoptr(Bundle) checked =
-        find_trust(keys, generation, &earlier, error) ? bundle_decode(bundle, &earlier.key, error) : NULL;
-    return checked ? bundle_sign(bundle, keys->signing_key, error) : NULL;
+        find_trust(keys, generation, &earlier, error) ? bundle_decode(bundle, &earlier.key, error) : nullptr;
+    return checked ? bundle_sign(bundle, keys->signing_key, error) : nullptr;
 }

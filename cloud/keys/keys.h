@@ -14,7 +14,7 @@ typedef struct {
 } Keys;
 
 /* Makes what is missing. Renews a server certificate of our own that is near its end or lacks a host. */
-bool keys_prepare(const char *folder, const char *const *hosts, GError **error) MUST_USE;
+[[nodiscard]] bool keys_prepare(const char *folder, const char *const *hosts, GError **error);
 
 /* Whether the folder holds a signing key, usable or not. */
 bool keys_exist(const char *folder);
@@ -30,7 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keys, keys_unref)
 GBytes *keys_sign_again(const Keys *keys, GBytes *bundle, int64_t generation, GError **error);
 
 /* The retired key is destroyed. */
-bool keys_rotate_signing_key(const char *folder, GError **error) MUST_USE;
+[[nodiscard]] bool keys_rotate_signing_key(const char *folder, GError **error);
 
 /* `plant_identity` is the plant's own key and certificates, or NULL for a new one of ours. */
-bool keys_rotate_certificate(const char *folder, const char *plant_identity, GError **error) MUST_USE;
+[[nodiscard]] bool keys_rotate_certificate(const char *folder, const char *plant_identity, GError **error);

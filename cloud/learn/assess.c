@@ -21,7 +21,7 @@ static Tally tally_of(const Score *score) {
 }
 
 static Score score_verdicts(const Config *config, const Weld *weld, const Verdict *verdicts) {
-    Score score = {0};
+    Score score = {};
     if (verdicts)
         score_add_weld(&score, config, weld, verdicts);
     return score;
@@ -44,8 +44,8 @@ static json_t *summarise(const Schema *schema, const Weld *weld, const Verdict *
     return json_pack(
         "{sf so ss? so so}", "duration_s", seconds_from_us(weld->times_us[last] - weld->times_us[0]),
         "length_mm", json_number(verdicts ? verdicts[last].position_mm : NAN), "worst_state",
-        worst == STATE_NONE ? NULL : schema->classes[worst], "alarms", list_alarms(weld, verdicts), "score",
-        score_frame_count(score) > 0 ? score_to_json(score) : json_null());
+        worst == STATE_NONE ? nullptr : schema->classes[worst], "alarms", list_alarms(weld, verdicts),
+        "score", score_frame_count(score) > 0 ? score_to_json(score) : json_null());
 }
 
 static bool is_unfamiliar(const Score *score) {
@@ -66,7 +66,7 @@ static char *doubt_labels(const WeldCase *weld_case, const Score *score) {
                                    " verdicts; if the labeler is right, confirm it with a correction",
                                    weld_case->config->schema.classes[state], against);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool has_samples(const Config *config, const Weld *weld) {
@@ -110,7 +110,7 @@ json_t *assess_weld(const WeldCase *weld_case, GError **error) {
     g_autoptr(Weld) weld =
         weld_from_chunk(weld_case->records, weld_case->seam_labels, weld_case->config, error);
     if (!weld)
-        return NULL;
+        return nullptr;
     g_autofree Verdict *verdicts = verdicts_from_chunk(weld_case->records, schema, false);
     corrections_apply(weld_case->corrections, schema, verdicts, weld);
     Score score = score_verdicts(weld_case->config, weld, verdicts);
@@ -118,7 +118,7 @@ json_t *assess_weld(const WeldCase *weld_case, GError **error) {
     Score shadow_score = score_verdicts(weld_case->config, weld, shadow);
     const Score *witness = weld_case->shadow_is_incumbent ? &shadow_score : &score;
     g_autofree char *doubt =
-        json_array_size(weld_case->corrections) == 0 ? doubt_labels(weld_case, witness) : NULL;
+        json_array_size(weld_case->corrections) == 0 ? doubt_labels(weld_case, witness) : nullptr;
     json_t *assessment =
         json_pack("{so so}", "labels", spans_from_labels(weld->labels, weld->frame_count, schema->classes),
                   "summary", summarise(schema, weld, verdicts, &score));
@@ -127,7 +127,7 @@ json_t *assess_weld(const WeldCase *weld_case, GError **error) {
     } else if (doubt) {
         set_status(assessment, "doubted", doubt);
     } else {
-        set_status(assessment, "corrected", NULL);
+        set_status(assessment, "corrected", nullptr);
         set_tally(assessment, "shadow_tally", &shadow_score);
         add_lessons(assessment, weld_case, weld, &score);
     }

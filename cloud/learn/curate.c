@@ -103,22 +103,22 @@ void curate_hold_out(const LearningPolicy *policy, json_t *welds) {
 
 char *curate_round_reason(const LearningPolicy *policy, const json_t *news) {
     const json_t *tallies = json_object_get(news, "tallies");
-    Tally live = {0};
+    Tally live = {};
     for (size_t i = 0; i < json_array_size(tallies); i++) {
         Tally tally = tally_from_json(json_array_get(tallies, i));
         tally_add(&live, &tally);
     }
     if (json_array_size(tallies) < policy->least_welds)
-        return NULL;
+        return nullptr;
     if (policy->every_hours > 0 && json_get_number(news, "idle_hours") >= policy->every_hours)
         return g_strdup("the schedule");
     if (policy->start == START_ON_REQUEST)
-        return NULL;
+        return nullptr;
     if (tally_accuracy(&live) < policy->accuracy_floor)
         return g_strdup_printf("live balanced accuracy of %.1f%% on %s", 100 * tally_accuracy(&live),
                                json_get_text(news, "condition"));
     int64_t frames = json_get_integer(news, "frames");
     return frames >= (int64_t)policy->new_frames
                ? g_strdup_printf("%" PRId64 " new frames of %s", frames, json_get_text(news, "condition"))
-               : NULL;
+               : nullptr;
 }

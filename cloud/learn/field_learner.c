@@ -17,7 +17,7 @@ static FieldSequence *read_layer(const FieldConfig *config, const Chunk *records
     bool too_short = layer && layer->frames < config->known_frames + config->horizon_frames;
     if (too_short)
         return FAIL_NULL(error, ERROR_INVALID, "it has only %zu frames in a row", layer->frames);
-    return layer && field_config_check_fit(config, layer, error) ? g_steal_pointer(&layer) : NULL;
+    return layer && field_config_check_fit(config, layer, error) ? g_steal_pointer(&layer) : nullptr;
 }
 
 /* The tally's parts are the frames with the arc off, and those with it on. */
@@ -39,15 +39,15 @@ static json_t *hottest_c(const FieldSequence *layer, size_t frames) {
     return json_number(layer->temperature_k[hottest] - ZERO_CELSIUS_K);
 }
 
-static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const Chunk *records,
-                      G_GNUC_UNUSED const json_t *kept, GError **error) {
+static json_t *assess([[maybe_unused]] const Line *line, const json_t *weld, const Chunk *records,
+                      [[maybe_unused]] const json_t *kept, GError **error) {
     size_t first = 0;
     g_autoptr(FieldConfig) config = field_manifest_config(json_object_get(weld, "manifest"), error);
-    g_autoptr(FieldSequence) layer = config ? read_layer(config, records, &first, error) : NULL;
+    g_autoptr(FieldSequence) layer = config ? read_layer(config, records, &first, error) : nullptr;
     if (!layer)
-        return NULL;
-    LiveScore active = {0};
-    LiveScore shadow = {0};
+        return nullptr;
+    LiveScore active = {};
+    LiveScore shadow = {};
     for (size_t frame = 0; frame < layer->frames; frame++) {
         FieldErrors errors = field_record_errors(records, first + frame);
         add_live_error(&active, config, field_arc_is_on(layer, frame), errors.active);
@@ -68,21 +68,22 @@ static const FieldConfig *config_of(const void *model) {
 
 static void *load(const Bundle *bundle, const json_t *settings, GError **error) {
     g_autoptr(FieldModel) model = field_model_from_bundle(bundle, error);
-    return model && field_config_apply_job(model->config, settings, error) ? g_steal_pointer(&model) : NULL;
+    return model && field_config_apply_job(model->config, settings, error) ? g_steal_pointer(&model)
+                                                                           : nullptr;
 }
 
 static Tuning tuning(const void *model) {
     return (Tuning){config_of(model)->replay_ratio, config_of(model)->frozen_layers};
 }
 
-static void *read_weld(const void *model, const Chunk *records, G_GNUC_UNUSED const json_t *row,
+static void *read_weld(const void *model, const Chunk *records, [[maybe_unused]] const json_t *row,
                        GError **error) {
-    return read_layer(config_of(model), records, &(size_t){0}, error);
+    return read_layer(config_of(model), records, &(size_t){}, error);
 }
 
 static GBytes *fine_tune(const void *parent, const Course *course, GError **error) {
     g_autoptr(FieldModel) model = field_fine_tune(parent, course, error);
-    return model ? field_model_encode(model, error) : NULL;
+    return model ? field_model_encode(model, error) : nullptr;
 }
 
 /* All at the model's horizon. */

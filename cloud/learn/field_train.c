@@ -39,8 +39,8 @@ static bool add_windows(Batches *batches, const GPtrArray *sequences, SampleAge 
 static bool teach(FieldModel *model, const FieldRecipe *recipe, const Course *course, GError **error) {
     const FieldConfig *config = model->config;
     g_autoptr(GPtrArray) all = g_ptr_array_new();
-    g_ptr_array_extend(all, (GPtrArray *)course->fresh, NULL, NULL);
-    g_ptr_array_extend(all, (GPtrArray *)course->prior, NULL, NULL);
+    g_ptr_array_extend(all, (GPtrArray *)course->fresh, nullptr, nullptr);
+    g_ptr_array_extend(all, (GPtrArray *)course->prior, nullptr, nullptr);
     g_auto(FieldCrops) crops = field_crops_new(model, all);
     g_autoptr(GArray) windows = g_array_new(FALSE, FALSE, sizeof(FieldWindow));
     g_autoptr(Replay) replay = replay_new(PHASE_COUNT, config->replay_ratio, config->seed);
@@ -77,9 +77,9 @@ FieldModel *field_train(const FieldConfig *config, const GPtrArray *sequences, c
                         GError **error) {
     FieldConfig fitted = *config;
     field_config_take_shape(&fitted, sequences->pdata[0]);
-    g_autoptr(FieldModel) model = field_model_new(&fitted, NULL, error);
+    g_autoptr(FieldModel) model = field_model_new(&fitted, nullptr, error);
     if (!model)
-        return NULL;
+        return nullptr;
     if (config->plate_transfer_w_m2k == 0)
         model->config->plate_transfer_w_m2k = field_physics_fit(model, sequences).plate_transfer_w_m2k;
     json_object_set_new(model->lineage, "true_residual",
@@ -87,13 +87,13 @@ FieldModel *field_train(const FieldConfig *config, const GPtrArray *sequences, c
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     return teach(model, &config->training, &(Course){sequences, none, .progress = progress}, error)
                ? g_steal_pointer(&model)
-               : NULL;
+               : nullptr;
 }
 
 FieldModel *field_fine_tune(const FieldModel *parent, const Course *course, GError **error) {
     g_autoptr(FieldModel) model = field_model_new(parent->config, parent->weights, error);
     if (!model)
-        return NULL;
+        return nullptr;
     model->config->frozen_layers = course->frozen_layers;
-    return teach(model, &model->config->round, course, error) ? g_steal_pointer(&model) : NULL;
+    return teach(model, &model->config->round, course, error) ? g_steal_pointer(&model) : nullptr;
 }

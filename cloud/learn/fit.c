@@ -62,7 +62,7 @@ static void prepare(void *item, void *context) {
 static bool take_steps(const Fit *fit, TorchSession *session, const Feeder *feeder, GError **error) {
     for (size_t step = 0, ordered = 0; step < fit->steps; step++) {
         for (; ordered < MIN((step / BATCHES_AN_ORDER + 2) * BATCHES_AN_ORDER, fit->steps); ordered++)
-            g_thread_pool_push(feeder->thread, g_new0(Prepared, 1), NULL);
+            g_thread_pool_push(feeder->thread, g_new0(Prepared, 1), nullptr);
         g_autoptr(Prepared) prepared = g_async_queue_pop(feeder->ready);
         if (!prepared->batch)
             return FAIL(error, prepared->error->code, "%s", prepared->error->message);
@@ -88,7 +88,7 @@ bool fit_run(const Fit *fit, Tensors *weights, GError **error) {
     g_autoptr(GPtrArray) inputs = make_inputs(fit);
     g_autoptr(GAsyncQueue) ready = g_async_queue_new_full((GDestroyNotify)prepared_free);
     Feeder feeder = {fit, session, inputs, .ready = ready};
-    feeder.thread = g_thread_pool_new(prepare, &feeder, 1, TRUE, NULL);
+    feeder.thread = g_thread_pool_new(prepare, &feeder, 1, TRUE, nullptr);
     bool trained = take_steps(fit, session, &feeder, error);
     g_thread_pool_free(feeder.thread, FALSE, TRUE);
     return trained && torch_read_weights(session, weights, error) &&

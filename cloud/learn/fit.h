@@ -11,7 +11,8 @@ typedef struct {
 } Progress;
 
 /* Fails if the work was cancelled. `progress` may be NULL. */
-bool progress_report(const Progress *progress, const char *stage, double fraction, GError **error) MUST_USE;
+[[nodiscard]] bool progress_report(const Progress *progress, const char *stage, double fraction,
+                                   GError **error);
 
 typedef struct {
     const Graph *graph;
@@ -32,4 +33,4 @@ typedef struct {
 
 /* Trains the weights in place, with the gradients' norm cut to 1. Frozen ones keep their bits.
  * Fails if training diverges. */
-bool fit_run(const Fit *fit, Tensors *weights, GError **error) MUST_USE;
+[[nodiscard]] bool fit_run(const Fit *fit, Tensors *weights, GError **error);

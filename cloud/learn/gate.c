@@ -82,7 +82,7 @@ json_t *gate_objections(const Trial *trials, size_t count) {
     double candidate = 0;
     double parent = 0;
     double new_conditions = 0;
-    const char *error_name = count ? trials->rival.error_name : NULL;
+    const char *error_name = count ? trials->rival.error_name : nullptr;
     for (const Trial *trial = trials; trial < trials + count; trial++) {
         if (trial->is_new && !(trial->rival.frames >= least_frames))
             continue;

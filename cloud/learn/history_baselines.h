@@ -22,6 +22,6 @@ typedef struct {
 extern const HistoryBaseline history_dense_net, history_lstm;
 
 /* Trains it with APIDL's loss, and adds its forecasts of the held-out tracks to the score. */
-bool history_baseline_try(const HistoryBaseline *baseline, const HistoryConfig *config,
-                          const GPtrArray *training, const GPtrArray *held_out, HistoryScore *score,
-                          GError **error) MUST_USE;
+[[nodiscard]] bool history_baseline_try(const HistoryBaseline *baseline, const HistoryConfig *config,
+                                        const GPtrArray *training, const GPtrArray *held_out,
+                                        HistoryScore *score, GError **error);

@@ -9,8 +9,8 @@ const char *const history_method_names[] = {"APIDL", "its equation alone", "dens
 
 bool history_compare(const HistoryConfig *config, const GPtrArray *training, const GPtrArray *held_out,
                      HistoryScore scores[HISTORY_METHODS], GError **error) {
-    g_autoptr(HistoryModel) model = history_train(config, training, NULL, error);
-    g_autoptr(HistoryModel) equation = model ? history_model_new(model->config, NULL, error) : NULL;
+    g_autoptr(HistoryModel) model = history_train(config, training, nullptr, error);
+    g_autoptr(HistoryModel) equation = model ? history_model_new(model->config, nullptr, error) : nullptr;
     if (!equation)
         return false;
     history_score_model(&scores[BY_APIDL], model, held_out);
@@ -33,10 +33,10 @@ json_t *history_learning_curve(const HistoryConfig *config, const GPtrArray *tra
         json_object_set_new(errors, history_method_names[method], json_array());
     for (size_t size = 0; size < sizes; size++) {
         g_autoptr(GPtrArray) training = tracks_part(tracks, 0, 1 + size * (available - 1) / (sizes - 1));
-        HistoryScore scores[HISTORY_METHODS] = {0};
+        HistoryScore scores[HISTORY_METHODS] = {};
         if (!progress_report(progress, "learning curve", (double)size / (double)sizes, error) ||
             !history_compare(config, training, held_out, scores, error))
-            return NULL;
+            return nullptr;
         json_array_append_new(json_object_get(curve, "tracks"), json_integer(training->len));
         for (HistoryMethod method = 0; method < HISTORY_METHODS; method++)
             json_array_append_new(json_object_get(errors, history_method_names[method]),

@@ -8,8 +8,9 @@ typedef enum { BY_APIDL, BY_EQUATION, BY_DENSE_NET, BY_LSTM, HISTORY_METHODS } H
 extern const char *const history_method_names[HISTORY_METHODS];
 
 /* Trains each method, and adds its forecasts of the held-out tracks to its score. */
-bool history_compare(const HistoryConfig *config, const GPtrArray *training, const GPtrArray *held_out,
-                     HistoryScore scores[HISTORY_METHODS], GError **error) MUST_USE;
+[[nodiscard]] bool history_compare(const HistoryConfig *config, const GPtrArray *training,
+                                   const GPtrArray *held_out, HistoryScore scores[HISTORY_METHODS],
+                                   GError **error);
 
 /* Holds the last fifth of the tracks out, and trains on up to eight growing parts of the rest. Gives
  * "tracks", and under "mape" a list for each method. */

@@ -10,13 +10,14 @@
 
 static Track *read_track(const HistoryConfig *config, const Chunk *records, GError **error) {
     g_autoptr(Track) track = track_from_chunk(records, error);
-    return track && history_config_check_scan(config, &track->scan, error) ? g_steal_pointer(&track) : NULL;
+    return track && history_config_check_scan(config, &track->scan, error) ? g_steal_pointer(&track)
+                                                                           : nullptr;
 }
 
 /* Only what follows the beam's arrival is tallied: before it, any model is right. */
 static Tally live_tally(const HistoryConfig *config, const Track *track, const Chunk *records, bool shadow,
                         HistoryScore *score) {
-    Tally tally = {0};
+    Tally tally = {};
     for (size_t sample = 0; sample < track_samples(track); sample++)
         for (size_t point = 0; point < track->scan.points; point++) {
             double forecast_k = track_chunk_forecast_k(records, sample, point, shadow);
@@ -31,13 +32,13 @@ static Tally live_tally(const HistoryConfig *config, const Track *track, const C
     return tally;
 }
 
-static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const Chunk *records,
-                      G_GNUC_UNUSED const json_t *kept, GError **error) {
+static json_t *assess([[maybe_unused]] const Line *line, const json_t *weld, const Chunk *records,
+                      [[maybe_unused]] const json_t *kept, GError **error) {
     g_autoptr(HistoryConfig) config = history_manifest_config(json_object_get(weld, "manifest"), error);
-    g_autoptr(Track) track = config ? read_track(config, records, error) : NULL;
+    g_autoptr(Track) track = config ? read_track(config, records, error) : nullptr;
     if (!track)
-        return NULL;
-    HistoryScore score = {0};
+        return nullptr;
+    HistoryScore score = {};
     const Tally tally = live_tally(config, track, records, false, &score);
     float peak_k = 0;
     for (size_t i = 0; i < track->temperatures_k->len; i++)
@@ -47,7 +48,7 @@ static json_t *assess(G_GNUC_UNUSED const Line *line, const json_t *weld, const 
         "{sf sf sf sf sf s{so so}}", "duration_s", duration_ms / 1000, "power_w", track->scan.power_w,
         "speed_m_s", track->scan.speed_m_s, "spot_um", track->scan.spot_um, "peak_c", peak_k - ZERO_CELSIUS_K,
         "score", "accuracy", json_number(tally_accuracy(&tally)), "mape", json_number(history_mape(&score)));
-    const Tally shadow = live_tally(config, track, records, true, &(HistoryScore){0});
+    const Tally shadow = live_tally(config, track, records, true, &(HistoryScore){});
     return assess_measured(track_temperatures_k(track, 0), track->temperatures_k->len, summary, &tally,
                            &shadow);
 }
@@ -58,21 +59,22 @@ static const HistoryConfig *config_of(const void *model) {
 
 static void *load(const Bundle *bundle, const json_t *settings, GError **error) {
     g_autoptr(HistoryModel) model = history_model_from_bundle(bundle, error);
-    return model && history_config_apply_job(model->config, settings, error) ? g_steal_pointer(&model) : NULL;
+    return model && history_config_apply_job(model->config, settings, error) ? g_steal_pointer(&model)
+                                                                             : nullptr;
 }
 
 static Tuning tuning(const void *model) {
     return (Tuning){config_of(model)->replay_ratio, config_of(model)->frozen_layers};
 }
 
-static void *read_weld(const void *model, const Chunk *records, G_GNUC_UNUSED const json_t *row,
+static void *read_weld(const void *model, const Chunk *records, [[maybe_unused]] const json_t *row,
                        GError **error) {
     return read_track(config_of(model), records, error);
 }
 
 static GBytes *fine_tune(const void *parent, const Course *course, GError **error) {
     g_autoptr(HistoryModel) model = history_fine_tune(parent, course, error);
-    return model ? history_model_encode(model, error) : NULL;
+    return model ? history_model_encode(model, error) : nullptr;
 }
 
 typedef struct {

@@ -7,9 +7,9 @@
 
 #include <math.h>
 
-#define SMOOTH_BELOW 0.02 /* the relative error under which the loss is a square */
-#define INITIAL_NOISE 0.01
-#define MOST_FACTOR 30.0
+constexpr double SMOOTH_BELOW = 0.02; /* the relative error under which the loss is a square */
+constexpr double INITIAL_NOISE = 0.01;
+constexpr double MOST_FACTOR = 30.0;
 enum { MOST_SEARCH_SAMPLES = 1000, SEARCH_MOVES = 120 };
 
 Value history_loss(Graph *g, Value temperature_k) {
@@ -42,7 +42,7 @@ static void widen_trained_range(HistoryConfig *config, const GPtrArray *tracks) 
 void history_take_schema(HistoryConfig *config, const GPtrArray *tracks) {
     const Track *first = tracks->pdata[0];
     Interval times_ms = {NAN, NAN};
-    HistoryScore before_laser = {0};
+    HistoryScore before_laser = {};
     double steps = 0;
     double spanned_ms = 0;
     for (size_t i = 0; i < tracks->len; i++) {
@@ -97,8 +97,8 @@ static double plain_error(void *context, const double *logarithms) {
     const Search *search = context;
     for (size_t i = 0; i < search->count; i++)
         *search->constants[i] = search->guesses[i] * CLAMP(exp(logarithms[i]), 1 / MOST_FACTOR, MOST_FACTOR);
-    g_autoptr(HistoryModel) model = history_model_new(search->config, NULL, NULL);
-    HistoryScore score = {0};
+    g_autoptr(HistoryModel) model = history_model_new(search->config, nullptr, nullptr);
+    HistoryScore score = {};
     history_score_model(&score, model, search->tracks);
     return history_mape(&score);
 }
@@ -122,15 +122,15 @@ static HistoryModel *fit_physics(const HistoryConfig *given, const GPtrArray *tr
             search.constants[search.count] = constants[i].constant;
             search.guesses[search.count++] = *constants[i].constant = constants[i].guess;
         }
-    g_autoptr(HistoryModel) first_guess = history_model_new(&config, NULL, error);
+    g_autoptr(HistoryModel) first_guess = history_model_new(&config, nullptr, error);
     if (!first_guess || !history_config_check_tracks(first_guess->config, tracks, error))
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) few = thinned(tracks);
     search.tracks = few;
-    double logarithms[SIMPLEX_MOST_SIZE] = {0};
+    double logarithms[SIMPLEX_MOST_SIZE] = {};
     simplex_minimise(plain_error, &search, logarithms, search.count, G_LN2, SEARCH_MOVES);
     plain_error(&search, logarithms);
-    return history_model_new(&config, NULL, error);
+    return history_model_new(&config, nullptr, error);
 }
 
 /* Each sample is its sources, and then its measured temperatures. */
@@ -173,7 +173,7 @@ static GStrv frozen_parameters(const HistoryModel *model, size_t layers) {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (size_t i = 0; i < tensors_count(model->weights); i++) {
         const char *name = tensors_at(model->weights, i)->name;
-        if (g_ascii_strtoull(name + strlen("layers."), NULL, 10) < layers)
+        if (g_ascii_strtoull(name + strlen("layers."), nullptr, 10) < layers)
             g_strv_builder_add(names, name);
     }
     return g_strv_builder_end(names);
@@ -214,22 +214,22 @@ HistoryModel *history_train(const HistoryConfig *config, const GPtrArray *tracks
                             GError **error) {
     g_autoptr(HistoryModel) model = fit_physics(config, tracks, error);
     if (!model)
-        return NULL;
+        return nullptr;
     Random random = random_seeded(config->seed);
     tensors_free(model->weights);
     model->weights = apidl_initial_weights(model->graph, INITIAL_NOISE, &random);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     return teach(model, &config->training, &(Course){tracks, none, .progress = progress}, error)
                ? g_steal_pointer(&model)
-               : NULL;
+               : nullptr;
 }
 
 HistoryModel *history_fine_tune(const HistoryModel *parent, const Course *course, GError **error) {
     g_autoptr(HistoryModel) model = history_model_new(parent->config, parent->weights, error);
     if (!model || !history_config_check_tracks(model->config, course->fresh, error) ||
         !history_config_check_tracks(model->config, course->prior, error))
-        return NULL;
+        return nullptr;
     model->config->frozen_layers = course->frozen_layers;
     widen_trained_range(model->config, course->fresh);
-    return teach(model, &model->config->round, course, error) ? g_steal_pointer(&model) : NULL;
+    return teach(model, &model->config->round, course, error) ? g_steal_pointer(&model) : nullptr;
 }

@@ -93,7 +93,7 @@ static bool check_not_random(const int8_t *states, size_t count, GError **error)
 
 /* The state of most labels around this one, which removes stray ones and leaves true changes in place. */
 static int vote(const int8_t *states, size_t count, size_t at) {
-    size_t votes[MAX_CLASSES] = {0};
+    size_t votes[MAX_CLASSES] = {};
     for (size_t i = at - MIN(at, VOTERS_EACH_SIDE);
          states[at] != STATE_NONE && i < MIN(at + VOTERS_EACH_SIDE + 1, count); i++)
         if (states[i] != STATE_NONE && ++votes[states[i]] > VOTERS_EACH_SIDE)
@@ -119,9 +119,9 @@ static void spread(const Run *labels, const int8_t *states, const Run *frames, i
 json_t *join_labels(const Run *frames, const GPtrArray *label_runs, GError **error) {
     const size_t count = chunk_count(frames->records);
     g_autofree int8_t *joined = memset(g_malloc(count + 1), STATE_NONE, count);
-    const Run *first = NULL;
-    const Run *stray = NULL;
-    Span stray_span = {0};
+    const Run *first = nullptr;
+    const Run *stray = nullptr;
+    Span stray_span = {};
     for (size_t i = 0; count > 0 && i < label_runs->len; i++) {
         const Run *labels = label_runs->pdata[i];
         g_autofree int8_t *states = read_states(labels->records);
@@ -130,7 +130,7 @@ json_t *join_labels(const Run *frames, const GPtrArray *label_runs, GError **err
             (first && !json_equal(first->records->fields, labels->records->fields)))
             continue;
         if (!check_steady_clock(frames, error) || !check_steady_clock(labels, error))
-            return NULL;
+            return nullptr;
         if (span.start_us > end_us(frames) || span.end_us < common_time_us(frames, 0)) {
             stray_span = stray ? stray_span : span;
             stray = stray ? stray : labels;
@@ -138,13 +138,13 @@ json_t *join_labels(const Run *frames, const GPtrArray *label_runs, GError **err
         }
         if (!check_span(frames, labels, &span, error) ||
             !check_not_random(states, chunk_count(labels->records), error))
-            return NULL;
+            return nullptr;
         spread(labels, states, frames, joined);
         first = first ? first : labels;
     }
     if (!first && stray && !check_span(frames, stray, &stray_span, error))
-        return NULL;
-    char *classes[MAX_CLASSES] = {0};
+        return nullptr;
+    char *classes[MAX_CLASSES] = {};
     for (size_t i = 0; first && i < MAX_CLASSES; i++)
         classes[i] = (char *)field_name(first->records->fields, i);
     return spans_from_labels(joined, count, classes);

@@ -21,7 +21,7 @@ static json_t *assess(const Line *line, const json_t *weld, const Chunk *records
                           line->learning.accuracy_floor,
                           json_get_flag(weld, "shadow_is_incumbent"),
                           json_get_flag(weld, "labeler_in_doubt")};
-    return config ? assess_weld(&weld_case, error) : NULL;
+    return config ? assess_weld(&weld_case, error) : nullptr;
 }
 
 static const Config *config_of(const void *model) {
@@ -30,7 +30,7 @@ static const Config *config_of(const void *model) {
 
 static void *load(const Bundle *bundle, const json_t *settings, GError **error) {
     g_autoptr(Model) model = model_from_bundle(bundle, error);
-    return model && config_apply_job(model->config, settings, error) ? g_steal_pointer(&model) : NULL;
+    return model && config_apply_job(model->config, settings, error) ? g_steal_pointer(&model) : nullptr;
 }
 
 static Tuning tuning(const void *model) {
@@ -42,7 +42,7 @@ static Tuning tuning(const void *model) {
 static void *read_weld(const void *model, const Chunk *records, const json_t *row, GError **error) {
     g_autoptr(Weld) weld = weld_from_chunk(records, json_object_get(row, "labels"), config_of(model), error);
     if (!weld || !weld_check_origin(weld, origin_of_config(config_of(model)), error))
-        return NULL;
+        return nullptr;
     weld_set_condition(weld, json_get_text(row, "condition"));
     return g_steal_pointer(&weld);
 }
@@ -52,7 +52,7 @@ static GBytes *fine_tune(const void *parent, const Course *course, GError **erro
     start->config->frozen_layers = course->frozen_layers;
     g_autoptr(Model) fitted = train_fine_tune(start, course->fresh, course->prior, course->progress, error);
     if (!fitted)
-        return NULL;
+        return nullptr;
     json_object_update(fitted->lineage, (json_t *)course->lineage);
     return model_encode(fitted, error);
 }

@@ -27,7 +27,7 @@ Replay *replay_new(size_t states, double ratio, uint64_t seed) {
         for (size_t state = 0; state < states; state++)
             replay->shelves[age][state] =
                 (Shelf){g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), 0};
+                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr), 0};
     }
     return replay;
 }

@@ -6,9 +6,10 @@
 #include <math.h>
 
 Contender *contender_load(const Method *method, GBytes *file, const json_t *settings, GError **error) {
-    g_autoptr(Bundle) bundle = bundle_decode(file, NULL, error);
-    void *model = bundle ? method->load(bundle, settings, error) : NULL;
-    return model ? g_memdup2(&(Contender){method, model, g_steal_pointer(&bundle)}, sizeof(Contender)) : NULL;
+    g_autoptr(Bundle) bundle = bundle_decode(file, nullptr, error);
+    void *model = bundle ? method->load(bundle, settings, error) : nullptr;
+    return model ? g_memdup2(&(Contender){method, model, g_steal_pointer(&bundle)}, sizeof(Contender))
+                 : nullptr;
 }
 
 void contender_free(Contender *contender) {
@@ -89,7 +90,7 @@ static Contender *fit_and_export(const Round *round, const GPtrArray *fresh, GBy
     g_autoptr(GBytes) encoded = round->method->fine_tune(round->plan->parent->model, &course, error);
     if (file && encoded)
         *file = g_bytes_ref(encoded);
-    return encoded ? contender_load(round->method, encoded, NULL, error) : NULL;
+    return encoded ? contender_load(round->method, encoded, nullptr, error) : nullptr;
 }
 
 /* Fits without one fold of the new welds. With `all`, every condition gives up a fold; else only those that
@@ -102,9 +103,9 @@ static Contender *fit_fold(const Round *round, size_t fold, bool all, GError **e
             round->method->add_fold_side(masked, stock_at(round, i)->fresh, round->plan->parent->model, fold,
                                          FOLD_TRAINING);
         else
-            g_ptr_array_extend(fresh, stock_at(round, i)->fresh, NULL, NULL);
-    g_ptr_array_extend(fresh, masked, NULL, NULL);
-    return fit_and_export(round, fresh, NULL, error);
+            g_ptr_array_extend(fresh, stock_at(round, i)->fresh, nullptr, nullptr);
+    g_ptr_array_extend(fresh, masked, nullptr, nullptr);
+    return fit_and_export(round, fresh, nullptr, error);
 }
 
 static void score_fold(const Contender *fitted, const Stock *stock, size_t fold, void *score) {
@@ -225,14 +226,14 @@ static void try_new(Round *round, size_t index, const Contender *candidate) {
 
 static bool prepare(Round *round, GPtrArray *fresh, GError **error) {
     const Tuning tuning = round->method->tuning(round->plan->parent->model);
-    const Stock *scarce = NULL;
+    const Stock *scarce = nullptr;
     for (size_t i = 0; i < round->plan->stocks->len; i++) {
         const Stock *stock = stock_at(round, i);
-        g_ptr_array_extend(fresh, stock->fresh, NULL, NULL);
-        g_ptr_array_extend(round->prior, stock->prior, NULL, NULL);
+        g_ptr_array_extend(fresh, stock->fresh, nullptr, nullptr);
+        g_ptr_array_extend(round->prior, stock->prior, nullptr, nullptr);
         scarce = needs_folds(stock) ? stock : scarce;
     }
-    g_ptr_array_extend(round->prior, (GPtrArray *)round->plan->borrowed, NULL, NULL);
+    g_ptr_array_extend(round->prior, (GPtrArray *)round->plan->borrowed, nullptr, nullptr);
     if (round->prior->len == 0 && tuning.replay_ratio > 0)
         return FAIL(error, ERROR_NOT_FOUND,
                     "there is nothing to replay, so the model would forget; load its training welds with "
@@ -255,7 +256,7 @@ bool round_run(const RoundPlan *plan, const Progress *progress, RoundResult *res
     *result = (RoundResult){.report = json_pack("{s{} s{}}", "new", "prior"), .champions = json_object()};
     Round round = {plan, method, progress, 0, prior, validated, trials, result};
     g_autoptr(Contender) candidate =
-        prepare(&round, fresh, error) ? fit_and_export(&round, fresh, &result->candidate, error) : NULL;
+        prepare(&round, fresh, error) ? fit_and_export(&round, fresh, &result->candidate, error) : nullptr;
     if (!candidate)
         return false;
     for (size_t i = 0; i < plan->stocks->len; i++) {

@@ -42,6 +42,7 @@ typedef struct {
 } RoundResult;
 
 /* Fails as not found if the round must wait for data. */
-bool round_run(const RoundPlan *plan, const Progress *progress, RoundResult *result, GError **error) MUST_USE;
+[[nodiscard]] bool round_run(const RoundPlan *plan, const Progress *progress, RoundResult *result,
+                             GError **error);
 void round_result_clear(RoundResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RoundResult, round_result_clear)

@@ -7,7 +7,7 @@
 enum { SIGNATURE_FRAMES = 101 };
 
 json_t *shift_signature(const Weld *weld) {
-    bool has_stable = memchr(weld->labels, STATE_STABLE, weld->frame_count) != NULL;
+    bool has_stable = memchr(weld->labels, STATE_STABLE, weld->frame_count) != nullptr;
     json_t *signature = json_array();
     for (size_t feature = 0; feature < weld->feature_count; feature++) {
         float values[SIGNATURE_FRAMES];
@@ -48,7 +48,7 @@ static const char *nearest_condition(const json_t *welds, const json_t *signatur
     const size_t features = json_array_size(signature);
     g_autofree double *spread = g_new0(double, features);
     measure_spread(welds, features, spread);
-    const char *nearest = NULL;
+    const char *nearest = nullptr;
     double least = INFINITY;
     for (size_t i = 0; i < json_array_size(welds); i++) {
         double apart = 0;
@@ -78,7 +78,7 @@ char *shift_condition(const char *announced, const json_t *signature, Novelty no
     if (json_array_size(learned) == 0)
         return g_strdup(announced);
     /* There is one variant at a time that has yet to be learned. */
-    g_autofree char *next = NULL;
+    g_autofree char *next = nullptr;
     for (unsigned number = 2; !next || g_hash_table_contains(learned_names, next); number++) {
         g_free(next);
         next = g_strdup_printf("%s~%u", announced, number);

@@ -35,7 +35,7 @@ static Vertex between(const Function *function, const Vertex *from, const Vertex
 /* The vertices are sorted, and the last is the worst. */
 static void move(const Function *function, Vertex *vertices, size_t size) {
     Vertex *worst = &vertices[size];
-    Vertex centre = {0};
+    Vertex centre = {};
     for (size_t vertex = 0; vertex < size; vertex++)
         for (size_t i = 0; i < size; i++)
             centre.at[i] += vertices[vertex].at[i] / (double)size;
@@ -57,7 +57,7 @@ static void move(const Function *function, Vertex *vertices, size_t size) {
 void simplex_minimise(SimplexCost *cost, void *context, double *point, size_t size, double stride,
                       size_t moves) {
     const Function function = {cost, context};
-    Vertex vertices[SIMPLEX_MOST_SIZE + 1] = {0};
+    Vertex vertices[SIMPLEX_MOST_SIZE + 1] = {};
     for (size_t vertex = 0; vertex <= size; vertex++) {
         memcpy(vertices[vertex].at, point, size * sizeof *point);
         if (vertex < size)

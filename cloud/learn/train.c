@@ -98,17 +98,17 @@ Model *train_model(const Config *config, const GPtrArray *welds, const Progress 
     g_autoptr(Model) model = model_new(config, &scaling);
     strengthen_stack(model);
     Lesson lesson = {&config->training, .least_steps = 1500, .welds = welds, .new_welds = welds->len};
-    return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : NULL;
+    return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : nullptr;
 }
 
 Model *train_fine_tune(const Model *parent, const GPtrArray *fresh, const GPtrArray *prior,
                        const Progress *progress, GError **error) {
     g_autoptr(Model) model = model_copy(parent);
     g_autoptr(GPtrArray) welds = g_ptr_array_new();
-    g_ptr_array_extend(welds, (GPtrArray *)fresh, NULL, NULL);
-    g_ptr_array_extend(welds, (GPtrArray *)prior, NULL, NULL);
+    g_ptr_array_extend(welds, (GPtrArray *)fresh, nullptr, nullptr);
+    g_ptr_array_extend(welds, (GPtrArray *)prior, nullptr, nullptr);
     const Config *config = model->config;
     scaling_update(&model->scaling, config, welds);
     Lesson lesson = {&config->round, 700, MIN(config->frozen_layers, config->layers), welds, fresh->len};
-    return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : NULL;
+    return teach(model, &lesson, progress, error) ? g_steal_pointer(&model) : nullptr;
 }

@@ -88,9 +88,9 @@ static Tensors *starting_weights(const Saddle *untrained) {
 
 Saddle *train_saddle(const Config *config, const GPtrArray *welds, const Progress *progress, GError **error) {
     SaddleScaling scaling = saddle_scaling_fit(&config->schema, welds);
-    g_autoptr(Saddle) untrained = saddle_new(config, &scaling, NULL, error);
+    g_autoptr(Saddle) untrained = saddle_new(config, &scaling, nullptr, error);
     if (!untrained)
-        return NULL;
+        return nullptr;
     g_autoptr(GArray) frames = complete_frames(&scaling, welds);
     if (frames->len < LEAST_FRAMES)
         return FAIL_NULL(
@@ -114,7 +114,7 @@ Saddle *train_saddle(const Config *config, const GPtrArray *welds, const Progres
                            json_pack("{sI sI sI}", "new_welds", (json_int_t)welds->len, "new_samples",
                                      (json_int_t)frames->len, "steps", (json_int_t)fit.steps));
     g_autoptr(Tensors) weights = starting_weights(untrained);
-    return fit_run(&fit, weights, error) ? saddle_with_weights(untrained, weights, error) : NULL;
+    return fit_run(&fit, weights, error) ? saddle_with_weights(untrained, weights, error) : nullptr;
 }
 
 static bool has_xray(const Saddle *saddle, const Weld *weld) {

@@ -41,10 +41,10 @@ Segmenter *train_segmenter(const SegmenterDesign *design, const GPtrArray *examp
         return FAIL_NULL(error, ERROR_INVALID, "[training] frozen_blocks needs weights to start from");
     g_autoptr(Tensors) weights = segmenter_initial_weights(design);
     g_autoptr(Crops) crops =
-        !start || transfer(start, weights, error) ? crops_new(design, examples, error) : NULL;
+        !start || transfer(start, weights, error) ? crops_new(design, examples, error) : nullptr;
     if (!crops)
-        return NULL;
-    g_autoptr(GPtrArray) frozen = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+        return nullptr;
+    g_autoptr(GPtrArray) frozen = g_ptr_array_new_null_terminated(1, nullptr, TRUE);
     for (size_t i = 0; i < tensors_count(weights); i++)
         if (vgg_block_of(tensors_at(weights, i)->name) < design->frozen_blocks)
             g_ptr_array_add(frozen, tensors_at(weights, i)->name);
@@ -61,6 +61,6 @@ Segmenter *train_segmenter(const SegmenterDesign *design, const GPtrArray *examp
                .context = crops,
                .progress = progress};
     g_autoptr(json_t) lineage = json_pack("{sI si sb}", "steps", (json_int_t)design->steps, "new_samples",
-                                          examples->len, "transferred", start != NULL);
-    return fit_run(&fit, weights, error) ? segmenter_new(design, weights, lineage, error) : NULL;
+                                          examples->len, "transferred", start != nullptr);
+    return fit_run(&fit, weights, error) ? segmenter_new(design, weights, lineage, error) : nullptr;
 }

@@ -34,7 +34,7 @@ static GArray *ranked_stretches(const GPtrArray *welds, Random *random) {
         }
     }
     g_array_sort(stretches, by_rank);
-    double counts[2] = {0};
+    double counts[2] = {};
     for (size_t i = 0; i < stretches->len; i++) {
         Stretch *stretch = &g_array_index(stretches, Stretch, i);
         stretch->rank = counts[has_trouble(stretch)]++;

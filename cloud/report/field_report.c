@@ -105,8 +105,8 @@ static void put_slide(GString *page, const FieldReport *report, const Film *film
         field_sequence_time_s(&film->truth, frame), horizon_s(report),
         percent(field_max_error(report->model->config, film->forecast_k + at, truth_k + at, film->nodes))
             .text);
-    put_map(page, film, frame, truth_k, NULL, "true temperatures");
-    put_map(page, film, frame, film->forecast_k, NULL, "forecast temperatures");
+    put_map(page, film, frame, truth_k, nullptr, "true temperatures");
+    put_map(page, film, frame, film->forecast_k, nullptr, "forecast temperatures");
     put_map(page, film, frame, film->forecast_k, truth_k, "forecast less truth");
     put(page, "</div>");
 }
@@ -155,7 +155,7 @@ static void put_histories(GString *page, const FieldReport *report, const Film *
         g_snprintf(names[point], sizeof names[point], "%g mm above the plate",
                    field_grid_z_mm(&truth->grid, top - depths[point]));
         lines[count] = (PlotLine){
-            forecast ? NULL : names[point], point, forecast, truth->frames, y, .first_x = truth->start_s,
+            forecast ? nullptr : names[point], point, forecast, truth->frames, y, .first_x = truth->start_s,
             .x_step = truth->interval_s};
     }
     section_begin(page, "Point histories",
@@ -187,7 +187,7 @@ static void put_by_horizon(GString *page, const FieldReport *report, const Plot 
 
 char *field_report_html(const FieldReport *report) {
     Film film = film_new(report);
-    GString *page = g_string_new(NULL);
+    GString *page = g_string_new(nullptr);
     page_begin(page, report->model_name);
     g_string_append(page, style);
     put(page,

@@ -18,7 +18,7 @@ static void colour_at(const ColourScale *scale, double value, uint8_t *rgb) {
         memcpy(rgb, blank, CHANNELS);
         return;
     }
-    const uint8_t(*stops)[CHANNELS] = scale->diverging ? diverging : glowing;
+    const uint8_t (*stops)[CHANNELS] = scale->diverging ? diverging : glowing;
     double place = fmin(fmax((value - scale->low) / (scale->high - scale->low), 0), 1) * (STOPS - 1);
     size_t below = MIN((size_t)place, STOPS - 2);
     for (size_t i = 0; i < CHANNELS; i++)
@@ -32,7 +32,7 @@ void put_heat_map(GString *page, const HeatMap *map, const ColourScale *scale, c
         colour_at(scale, map->values[(map->rows - 1 - i / map->columns) * map->columns + i % map->columns],
                   rgb + i * CHANNELS);
     g_autoptr(GBytes) png = image_encode_rgb_png(rgb, map->rows, map->columns);
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(png, NULL), g_bytes_get_size(png));
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(png, nullptr), g_bytes_get_size(png));
     put(page,
         "<img alt='%s' style='display:block;width:100%%;aspect-ratio:%.3f;image-rendering:pixelated' src='data:image/png;base64,%s'/>",
         label, map->aspect, text);

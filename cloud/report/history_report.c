@@ -25,7 +25,7 @@ static void put_scores(GString *page, const HistoryEvaluation *scores) {
     put_score(page, "APIDL", &scores->all);
     for (size_t point = 0; point < scores->points; point++) {
         g_autofree char *name = track_point_name(point, scores->points);
-        g_autofree char *label = g_strconcat("APIDL at ", name, NULL);
+        g_autofree char *label = g_strconcat("APIDL at ", name, nullptr);
         put_score(page, label, &scores->by_point[point]);
     }
     put_score(page, "its equation alone", &scores->equation);
@@ -55,7 +55,7 @@ static void put_track(GString *page, const HistoryModel *model, const Track *tra
         }
         g_ptr_array_add(names, track_point_name(point, scan->points));
         histories[2 * i] = (PlotLine){names->pdata[i], i, false, samples, measured, track_times_ms(track)};
-        histories[2 * i + 1] = (PlotLine){NULL, i, true, samples, forecast, track_times_ms(track)};
+        histories[2 * i + 1] = (PlotLine){nullptr, i, true, samples, forecast, track_times_ms(track)};
         deviations[i] = (PlotLine){names->pdata[i], i, false, samples, deviation, track_times_ms(track)};
     }
     g_autofree char *outside = history_outside_range(model, track);
@@ -114,8 +114,8 @@ static void put_learning_curve(GString *page, const json_t *curve) {
     double errors[MOST_CURVES][MOST_CURVES];
     PlotLine lines[MOST_CURVES];
     size_t line = 0;
-    const char *method = NULL;
-    json_t *mapes = NULL;
+    const char *method = nullptr;
+    json_t *mapes = nullptr;
     json_object_foreach (json_object_get(curve, "mape"), method, mapes) {
         for (size_t i = 0; i < count; i++) {
             tracks[i] = json_number_value(json_array_get(sizes, i));
@@ -134,7 +134,7 @@ static void put_learning_curve(GString *page, const json_t *curve) {
 
 char *history_report_html(const HistoryModel *model, const char *model_name, const GPtrArray *tracks,
                           const HistoryEvaluation *scores) {
-    GString *page = g_string_new(NULL);
+    GString *page = g_string_new(nullptr);
     page_begin(page, model_name);
     g_string_append(page, style);
     put(page,

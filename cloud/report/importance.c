@@ -5,7 +5,7 @@
 #include <math.h>
 
 static Score score_all(const Subject *subject, const GPtrArray *welds) {
-    Score total = {0};
+    Score total = {};
     for (size_t i = 0; i < welds->len; i++) {
         Score score = subject_score(subject, welds->pdata[i]);
         score_add(&total, &score);
@@ -52,7 +52,7 @@ Importances importance_measure(const Subject *subject, GPtrArray *welds, Random 
     const Score intact = score_all(subject, welds);
     Importances result = {score_balanced_accuracy(&intact), score_frame_count(&intact),
                           .count = inputs.count};
-    ProgressLine progress = {0};
+    ProgressLine progress = {};
     for (size_t i = 0; i < inputs.count; i++) {
         progress_show(&progress, "weighing features", (double)i / (double)inputs.count);
         size_t feature = inputs.features[i];

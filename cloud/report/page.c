@@ -72,7 +72,7 @@ Figure duration(double seconds) {
 
 Figure grouped(uint64_t count) {
     char digits[24];
-    Figure figure = {0};
+    Figure figure = {};
     size_t length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
     for (size_t i = 0, written = 0; i < length; i++) {
         if (i > 0 && (length - i) % 3 == 0)

@@ -45,14 +45,14 @@ static GPtrArray *sample_of(const Config *config, const GPtrArray *welds, Random
 char *report_html(const Subject *subject, const char *model_name, const GPtrArray *welds,
                   const Score *scores) {
     const Config *config = subject->model->config;
-    Score total = {0};
+    Score total = {};
     for (size_t i = 0; i < welds->len; i++)
         score_add(&total, &scores[i]);
     Random random = random_seeded(SEED);
     g_autoptr(GPtrArray) sample = sample_of(config, welds, &random);
     Importances importances = importance_measure(subject, sample, &random);
 
-    GString *page = g_string_new(NULL);
+    GString *page = g_string_new(nullptr);
     page_begin(page, model_name);
     put_title(page, subject, model_name, &total);
     put_headline(page, &total);

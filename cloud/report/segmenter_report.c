@@ -11,12 +11,12 @@ enum { SHOWN = 6, PICTURE_COLUMNS = 560 };
 
 static void put_overlay(GString *page, const SegmenterTrial *trial, size_t index) {
     const Example *example = trial->examples->pdata[index];
-    g_autoptr(Image) found = eye_mask(trial->eye, example->frame, NULL);
+    g_autoptr(Image) found = eye_mask(trial->eye, example->frame, nullptr);
     g_autoptr(Overlay) overlay = overlay_new(example->frame, PICTURE_COLUMNS);
     overlay_tint(overlay, found);
     overlay_outline(overlay, example->mask, 0xffffff);
     g_autoptr(GBytes) png = overlay_png(overlay);
-    g_autofree char *encoded = g_base64_encode(g_bytes_get_data(png, NULL), g_bytes_get_size(png));
+    g_autofree char *encoded = g_base64_encode(g_bytes_get_data(png, nullptr), g_bytes_get_size(png));
     put(page,
         "<figure style='margin:0'><img style='width:100%%' alt='Overlay' src='data:image/png;base64,%s'>"
         "<figcaption>%s: IoU %s</figcaption></figure>\n",
@@ -66,11 +66,11 @@ static void put_features(GString *page, const SegmenterTrial *trial) {
     const char *const *names = measure_names(design);
     struct {
         double frames, truth, bias, error;
-    } sums[MOST_MEASURES] = {0};
+    } sums[MOST_MEASURES] = {};
     for (size_t e = 0; e < trial->examples->len; e++) {
         const Example *example = trial->examples->pdata[e];
         float found[MOST_MEASURES], truth[MOST_MEASURES];
-        measure(design, eye_look(trial->eye, example->frame, NULL), found);
+        measure(design, eye_look(trial->eye, example->frame, nullptr), found);
         measure_mask(design, example->mask, truth);
         for (size_t i = 0; names[i]; i++)
             if (isfinite(found[i] - truth[i])) {
@@ -93,7 +93,7 @@ static void put_features(GString *page, const SegmenterTrial *trial) {
 char *segmenter_report_html(const SegmenterTrial *trial, const char *model_name) {
     const Segmenter *segmenter = eye_segmenter(trial->eye);
     const SegmenterDesign *design = segmenter->design;
-    GString *page = g_string_new(NULL);
+    GString *page = g_string_new(nullptr);
     page_begin(page, model_name);
     put(page,
         "<h1>Evaluation of %s</h1><p>%s frames of %zu×%zu pixels. IoU is the area that both masks mark, over the area "

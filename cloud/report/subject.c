@@ -15,7 +15,7 @@ Verdict *subject_run(const Subject *subject, const Weld *weld) {
 
 Score subject_score(const Subject *subject, const Weld *weld) {
     g_autofree Verdict *verdicts = subject_run(subject, weld);
-    Score score = {0};
+    Score score = {};
     score_add_weld(&score, subject->model->config, weld, verdicts);
     return score;
 }

@@ -76,8 +76,8 @@ typedef struct {
 static float find_forces(const float *affinities, const MapPoint *points, size_t count, Motion *motions) {
     float total = 0;
     for (size_t i = 0; i < count; i++) {
-        MapPoint pull = {0};
-        MapPoint push = {0};
+        MapPoint pull = {};
+        MapPoint push = {};
         float sum = 0;
         for (size_t j = 0; j < count; j++) {
             MapPoint away = {points[i].x - points[j].x, points[i].y - points[j].y};

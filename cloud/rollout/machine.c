@@ -56,7 +56,7 @@ const Transition *rollout_transition(Stage stage, Event event) {
         if ((transitions[i].from == stage || transitions[i].from == ANY_OPEN_STAGE) &&
             transitions[i].event == event)
             return &transitions[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Returns true, so that a rule can say `return conclude(...)`. */
@@ -65,7 +65,7 @@ G_GNUC_PRINTF(3, 4) static bool conclude(Judgement *judgement, Event event, cons
     va_start(arguments, format);
     g_vsnprintf(judgement->reason, sizeof judgement->reason, format, arguments);
     va_end(arguments);
-    const char *valid_end = NULL;
+    const char *valid_end = nullptr;
     g_utf8_validate(judgement->reason, -1, &valid_end);
     judgement->reason[valid_end - judgement->reason] = '\0';
     judgement->event = event;
@@ -155,7 +155,7 @@ static bool judge_promotion(const RolloutView *view, const RolloutPolicy *policy
     if (policy->mode == ROLLOUT_APPROVED && !view->approved)
         return conclude(judgement, EVENT_NONE, "waiting for approval");
     size_t left = 0;
-    const Member *away = NULL;
+    const Member *away = nullptr;
     for (const Member *member = view->members; member < view->members + view->member_count; member++) {
         left += can_join(member);
         if (member->took_part && !member->online && !member->stopped &&
@@ -227,7 +227,7 @@ static bool judge_progress(const RolloutView *view, const RolloutPolicy *policy,
 }
 
 Judgement rollout_judge(const RolloutView *view, const RolloutPolicy *policy) {
-    Judgement judgement = {0};
+    Judgement judgement = {};
     for (size_t i = 0; i < view->member_count; i++) {
         tally_add(&judgement.candidate, &view->members[i].candidate);
         tally_add(&judgement.incumbent, &view->members[i].incumbent);

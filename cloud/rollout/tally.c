@@ -9,9 +9,9 @@ Tally tally_from_json(const json_t *json) {
     const json_t *parts = json_object_get(json, "parts");
     bool sound = tally.missed >= 0 && tally.missed <= tally.events;
     for (size_t i = 0; sound && i < MIN(json_array_size(parts), TALLY_PARTS); i++)
-        sound = json_read(json_array_get(parts, i), NULL, "[FF]", &tally.right[i], &tally.total[i]) &&
+        sound = json_read(json_array_get(parts, i), nullptr, "[FF]", &tally.right[i], &tally.total[i]) &&
                 tally.right[i] >= 0 && tally.right[i] <= tally.total[i];
-    return sound && tally_frames(&tally) > 0 ? tally : (Tally){0};
+    return sound && tally_frames(&tally) > 0 ? tally : (Tally){};
 }
 
 json_t *tally_to_json(const Tally *tally) {

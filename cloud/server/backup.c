@@ -14,26 +14,26 @@ enum { VERSION = 1 };
 
 static bool run_tool(const Site *site, const char **arguments, GError **error) {
     g_autofree char *program = cluster_program(arguments[0], error);
-    g_auto(GStrv) environment = program ? db_tool_environment(site->conninfo, error) : NULL;
-    g_autofree char *complaint = NULL;
+    g_auto(GStrv) environment = program ? db_tool_environment(site->conninfo, error) : nullptr;
+    g_autofree char *complaint = nullptr;
     int status = 0;
     arguments[0] = program;
     return environment &&
-           g_spawn_sync(NULL, (char **)arguments, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-                        &complaint, &status, error) &&
+           g_spawn_sync(nullptr, (char **)arguments, environment, G_SPAWN_STDOUT_TO_DEV_NULL, nullptr,
+                        nullptr, nullptr, &complaint, &status, error) &&
            (status == 0 || FAIL(error, ERROR_UNAVAILABLE, "%s", g_strchomp(complaint)));
 }
 
 static bool copy_keys(const char *from, const char *to, GError **error) {
     g_autoptr(Keys) usable = keys_load(from, error);
-    g_autoptr(GPtrArray) paths = usable && folder_make(to, error) ? folder_list(from, error) : NULL;
+    g_autoptr(GPtrArray) paths = usable && folder_make(to, error) ? folder_list(from, error) : nullptr;
     for (size_t i = 0; paths && i < paths->len; i++) {
-        g_autofree char *copy = g_build_filename(to, strrchr(paths->pdata[i], '/') + 1, NULL);
+        g_autofree char *copy = g_build_filename(to, strrchr(paths->pdata[i], '/') + 1, nullptr);
         g_autofree char *text = file_read_text(paths->pdata[i], error);
         if (!text || !file_write_text(copy, text, FILE_PRIVATE, error))
             return false;
     }
-    return paths != NULL;
+    return paths != nullptr;
 }
 
 static char *now_text(void) {
@@ -42,16 +42,17 @@ static char *now_text(void) {
 }
 
 static bool back_up(const Site *site, Db *db, const char *folder, GError **error) {
-    g_autofree char *dump = g_build_filename(folder, "database.dump", NULL);
-    g_autofree char *keys = g_build_filename(folder, "keys", NULL);
-    g_autofree char *path = g_build_filename(folder, "backup.json", NULL);
+    g_autofree char *dump = g_build_filename(folder, "database.dump", nullptr);
+    g_autofree char *keys = g_build_filename(folder, "keys", nullptr);
+    g_autofree char *path = g_build_filename(folder, "backup.json", nullptr);
     g_autofree char *now = now_text();
     g_autoptr(json_t) manifest = json_pack("{si sI ss}", "version", VERSION, "database_version",
                                            (json_int_t)db_format_version(), "taken_at", now);
     if (g_file_test(folder, G_FILE_TEST_EXISTS))
         return FAIL(error, ERROR_CONFLICT, "%s exists; name a new folder", folder);
     if (!db_check_version(db, error) || !folder_make(folder, error) ||
-        !run_tool(site, (const char *[]){"pg_dump", "--format=custom", "--compress=1", "--file", dump, NULL},
+        !run_tool(site,
+                  (const char *[]){"pg_dump", "--format=custom", "--compress=1", "--file", dump, nullptr},
                   error) ||
         !copy_keys(site->keys_folder, keys, error) || !json_write_file(path, manifest, error))
         return false;
@@ -60,16 +61,16 @@ static bool back_up(const Site *site, Db *db, const char *folder, GError **error
 }
 
 static bool restore(const Site *site, Db *db, const char *folder, GError **error) {
-    g_autofree char *dump = g_build_filename(folder, "database.dump", NULL);
-    g_autofree char *keys = g_build_filename(folder, "keys", NULL);
-    g_autofree char *path = g_build_filename(folder, "backup.json", NULL);
+    g_autofree char *dump = g_build_filename(folder, "database.dump", nullptr);
+    g_autofree char *keys = g_build_filename(folder, "keys", nullptr);
+    g_autofree char *path = g_build_filename(folder, "backup.json", nullptr);
     g_autoptr(json_t) manifest = json_read_file(path, VERSION, error);
     if (!manifest ||
         !version_check(dump, json_get_integer(manifest, "database_version"), db_format_version(), error) ||
         !db_check_empty(db, error))
         return false;
     /* Keys that have survived may have been rotated since, and agents trust only the newest. */
-    g_autoptr(Keys) surviving = NULL;
+    g_autoptr(Keys) surviving = nullptr;
     if (keys_exist(site->keys_folder) && !(surviving = keys_load(site->keys_folder, error)))
         return FAIL_WITHIN(error, "the backup's keys would replace these, unless you move them away: ");
     g_autoptr(Keys) saved = keys_load(keys, error);
@@ -79,7 +80,7 @@ static bool restore(const Site *site, Db *db, const char *folder, GError **error
     if (!saved || (!surviving && !copy_keys(keys, site->keys_folder, error)) ||
         !run_tool(site,
                   (const char *[]){"pg_restore", "--single-transaction", "--no-owner", "--no-privileges",
-                                   "--dbname=", dump, NULL},
+                                   "--dbname=", dump, nullptr},
                   error))
         return false;
     g_autofree char *now = now_text();
@@ -100,14 +101,14 @@ static bool restore(const Site *site, Db *db, const char *folder, GError **error
 static bool with_database(const Usage *usage, int argc, char **argv,
                           bool (*work)(const Site *, Db *, const char *, GError **), GError **error) {
     char **paths = command_parse(usage, argc, argv, error);
-    g_autoptr(Site) site = paths ? site_from_options(error) : NULL;
+    g_autoptr(Site) site = paths ? site_from_options(error) : nullptr;
     if (!site)
         return false;
-    bool unattended = site->private_cluster && folder_lock(site->data_folder, false, NULL) >= 0;
-    Cluster *cluster = unattended ? cluster_start(site->data_folder, error) : NULL;
+    bool unattended = site->private_cluster && folder_lock(site->data_folder, false, nullptr) >= 0;
+    Cluster *cluster = unattended ? cluster_start(site->data_folder, error) : nullptr;
     if (unattended && !cluster)
         return false;
-    Db *db = db_new(site->conninfo, NULL);
+    Db *db = db_new(site->conninfo, nullptr);
     bool done =
         db_await(db, site->private_cluster ? 30 * US_PER_S : 0, error) && work(site, db, paths[0], error);
     db_free(db);
@@ -119,7 +120,7 @@ bool backup_command(int argc, char **argv, GError **error) {
     Usage usage = {"FOLDER",
                    "Writes the database and the keys into a new folder. The server may keep running.",
                    site_options,
-                   NULL,
+                   nullptr,
                    1,
                    1,
                    .service = "server",
@@ -131,7 +132,7 @@ bool restore_command(int argc, char **argv, GError **error) {
     Usage usage = {"FOLDER",
                    "Fills an empty database, or a new data folder, from a backup.",
                    site_options,
-                   NULL,
+                   nullptr,
                    1,
                    1,
                    .service = "server",

@@ -3,16 +3,16 @@
 static const Command rotate_commands[] = {
     {"signing-key", "Retire the key that signs models and assignments.", rotate_signing_key_command},
     {"certificate", "Replace the TLS certificate, perhaps with the plant's own.", rotate_certificate_command},
-    {0},
+    {},
 };
 
 static const Command commands[] = {
     {"run", "Serve agents and operators. This is the default.", serve_command},
     {"keys", "Make the keys ahead of a first start, to mount them as a secret.", keys_command},
-    {"rotate", "Change a key, with no visit to any device.", NULL, rotate_commands},
+    {"rotate", "Change a key, with no visit to any device.", nullptr, rotate_commands},
     {"backup", "Copy the database and the keys into a folder.", backup_command},
     {"restore", "Fill an empty database from a backup.", restore_command},
-    {0},
+    {},
 };
 
 int main(int argc, char **argv) {

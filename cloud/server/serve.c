@@ -36,24 +36,24 @@ typedef struct {
 } Server;
 
 static GUri *parse_address(const char *scheme, const char *text, GError **error) {
-    g_autofree char *whole = g_strconcat(scheme, text, NULL);
-    g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_NONE, NULL);
-    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    g_autofree char *whole = g_strconcat(scheme, text, nullptr);
+    g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_NONE, nullptr);
+    const char *host = uri ? g_uri_get_host(uri) : nullptr;
     if (host && *host && g_str_equal(g_uri_get_scheme(uri), "https") && strlen(g_uri_get_path(uri)) <= 1 &&
         !strchr(host, ',') && (!*scheme || g_uri_get_port(uri) >= 0))
         return g_steal_pointer(&uri);
     (void)FAIL_USAGE(error, "\"%s\": expected %s", text, *scheme ? "HOST:PORT" : "https://HOST[:PORT]");
-    return NULL;
+    return nullptr;
 }
 
 /* Returns the socket, or -1. With port 0 the system picks one. */
 static int listen_on(GUri *address, int *port, GError **error) {
     g_autofree char *service = g_strdup_printf("%d", g_uri_get_port(address));
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     int problem =
         getaddrinfo(g_uri_get_host(address), service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     int listener = problem ? -1 : socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    struct sockaddr_in6 bound = {0}; /* both families keep the port in the same place */
+    struct sockaddr_in6 bound = {}; /* both families keep the port in the same place */
     if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(listener, found->ai_addr, found->ai_addrlen) != 0 || listen(listener, SOMAXCONN) != 0 ||
         getsockname(listener, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0) {
@@ -75,15 +75,15 @@ static bool open_door(Server *server, GError **error) {
     const char *host = g_uri_get_host(server->public ? server->public : server->listen);
     if (g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::"))
         host = g_get_host_name();
-    server->url = g_uri_join(G_URI_FLAGS_NONE, "https", NULL, host,
-                             server->public ? g_uri_get_port(server->public) : port, "", NULL, NULL);
-    if (!keys_prepare(server->site->keys_folder, (const char *[]){"localhost", "127.0.0.1", host, NULL},
+    server->url = g_uri_join(G_URI_FLAGS_NONE, "https", nullptr, host,
+                             server->public ? g_uri_get_port(server->public) : port, "", nullptr, nullptr);
+    if (!keys_prepare(server->site->keys_folder, (const char *[]){"localhost", "127.0.0.1", host, nullptr},
                       error))
         return false;
     server->plan.conninfo = server->site->conninfo;
     server->plan.url = server->url;
     server->plan.keys = keys_load(server->site->keys_folder, error);
-    return server->plan.keys != NULL;
+    return server->plan.keys != nullptr;
 }
 
 static bool measure_clock(Server *server, GError **error) {
@@ -96,18 +96,18 @@ static bool measure_clock(Server *server, GError **error) {
 
 /* Whoever can read the data folder is an admin. Deleting the file and starting again makes a new token. */
 static bool prepare_database(const Server *server, GError **error) {
-    g_autofree char *path = g_build_filename(server->site->data_folder, OPERATOR_FILE, NULL);
+    g_autofree char *path = g_build_filename(server->site->data_folder, OPERATOR_FILE, nullptr);
     bool known = g_file_test(path, G_FILE_TEST_EXISTS);
-    g_autoptr(Credentials) before = known ? credentials_read_file(path, error) : NULL;
+    g_autoptr(Credentials) before = known ? credentials_read_file(path, error) : nullptr;
     if ((known && !before) || !db_migrate(server->db, error))
         return false;
     const Keys *keys = server->plan.keys;
     Credentials credentials = {
-        server->url, keys->authority, NULL, NULL, before ? before->token : secret_token(),
+        server->url, keys->authority, nullptr, nullptr, before ? before->token : secret_token(),
         keys->trust, clock_wall_us()};
     Hex hash = digest_text(credentials.token.text);
     g_autoptr(json_t) added = token_add(server->db, "admin", ROLE_ADMIN, &hash, error);
-    g_autofree char *authority = g_build_filename(server->site->data_folder, "authority.crt", NULL);
+    g_autofree char *authority = g_build_filename(server->site->data_folder, "authority.crt", nullptr);
     return added && file_write_text(authority, keys->authority, FILE_SHARED, error) &&
            credentials_write_file(&credentials, path, error);
 }
@@ -115,11 +115,11 @@ static bool prepare_database(const Server *server, GError **error) {
 static bool open_database(Server *server, GError **error) {
     if (server->site->private_cluster && !(server->cluster = cluster_start(server->site->data_folder, error)))
         return false;
-    server->db = db_new(server->site->conninfo, NULL);
+    server->db = db_new(server->site->conninfo, nullptr);
     /* After kill -9, the cluster's last run may still be shutting down. */
     int64_t deadline_us = clock_steady_us() + database_patience_us;
     FaultLog fault = {"waiting for the database"};
-    g_autoptr(GError) problem = NULL;
+    g_autoptr(GError) problem = nullptr;
     do {
         g_clear_error(&problem);
         if (db_await(server->db, 500 * US_PER_MS, &problem) && prepare_database(server, &problem) &&
@@ -140,13 +140,13 @@ static bool follow_keys(Server *server, GError **error) {
     const Keys *before = server->plan.keys;
     if (!keys || (server->http && hex_equal(&keys->trust.key, &before->trust.key) &&
                   g_str_equal(keys->server_identity, before->server_identity)))
-        return keys != NULL;
+        return keys != nullptr;
     g_message("serving with changed keys: signing key %" PRId64, keys->trust.generation);
     g_clear_pointer(&server->http, http_stop);
     keys_unref(server->plan.keys);
     server->plan.keys = g_steal_pointer(&keys);
     server->http = http_start(&server->plan, error);
-    return server->http != NULL;
+    return server->http != nullptr;
 }
 
 static bool advance_rollouts(Server *server, GError **error) {
@@ -160,11 +160,11 @@ static bool keep_retention(Server *server, GError **error) {
 }
 
 static bool renew_certificate(Server *server, GError **error) {
-    return keys_prepare(server->site->keys_folder, (const char *[]){NULL}, error);
+    return keys_prepare(server->site->keys_folder, (const char *[]){nullptr}, error);
 }
 
 /* Else each thread's heap stays as large as its busiest moment made it. */
-static bool return_memory(G_GNUC_UNUSED Server *server, G_GNUC_UNUSED GError **error) {
+static bool return_memory([[maybe_unused]] Server *server, [[maybe_unused]] GError **error) {
     malloc_trim(0);
     return true;
 }
@@ -184,7 +184,7 @@ static void do_chores(Server *server) {
         for (size_t i = 0; i < G_N_ELEMENTS(chores); i++) {
             if (clock_steady_us() < chores[i].due_us)
                 continue;
-            g_autoptr(GError) error = NULL;
+            g_autoptr(GError) error = nullptr;
             int64_t start_us = clock_steady_us();
             chores[i].run(server, &error);
             int64_t rest_us = MIN(REST_PER_WORK * (clock_steady_us() - start_us), longest_rest_us);
@@ -216,8 +216,8 @@ static bool serve(Server *server, GError **error) {
 }
 
 bool serve_command(int argc, char **argv, GError **error) {
-    g_autofree char *listen = NULL;
-    g_autofree char *url = NULL;
+    g_autofree char *listen = nullptr;
+    g_autofree char *url = nullptr;
     Server server = {.retention = {.days = 14, .budget_gb = 200},
                      .plan = {.counters = &server.counters,
                               .clock_offset_us = &server.clock_offset_us,
@@ -232,7 +232,7 @@ bool serve_command(int argc, char **argv, GError **error) {
          "How much room they may take (200)", "GB"},
         {"agent-gb", 0, 0, G_OPTION_ARG_DOUBLE, &server.plan.agent_gb_a_day,
          "How much one agent may upload in a day (10)", "GB"},
-        {0},
+        {},
     };
     if (!command_parse(&(Usage){"", "Serves agents and operators over HTTPS.", options, site_options,
                                 .service = "server"},
@@ -241,8 +241,8 @@ bool serve_command(int argc, char **argv, GError **error) {
     if (!(server.retention.days >= 1 && server.retention.budget_gb > 0 && server.plan.agent_gb_a_day > 0))
         return FAIL_USAGE(error, "--keep-days is at least 1, and --budget-gb and --agent-gb are above 0");
     g_autoptr(GUri) listen_address = parse_address("https://", listen ? listen : "127.0.0.1:8443", error);
-    g_autoptr(GUri) public_address = listen_address && url ? parse_address("", url, error) : NULL;
-    g_autoptr(Site) site = listen_address && (public_address || !url) ? site_from_options(error) : NULL;
+    g_autoptr(GUri) public_address = listen_address && url ? parse_address("", url, error) : nullptr;
+    g_autoptr(Site) site = listen_address && (public_address || !url) ? site_from_options(error) : nullptr;
     server.site = site;
     server.listen = listen_address;
     server.public = public_address;

@@ -15,7 +15,7 @@ static void read_caller(const json_t *row, Caller *caller) {
 }
 
 bool access_identify(Db *db, Caller *const *callers, size_t count, GError **error) {
-    g_autoptr(GString) hashes = g_string_new(NULL);
+    g_autoptr(GString) hashes = g_string_new(nullptr);
     for (size_t i = 0; i < count; i++) {
         *callers[i] = (Caller){.hash = callers[i]->hash};
         g_string_append(g_string_append(hashes, i ? " " : ""), callers[i]->hash.text);
@@ -24,7 +24,7 @@ bool access_identify(Db *db, Caller *const *callers, size_t count, GError **erro
         db_rows(db, error, "SELECT * FROM identify(string_to_array($1, ' '))", "s", hashes->str);
     for (size_t i = 0; i < json_array_size(rows); i++)
         read_caller(json_array_get(rows, i), callers[json_get_integer(json_array_get(rows, i), "place") - 1]);
-    return rows != NULL;
+    return rows != nullptr;
 }
 
 json_t *token_add(Db *db, const char *name, Role role, const Hex *hash, GError **error) {
@@ -84,7 +84,7 @@ json_t *agent_enrol(Db *db, const Hex *invitation_hash, const Hex *token_hash, G
                         "SELECT l.id, l.\"group\", l.cell, l.role FROM agent_list l JOIN agents a USING (id)"
                         "  WHERE token_hash = $1",
                         "s", token_hash->text)
-               : NULL;
+               : nullptr;
 }
 
 json_t *agent_revoke(Db *db, int64_t id, GError **error) {

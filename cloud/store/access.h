@@ -28,13 +28,13 @@ typedef struct {
 } Caller;
 
 /* Fills in each from its hash. An unknown, expired or revoked secret is ROLE_NOBODY. */
-bool access_identify(Db *db, Caller *const *callers, size_t count, GError **error) MUST_USE;
+[[nodiscard]] bool access_identify(Db *db, Caller *const *callers, size_t count, GError **error);
 
 /* Does nothing if the hash is known already, even as revoked. Returns the token's row. */
 json_t *token_add(Db *db, const char *name, Role role, const Hex *hash, GError **error);
 
 /* The audit log goes by name. */
-bool token_check_name_is_free(Db *db, const char *name, GError **error) MUST_USE;
+[[nodiscard]] bool token_check_name_is_free(Db *db, const char *name, GError **error);
 
 json_t *token_revoke(Db *db, int64_t id, GError **error);
 
@@ -52,4 +52,5 @@ json_t *invitation_add(Db *db, const Invitation *invitation, const Hex *hash, GE
 json_t *agent_enrol(Db *db, const Hex *invitation_hash, const Hex *token_hash, GError **error);
 json_t *agent_revoke(Db *db, int64_t id, GError **error);
 
-bool audit_add(Db *db, const char *actor, const char *action, const json_t *detail, GError **error) MUST_USE;
+[[nodiscard]] bool audit_add(Db *db, const char *actor, const char *action, const json_t *detail,
+                             GError **error);

@@ -13,7 +13,7 @@ typedef struct {
 } Report;
 
 /* Also notices a clone: an earlier boot that still reports after a later one has started. */
-bool agents_report(Db *db, const Report *reports, size_t count, GError **error) MUST_USE;
+[[nodiscard]] bool agents_report(Db *db, const Report *reports, size_t count, GError **error);
 
 /* Its number is 0 while there is none. */
-bool agent_assignment(Db *db, int64_t id, Assignment *assignment, GError **error) MUST_USE;
+[[nodiscard]] bool agent_assignment(Db *db, int64_t id, Assignment *assignment, GError **error);

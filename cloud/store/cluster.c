@@ -35,15 +35,15 @@ static int open_folder(const char *folder, GError **error) {
 }
 
 char *cluster_conninfo(const char *data_folder, GError **error) {
-    g_autofree char *folder = g_build_filename(data_folder, "postgres", NULL);
+    g_autofree char *folder = g_build_filename(data_folder, "postgres", nullptr);
     int descriptor = open_folder(folder, error);
-    return descriptor < 0 ? NULL
+    return descriptor < 0 ? nullptr
                           : g_strdup_printf("host=/proc/%d/fd/%d port=5432 user=weldloop dbname=postgres",
                                             getpid(), descriptor);
 }
 
 char *cluster_program(const char *name, GError **error) {
-    g_autofree char *path = g_build_filename(POSTGRES_BIN_DIR, name, NULL);
+    g_autofree char *path = g_build_filename(POSTGRES_BIN_DIR, name, nullptr);
     if (!g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
         return FAIL_NULL(error, ERROR_NOT_FOUND, "%s is missing; install PostgreSQL, or give --database",
                          path);
@@ -55,7 +55,7 @@ static void become_owner(void *context) {
     /* Its own group keeps a terminal's Ctrl-C from stopping it ahead of the server. */
     setpgid(0, 0);
     if (geteuid() == 0 &&
-        (setgroups(0, NULL) != 0 || setgid(cluster->group) != 0 || setuid(cluster->user) != 0))
+        (setgroups(0, nullptr) != 0 || setgid(cluster->group) != 0 || setuid(cluster->user) != 0))
         _exit(EXIT_FAILURE);
     prctl(PR_SET_PDEATHSIG, SIGINT);
 }
@@ -63,22 +63,22 @@ static void become_owner(void *context) {
 static bool spawn(Cluster *cluster, const char **arguments, GError **error) {
     g_autofree char *program = cluster_program(arguments[0], error);
     arguments[0] = program;
-    const char *environment[] = {"LC_ALL=C.UTF-8", "TZ=UTC", NULL};
+    const char *environment[] = {"LC_ALL=C.UTF-8", "TZ=UTC", nullptr};
     return program && g_spawn_async_with_pipes_and_fds("/", arguments, environment, G_SPAWN_DO_NOT_REAP_CHILD,
                                                        become_owner, cluster, -1, cluster->log, cluster->log,
                                                        &cluster->descriptor, (int[]){FOLDER_DESCRIPTOR}, 1,
-                                                       &cluster->pid, NULL, NULL, NULL, error);
+                                                       &cluster->pid, nullptr, nullptr, nullptr, error);
 }
 
 /* Under another name first, so that a kill never leaves half a cluster. */
 static bool create(Cluster *cluster, GError **error) {
     if (faccessat(cluster->descriptor, "data", F_OK, 0) == 0)
         return true;
-    g_autofree char *unfinished = g_build_filename(cluster->folder, "new", NULL);
+    g_autofree char *unfinished = g_build_filename(cluster->folder, "new", nullptr);
     folder_remove(unfinished);
     const char *arguments[] = {
         "initdb",     "--username=weldloop", "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8",
-        "--locale=C", "--data-checksums",    "--pgdata",           (FOLDER "/new"),      NULL};
+        "--locale=C", "--data-checksums",    "--pgdata",           (FOLDER "/new"),      nullptr};
     int status = 0;
     if (!spawn(cluster, arguments, error))
         return false;
@@ -105,7 +105,7 @@ static bool launch(Cluster *cluster, GError **error) {
                                "wal_init_zero=off", /* filling a new log file holds up every commit */
                                "-c",
                                "log_min_error_statement=panic",
-                               NULL};
+                               nullptr};
     return spawn(cluster, arguments, error);
 }
 
@@ -115,7 +115,7 @@ static bool take_folder(Cluster *cluster, GError **error) {
         return false;
     cluster->log = openat(cluster->descriptor, "log", O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC,
                           FILE_PRIVATE);
-    const struct passwd *owner = geteuid() == 0 ? getpwnam("postgres") : NULL;
+    const struct passwd *owner = geteuid() == 0 ? getpwnam("postgres") : nullptr;
     if (geteuid() == 0 && !owner)
         return FAIL(error, ERROR_NOT_FOUND, "PostgreSQL will not run as root, and there is no user postgres");
     cluster->user = owner ? owner->pw_uid : geteuid();
@@ -127,17 +127,17 @@ static bool take_folder(Cluster *cluster, GError **error) {
 
 Cluster *cluster_start(const char *data_folder, GError **error) {
     Cluster *cluster = g_new(Cluster, 1);
-    *cluster = (Cluster){g_build_filename(data_folder, "postgres", NULL), .descriptor = -1, .log = -1};
+    *cluster = (Cluster){g_build_filename(data_folder, "postgres", nullptr), .descriptor = -1, .log = -1};
     if (take_folder(cluster, error) && create(cluster, error) && launch(cluster, error))
         return cluster;
     cluster_stop(cluster);
-    return NULL;
+    return nullptr;
 }
 
 void cluster_tend(Cluster *cluster) {
-    if (cluster->pid && waitpid(cluster->pid, NULL, WNOHANG) == 0)
+    if (cluster->pid && waitpid(cluster->pid, nullptr, WNOHANG) == 0)
         return;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     cluster->pid = 0;
     g_warning("PostgreSQL is not running, and is being started again; see %s/log", cluster->folder);
     if (!launch(cluster, &error) && error)
@@ -147,7 +147,7 @@ void cluster_tend(Cluster *cluster) {
 void cluster_stop(Cluster *cluster) {
     if (cluster->pid) {
         kill(cluster->pid, SIGINT);
-        waitpid(cluster->pid, NULL, 0);
+        waitpid(cluster->pid, nullptr, 0);
     }
     if (cluster->descriptor >= 0)
         close(cluster->descriptor);

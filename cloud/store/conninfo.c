@@ -6,7 +6,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PQconninfoOption, PQconninfoFree)
 
 GStrv db_tool_environment(const char *conninfo, GError **error) {
     /* libpq's own message would quote the string, password and all. */
-    g_autoptr(PQconninfoOption) options = PQconninfoParse(conninfo, NULL);
+    g_autoptr(PQconninfoOption) options = PQconninfoParse(conninfo, nullptr);
     if (!options)
         return FAIL_NULL(error, ERROR_INVALID,
                          "the database is not a URL such as postgresql://user@host/name");
@@ -18,7 +18,7 @@ GStrv db_tool_environment(const char *conninfo, GError **error) {
 }
 
 bool db_names_password(const char *conninfo) {
-    g_autoptr(PQconninfoOption) options = PQconninfoParse(conninfo, NULL);
+    g_autoptr(PQconninfoOption) options = PQconninfoParse(conninfo, nullptr);
     for (const PQconninfoOption *option = options; option && option->keyword; option++)
         if (option->val && g_str_has_suffix(option->keyword, "password"))
             return true;

@@ -65,10 +65,10 @@ static PGresult *check(Db *db, PGresult *result, GError **error) {
                                                               : ERROR_UNAVAILABLE;
     g_set_error(error, WELDLOOP_ERROR, code, "database: %.*s", (int)strcspn(message, "\n"), message);
     PQclear(result);
-    return NULL;
+    return nullptr;
 }
 
-static void ignore_notice(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const char *message) {
+static void ignore_notice([[maybe_unused]] void *context, [[maybe_unused]] const char *message) {
 }
 
 /* The first read takes a closing server's last words, and the second finds the connection gone. */
@@ -85,14 +85,14 @@ static bool connect_if_lost(Db *db, GError **error) {
     /* Defaults come first, so that the user's connection string overrides them. */
     const char *keys[] = {
         "connect_timeout",           "tcp_user_timeout", "keepalives_idle", "target_session_attrs",
-        "fallback_application_name", "dbname",           "client_encoding", NULL};
-    const char *values[] = {"5", "30000", "15", "read-write", g_get_prgname(), db->conninfo, "UTF8", NULL};
+        "fallback_application_name", "dbname",           "client_encoding", nullptr};
+    const char *values[] = {"5", "30000", "15", "read-write", g_get_prgname(), db->conninfo, "UTF8", nullptr};
     PQfinish(db->connection);
     db->connection = PQconnectdbParams(keys, values, 1);
-    PQsetNoticeProcessor(db->connection, ignore_notice, NULL);
+    PQsetNoticeProcessor(db->connection, ignore_notice, nullptr);
     db->may_have_missed = true;
     if (PQstatus(db->connection) != CONNECTION_OK)
-        return check(db, NULL, error) != NULL;
+        return check(db, nullptr, error) != nullptr;
     /* Whatever the cluster's defaults, an acknowledgement promises a durable commit, and whoever has waited
      * for a lock must see what its holder wrote. */
     g_autofree char *setup = g_strconcat("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off;"
@@ -100,11 +100,11 @@ static bool connect_if_lost(Db *db, GError **error) {
                                          "SET idle_in_transaction_session_timeout = '5min';"
                                          "SELECT set_config('synchronous_commit', 'on', false)"
                                          " WHERE current_setting('synchronous_commit') = 'off';",
-                                         db->channel ? "LISTEN " : NULL, db->channel, NULL);
+                                         db->channel ? "LISTEN " : nullptr, db->channel, nullptr);
     g_autoptr(PGresult) result = check(db, PQexec(db->connection, setup), error);
     if (!result)
         g_clear_pointer(&db->connection, PQfinish);
-    return result != NULL;
+    return result != nullptr;
 }
 
 typedef struct {
@@ -127,7 +127,9 @@ static void add_bytes(Parameters *parameters, GBytes *bytes) {
     parameters->types[at] = TYPE_BYTEA;
     parameters->formats[at] = 1;
     parameters->lengths[at] = bytes ? (int)g_bytes_get_size(bytes) : 0;
-    parameters->values[at] = !bytes ? NULL : parameters->lengths[at] ? g_bytes_get_data(bytes, NULL) : "";
+    parameters->values[at] = !bytes                    ? nullptr
+                             : parameters->lengths[at] ? g_bytes_get_data(bytes, nullptr)
+                                                       : "";
 }
 
 static void add_parameter(Parameters *parameters, char type, va_list *arguments) {
@@ -135,14 +137,14 @@ static void add_parameter(Parameters *parameters, char type, va_list *arguments)
         add_text(parameters, 0, g_strdup(va_arg(*arguments, const char *)));
     } else if (type == 'i' || type == 'n') {
         int64_t value = va_arg(*arguments, int64_t);
-        add_text(parameters, TYPE_INT8, value || type == 'i' ? g_strdup_printf("%" PRId64, value) : NULL);
+        add_text(parameters, TYPE_INT8, value || type == 'i' ? g_strdup_printf("%" PRId64, value) : nullptr);
     } else if (type == 'f') {
         add_text(parameters, TYPE_FLOAT8, g_strdup_printf("%.17g", va_arg(*arguments, double)));
     } else if (type == 't') {
         add_text(parameters, TYPE_BOOL, g_strdup(va_arg(*arguments, int) ? "t" : "f"));
     } else if (type == 'j') {
         const json_t *json = va_arg(*arguments, const json_t *);
-        add_text(parameters, TYPE_JSONB, json && !json_is_null(json) ? json_text(json) : NULL);
+        add_text(parameters, TYPE_JSONB, json && !json_is_null(json) ? json_text(json) : nullptr);
     } else {
         add_bytes(parameters, va_arg(*arguments, GBytes *));
     }
@@ -165,7 +167,7 @@ static PGresult *execute(Db *db, GError **error, const char *sql, bool binary, c
                          va_list *arguments) {
     g_auto(Parameters) p = read_parameters(types, arguments);
     if (!connect_if_lost(db, error))
-        return NULL;
+        return nullptr;
     return check(db,
                  PQexecParams(db->connection, sql, p.count, p.types, p.values, p.lengths, p.formats, binary),
                  error);
@@ -187,16 +189,16 @@ static json_t *cell_json(const PGresult *result, int row, int column) {
         return json_boolean(*text == 't');
     case TYPE_INT4:
     case TYPE_INT8:
-        return json_integer(g_ascii_strtoll(text, NULL, 10));
+        return json_integer(g_ascii_strtoll(text, nullptr, 10));
     case TYPE_FLOAT4:
     case TYPE_FLOAT8:
     case TYPE_NUMERIC:
-        return json_number(g_ascii_strtod(text, NULL));
+        return json_number(g_ascii_strtod(text, nullptr));
     case TYPE_JSON:
     case TYPE_JSONB: {
         /* PostgreSQL writes 1e19 out in full, as an integer too large for us. */
-        json_t *value = json_parse(text, strlen(text), NULL);
-        return value ? value : json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+        json_t *value = json_parse(text, strlen(text), nullptr);
+        return value ? value : json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, nullptr);
     }
     case TYPE_TIMESTAMPTZ: {
         int day = (int)strcspn(text, " ");
@@ -223,22 +225,22 @@ static json_t *rows_json(const PGresult *result) {
 
 bool db_run(Db *db, GError **error, const char *sql, const char *types, ...) {
     EXECUTE(false);
-    return result != NULL;
+    return result != nullptr;
 }
 
 json_t *db_rows(Db *db, GError **error, const char *sql, const char *types, ...) {
     EXECUTE(false);
-    return result ? rows_json(result) : NULL;
+    return result ? rows_json(result) : nullptr;
 }
 
 json_t *db_row(Db *db, GError **error, const char *sql, const char *types, ...) {
     EXECUTE(false);
-    return !result ? NULL : PQntuples(result) > 0 ? row_json(result, 0) : json_null();
+    return !result ? nullptr : PQntuples(result) > 0 ? row_json(result, 0) : json_null();
 }
 
 GPtrArray *db_cells(Db *db, GError **error, const char *sql, const char *types, ...) {
     EXECUTE(true);
-    GPtrArray *cells = result ? g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref) : NULL;
+    GPtrArray *cells = result ? g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref) : nullptr;
     for (int row = 0; result && row < PQntuples(result); row++)
         for (int column = 0; column < PQnfields(result); column++)
             g_ptr_array_add(cells,
@@ -247,28 +249,28 @@ GPtrArray *db_cells(Db *db, GError **error, const char *sql, const char *types, 
 }
 
 int64_t cell_integer(GBytes *bigint) {
-    return GINT64_FROM_BE(*(const int64_t *)g_bytes_get_data(bigint, NULL));
+    return GINT64_FROM_BE(*(const int64_t *)g_bytes_get_data(bigint, nullptr));
 }
 
 json_t *db_rows_with(Db *db, GError **error, const char *sql, const GPtrArray *texts) {
     if (!connect_if_lost(db, error))
-        return NULL;
+        return nullptr;
     g_autoptr(PGresult) result = check(db,
-                                       PQexecParams(db->connection, sql, (int)texts->len, NULL,
-                                                    (const char *const *)texts->pdata, NULL, NULL, 0),
+                                       PQexecParams(db->connection, sql, (int)texts->len, nullptr,
+                                                    (const char *const *)texts->pdata, nullptr, nullptr, 0),
                                        error);
-    return result ? rows_json(result) : NULL;
+    return result ? rows_json(result) : nullptr;
 }
 
 static void note_queue_failure(Db *db, PGresult *result) {
-    PQclear(check(db, result, db->queue_error ? NULL : &db->queue_error));
+    PQclear(check(db, result, db->queue_error ? nullptr : &db->queue_error));
 }
 
 static void queue_sync(Db *db) {
     if (PQpipelineSync(db->connection))
         db->syncs++;
     else
-        note_queue_failure(db, NULL);
+        note_queue_failure(db, nullptr);
 }
 
 void db_queue(Db *db, const char *sql, const char *types, ...) {
@@ -283,7 +285,7 @@ void db_queue(Db *db, const char *sql, const char *types, ...) {
                     (PQenterPipelineMode(connection) && PQsendPrepare(connection, "", sql, p.count, p.types));
     db->queued_sql = sql;
     if (!prepared || !PQsendQueryPrepared(connection, "", p.count, p.values, p.lengths, p.formats, 0))
-        note_queue_failure(db, NULL);
+        note_queue_failure(db, nullptr);
     else if (db->depth == 0)
         queue_sync(db);
 }
@@ -302,21 +304,21 @@ json_t *db_collect(Db *db, GError **error) {
             note_queue_failure(db, g_steal_pointer(&result));
     }
     if (db->queued_sql && (db->syncs > 0 || !PQexitPipelineMode(db->connection))) {
-        note_queue_failure(db, NULL);
+        note_queue_failure(db, nullptr);
         g_clear_pointer(&db->connection, PQfinish);
     }
-    db->queued_sql = NULL;
+    db->queued_sql = nullptr;
     db->syncs = 0;
     if (!db->queue_error)
         return g_steal_pointer(&rows);
     g_propagate_error(error, g_steal_pointer(&db->queue_error));
-    return NULL;
+    return nullptr;
 }
 
 bool db_run_script(Db *db, GError **error, const char *sql) {
     g_autoptr(PGresult) result =
-        connect_if_lost(db, error) ? check(db, PQexec(db->connection, sql), error) : NULL;
-    return result != NULL;
+        connect_if_lost(db, error) ? check(db, PQexec(db->connection, sql), error) : nullptr;
+    return result != nullptr;
 }
 
 json_t *db_require(json_t *row, GError **error, ErrorCode code, const char *format, ...) {
@@ -326,12 +328,12 @@ json_t *db_require(json_t *row, GError **error, ErrorCode code, const char *form
     va_start(arguments, format);
     g_propagate_error(error, g_error_new_valist(WELDLOOP_ERROR, (int)code, format, arguments));
     va_end(arguments);
-    return NULL;
+    return nullptr;
 }
 
 Transaction *transaction_begin(Db *db, GError **error) {
     if (db->depth == 0 && !db_run_script(db, error, "BEGIN"))
-        return NULL;
+        return nullptr;
     db->depth++;
     return g_memdup2(&(Transaction){db, false}, sizeof(Transaction));
 }
@@ -361,7 +363,7 @@ static void take_notifications(Db *db, GPtrArray *payloads) {
 
 GPtrArray *db_wait(Db *db, int64_t timeout_us) {
     g_autoptr(GPtrArray) payloads = g_ptr_array_new_with_free_func(g_free);
-    if (!connect_if_lost(db, NULL)) {
+    if (!connect_if_lost(db, nullptr)) {
         stop_wait(MIN(timeout_us, 200 * US_PER_MS));
         return g_steal_pointer(&payloads);
     }
@@ -374,12 +376,12 @@ GPtrArray *db_wait(Db *db, int64_t timeout_us) {
     }
     bool missed = db->may_have_missed;
     db->may_have_missed = false;
-    return missed ? NULL : g_steal_pointer(&payloads);
+    return missed ? nullptr : g_steal_pointer(&payloads);
 }
 
 bool db_await(Db *db, int64_t timeout_us, GError **error) {
     int64_t deadline_us = clock_steady_us() + timeout_us;
-    while (!connect_if_lost(db, NULL))
+    while (!connect_if_lost(db, nullptr))
         if (clock_steady_us() > deadline_us || stop_wait(20 * US_PER_MS))
             return connect_if_lost(db, error);
     return true;

@@ -18,26 +18,26 @@ GPtrArray *db_wait(Db *db, int64_t timeout_us);
 typedef struct Transaction Transaction;
 
 Transaction *transaction_begin(Db *db, GError **error);
-bool transaction_commit(Transaction *transaction, GError **error) MUST_USE;
+[[nodiscard]] bool transaction_commit(Transaction *transaction, GError **error);
 void transaction_end(Transaction *transaction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, transaction_end)
 
 /* Keeps trying until the database answers, a stop is requested, or the time is up. */
-bool db_await(Db *db, int64_t timeout_us, GError **error) MUST_USE;
+[[nodiscard]] bool db_await(Db *db, int64_t timeout_us, GError **error);
 
 /* The database's clock minus our steady one. The value given stays, unless the measurement contradicts it. */
-bool db_clock_offset(Db *db, int64_t *offset_us, GError **error) MUST_USE;
+[[nodiscard]] bool db_clock_offset(Db *db, int64_t *offset_us, GError **error);
 
 /* Applies the migrations that are missing. Refuses, untouched, a database from a later release. */
-bool db_migrate(Db *db, GError **error) MUST_USE;
+[[nodiscard]] bool db_migrate(Db *db, GError **error);
 
 /* Fails, as unavailable, until db_migrate() of this release has run. */
-bool db_check_version(Db *db, GError **error) MUST_USE;
+[[nodiscard]] bool db_check_version(Db *db, GError **error);
 
 /* The one that db_migrate() brings a database to. */
 int64_t db_format_version(void);
 
-bool db_check_empty(Db *db, GError **error) MUST_USE;
+[[nodiscard]] bool db_check_empty(Db *db, GError **error);
 
 /* The environment in which PostgreSQL's own tools reach this database, with no password in their arguments.
  */

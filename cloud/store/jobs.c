@@ -6,7 +6,7 @@
 
 static bool found(json_t *row) {
     json_decref(row);
-    return row != NULL;
+    return row != nullptr;
 }
 
 int64_t job_add(Db *db, const Line *line, const char *requested_by, const json_t *settings, GError **error) {
@@ -80,7 +80,7 @@ json_t *job_claim(Db *db, double lease_s, GError **error) {
                " WHERE state = 'running' AND lease_until < now()",
                "i", (int64_t)MOST_CRASHES);
     if (!swept)
-        return NULL;
+        return nullptr;
     return db_row(
         db, error,
         "UPDATE jobs SET state = 'running', attempt = attempt + 1,"

@@ -13,11 +13,11 @@ enum { MOST_CRASHES = 3 };
  * 0. */
 int64_t job_add(Db *db, const Line *line, const char *requested_by, const json_t *settings, GError **error);
 
-bool job_cancel(Db *db, int64_t id, GError **error) MUST_USE;
-bool job_retry(Db *db, int64_t id, GError **error) MUST_USE;
+[[nodiscard]] bool job_cancel(Db *db, int64_t id, GError **error);
+[[nodiscard]] bool job_retry(Db *db, int64_t id, GError **error);
 
 /* Jobs that waited for a model or for data try again. */
-bool jobs_wake(Db *db, int64_t line_id, GError **error) MUST_USE;
+[[nodiscard]] bool jobs_wake(Db *db, int64_t line_id, GError **error);
 
 /* A row for each condition of each line on which a round could start by itself: the line's id, its uncounted
  * new welds' tallies, their frames, and the hours since its last job. */
@@ -28,7 +28,7 @@ json_t *jobs_idle_lines(Db *db, GError **error);
 json_t *job_claim(Db *db, double lease_s, GError **error);
 
 /* Each fails as a conflict if the job is no longer this attempt's. */
-bool job_renew(Db *db, const json_t *job, double lease_s, const char *stage, double progress,
-               GError **error) MUST_USE;
-bool job_finish(Db *db, const json_t *job, const char *state, const char *reason, const json_t *report,
-                GError **error) MUST_USE;
+[[nodiscard]] bool job_renew(Db *db, const json_t *job, double lease_s, const char *stage, double progress,
+                             GError **error);
+[[nodiscard]] bool job_finish(Db *db, const json_t *job, const char *state, const char *reason,
+                              const json_t *report, GError **error);

@@ -3,8 +3,8 @@
 #include "cloud/store/query.h"
 #include "common/base/text.h"
 
-static const char *const starts[] = {"automatic", "on-request", NULL};
-static const char *const modes[] = {"automatic", "approved", "direct", NULL};
+static const char *const starts[] = {"automatic", "on-request", nullptr};
+static const char *const modes[] = {"automatic", "approved", "direct", nullptr};
 
 #define AT(member) offsetof(Line, member)
 
@@ -22,7 +22,7 @@ const Setting line_settings[] = {
     {"rollout", "most_loss", SETTING_NUMBER, AT(rollout.most_loss), 0, 1},
     {"rollout", "most_cell_loss", SETTING_NUMBER, AT(rollout.most_cell_loss), 0, 1},
     {"rollout", "deadline_s", SETTING_NUMBER, AT(rollout.deadline_s), 2, 1e6},
-    {0},
+    {},
 };
 
 static Line default_line(void) {
@@ -46,7 +46,7 @@ static Line *read_line(Db *db, const char *sql, int64_t id, GError **error) {
     g_autoptr(json_t) row =
         db_require(db_row(db, error, sql, "i", id), error, ERROR_NOT_FOUND, "there is no line %" PRId64, id);
     if (!row)
-        return NULL;
+        return nullptr;
     g_autoptr(Line) line = g_new(Line, 1);
     *line = default_line();
     line->id = id;
@@ -55,7 +55,7 @@ static Line *read_line(Db *db, const char *sql, int64_t id, GError **error) {
     line->current_release = json_get_integer(row, "current_release");
     return settings_read_json(line_settings, json_object_get(row, "settings"), line, error)
                ? g_steal_pointer(&line)
-               : NULL;
+               : nullptr;
 }
 
 Line *line_get(Db *db, int64_t id, GError **error) {
@@ -82,10 +82,10 @@ Line *line_find(Db *db, const char *group, const char *task, bool create, GError
                            "INSERT INTO lines (group_name, task) SELECT $1, $2 WHERE NOT EXISTS"
                            " (SELECT FROM lines WHERE (group_name, task) = ($1, $2)) ON CONFLICT DO NOTHING",
                            "ss", group, task)))
-        return NULL;
-    g_autoptr(json_t) rows = lines_matching(db, group, task, NULL, error);
+        return nullptr;
+    g_autoptr(json_t) rows = lines_matching(db, group, task, nullptr, error);
     if (!rows)
-        return NULL;
+        return nullptr;
     if (json_array_size(rows) == 0)
         return FAIL_NULL(
             error, ERROR_NOT_FOUND,

@@ -44,4 +44,4 @@ Line *line_find(Db *db, const char *group, const char *task, bool create, GError
 json_t *lines_matching(Db *db, const char *group, const char *task, const char *cell, GError **error);
 
 /* `assignments` is a list of "section.key=value". */
-bool line_change(Db *db, Line *line, const json_t *assignments, GError **error) MUST_USE;
+[[nodiscard]] bool line_change(Db *db, Line *line, const json_t *assignments, GError **error);

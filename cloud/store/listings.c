@@ -25,20 +25,20 @@ static const char *leading_filter(const Listing *listing, const json_t *query) {
     for (const char *const *filter = listing->filters; listing->indexed && *filter; filter++)
         if (json_object_get(query, *filter))
             return *filter;
-    return NULL;
+    return nullptr;
 }
 
 json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError **error) {
-    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GString) sql = g_string_new(nullptr);
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     gint64 limit = PAGE_DEFAULT;
     g_string_printf(sql, "SELECT * FROM %s WHERE true", listing->list_view);
     const char *leader = leading_filter(listing, query);
-    const char *key = NULL;
-    json_t *value = NULL;
+    const char *key = nullptr;
+    json_t *value = nullptr;
     json_object_foreach ((json_t *)query, key, value) {
         if (g_str_equal(key, "limit")) {
-            if (!g_ascii_string_to_signed(json_string_value(value), 10, 1, PAGE_MOST, &limit, NULL))
+            if (!g_ascii_string_to_signed(json_string_value(value), 10, 1, PAGE_MOST, &limit, nullptr))
                 return FAIL_NULL(error, ERROR_INVALID, "limit must be from 1 to %d", PAGE_MOST);
             continue;
         }
@@ -56,10 +56,10 @@ json_t *listing_page(Db *db, const Listing *listing, const json_t *query, GError
                            limit + 1);
     json_t *items = db_rows_with(db, error, sql->str, texts);
     if (!items)
-        return NULL;
+        return nullptr;
     bool more = json_array_remove(items, limit) == 0;
     return json_pack("{so sO?}", "items", items, "next",
-                     more ? json_object_get(json_array_get(items, limit - 1), "id") : NULL);
+                     more ? json_object_get(json_array_get(items, limit - 1), "id") : nullptr);
 }
 
 json_t *listing_item(Db *db, const Listing *listing, int64_t id, GError **error) {

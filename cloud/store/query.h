@@ -5,7 +5,7 @@
 
 #include "cloud/store/db.h"
 
-bool db_run(Db *db, GError **error, const char *sql, const char *types, ...) MUST_USE;
+[[nodiscard]] bool db_run(Db *db, GError **error, const char *sql, const char *types, ...);
 
 /* A list of objects, by column name. Times are ISO 8601, in UTC. */
 json_t *db_rows(Db *db, GError **error, const char *sql, const char *types, ...);
@@ -26,7 +26,7 @@ void db_queue(Db *db, const char *sql, const char *types, ...);
 json_t *db_collect(Db *db, GError **error);
 
 /* Several statements, with no parameters. */
-bool db_run_script(Db *db, GError **error, const char *sql) MUST_USE;
+[[nodiscard]] bool db_run_script(Db *db, GError **error, const char *sql);
 
 /* Passes on a row from db_row(), and turns "no row" into this error. */
 json_t *db_require(json_t *row, GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(4, 5);

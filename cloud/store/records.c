@@ -49,7 +49,7 @@ void records_queue(Db *db, int64_t agent_id, const Chunk *chunk, int64_t clock_o
 GArray *records_collect(Db *db, GError **error) {
     static const char *const names[] = {"stored", "started run", "repeated"};
     g_autoptr(json_t) rows = db_collect(db, error);
-    GArray *fates = rows ? g_array_new(FALSE, FALSE, sizeof(Fate)) : NULL;
+    GArray *fates = rows ? g_array_new(FALSE, FALSE, sizeof(Fate)) : nullptr;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         Fate fate = FATE_STORED;
         while (fate < FATE_CONFLICT &&
@@ -80,8 +80,8 @@ static bool read_rows(Db *db, const json_t *run_row, int64_t from_sequence, Run 
             GBytes **row = (GBytes **)&cells->pdata[i];
             int64_t offset_us = cell_integer(row[OFFSET]);
             size_t count = g_bytes_get_size(row[TIMES]) / sizeof(int64_t);
-            chunk_append(run->records, g_bytes_get_data(row[TIMES], NULL),
-                         g_bytes_get_data(row[FLOATS], NULL), count);
+            chunk_append(run->records, g_bytes_get_data(row[TIMES], nullptr),
+                         g_bytes_get_data(row[FLOATS], nullptr), count);
             for (size_t record = 0; record < count; record++)
                 g_array_append_val(run->offsets_us, offset_us);
             from_sequence = cell_integer(row[FIRST_SEQUENCE]) + 1;
@@ -101,7 +101,7 @@ Run *run_load_end(Db *db, int64_t run_id, int64_t records, GError **error) {
             "ii", run_id, records),
         error, ERROR_NOT_FOUND, "there is no run %" PRId64, run_id);
     if (!row)
-        return NULL;
+        return nullptr;
     const json_t *head_json = json_object_get(row, "head");
     ChunkHead head = head_from_json(head_json);
     g_autoptr(Run) run = g_new(Run, 1);
@@ -112,7 +112,7 @@ Run *run_load_end(Db *db, int64_t run_id, int64_t records, GError **error) {
                          "the records take more than %d MiB, and can be read only in SQL",
                          RUN_MOST_BYTES >> 20);
     return read_rows(db, row, json_get_integer(row, "from_sequence"), run, error) ? g_steal_pointer(&run)
-                                                                                  : NULL;
+                                                                                  : nullptr;
 }
 
 Run *run_load(Db *db, int64_t run_id, GError **error) {

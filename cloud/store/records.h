@@ -6,7 +6,7 @@
 
 /* Within a transaction, before any records of these agents. One agent's batches take turns, since a resent
  * one may overtake the first. */
-bool records_lock(Db *db, const json_t *agent_ids, GError **error) MUST_USE;
+[[nodiscard]] bool records_lock(Db *db, const json_t *agent_ids, GError **error);
 
 /* Records that overlap stored ones are repeated only if one row holds them all, and the same. */
 typedef enum { FATE_STORED, FATE_STARTED_RUN, FATE_REPEATED, FATE_CONFLICT } Fate;
@@ -44,4 +44,4 @@ typedef struct {
 } Retention;
 
 /* Drops the days that are too old, then the oldest until the rest fit the budget; never today. */
-bool records_retain(Db *db, const Retention *retention, GError **error) MUST_USE;
+[[nodiscard]] bool records_retain(Db *db, const Retention *retention, GError **error);

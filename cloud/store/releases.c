@@ -16,7 +16,7 @@ static bool check_fit(Db *db, const Line *line, const Bundle *bundle, GError **e
         return FAIL(error, ERROR_CONFLICT,
                     "the model's schema differs from that of group %s; publish it to another group",
                     line->group);
-    return row != NULL;
+    return row != nullptr;
 }
 
 int64_t release_add(Db *db, const Line *line, const Publication *publication, GError **error) {
@@ -47,7 +47,7 @@ GBytes *bundle_get(Db *db, const char *hash, int64_t *generation, GError **error
     g_autoptr(GPtrArray) cells =
         db_cells(db, error, "SELECT body, generation FROM bundles WHERE hash = $1", "s", hash);
     if (!cells)
-        return NULL;
+        return nullptr;
     if (cells->len == 0)
         return FAIL_NULL(error, ERROR_NOT_FOUND, "there is no bundle %s", hash);
     if (generation)

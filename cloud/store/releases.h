@@ -22,11 +22,11 @@ json_t *release_get(Db *db, int64_t id, GError **error);
 /* `generation` may be NULL. */
 GBytes *bundle_get(Db *db, const char *hash, int64_t *generation, GError **error);
 
-bool release_make_current(Db *db, const Line *line, int64_t id, GError **error) MUST_USE;
+[[nodiscard]] bool release_make_current(Db *db, const Line *line, int64_t id, GError **error);
 
 /* It is never offered again, cells pinned to it are freed, and the welds that it learned from are new again.
  */
-bool release_withdraw(Db *db, int64_t id, const char *reason, GError **error) MUST_USE;
+[[nodiscard]] bool release_withdraw(Db *db, int64_t id, const char *reason, GError **error);
 
 /* A release that was withdrawn in the last minutes, with no rollout since; 0 if there is none, or -1. */
 int64_t release_just_withdrawn(Db *db, const Line *line, GError **error);
@@ -35,7 +35,7 @@ int64_t release_just_withdrawn(Db *db, const Line *line, GError **error);
 int64_t release_before(Db *db, int64_t id, GError **error);
 
 /* With `release_id` 0, frees the cell. */
-bool pin_set(Db *db, const Line *line, const char *cell, int64_t release_id, GError **error) MUST_USE;
+[[nodiscard]] bool pin_set(Db *db, const Line *line, const char *cell, int64_t release_id, GError **error);
 
 /* The release that a cell is told to run; 0 if there is none, or -1. */
 int64_t cell_release(Db *db, const Line *line, const char *cell, GError **error);

@@ -35,7 +35,7 @@ static bool apply(const Move *move, const RolloutView *view, const Judgement *ju
     int64_t id = json_get_integer(move->rollout, "id");
     int64_t release = json_get_integer(move->rollout, "release_id");
     int64_t wave = json_get_integer(move->rollout, "wave");
-    g_autoptr(json_t) evidence = judgement->incumbent.welds > 0 ? describe_evidence(judgement) : NULL;
+    g_autoptr(json_t) evidence = judgement->incumbent.welds > 0 ? describe_evidence(judgement) : nullptr;
     const Transition *step = rollout_transition(view->stage, judgement->event);
     if (!step)
         return rollout_save(db, id, view->stage, wave, judgement->reason, evidence, error);
@@ -47,7 +47,7 @@ static bool apply(const Move *move, const RolloutView *view, const Judgement *ju
     wave += (step->actions & ACTION_WIDEN) != 0;
     g_message("rollout %" PRId64 " of release %" PRId64 ": %s: %s", id, release, stage_names[step->to],
               judgement->reason);
-    g_autofree char *action = g_strconcat("rollout ", stage_names[step->to], NULL);
+    g_autofree char *action = g_strconcat("rollout ", stage_names[step->to], nullptr);
     g_autoptr(json_t) detail =
         json_pack("{sI sI sI ss sO?}", "rollout", (json_int_t)id, "release", (json_int_t)release, "wave",
                   (json_int_t)wave, "reason", judgement->reason, "evidence", evidence);
@@ -63,7 +63,7 @@ static bool apply(const Move *move, const RolloutView *view, const Judgement *ju
 
 /* `command` is an operator's event, or EVENT_NONE to let the evidence decide. */
 static bool move_on(const Move *move, Event command, GError **error) {
-    g_autoptr(json_t) rows = NULL;
+    g_autoptr(json_t) rows = nullptr;
     g_autoptr(GArray) members = rollout_observe(move->db, move->rollout, &rows, error);
     if (!members)
         return false;
@@ -85,8 +85,8 @@ static bool move_on(const Move *move, Event command, GError **error) {
 
 static bool advance_line(Db *db, int64_t line_id, GError **error) {
     g_autoptr(Transaction) transaction = transaction_begin(db, error);
-    g_autoptr(Line) line = transaction ? line_lock(db, line_id, error) : NULL;
-    g_autoptr(json_t) rollout = line ? rollout_of_line(db, line, error) : NULL;
+    g_autoptr(Line) line = transaction ? line_lock(db, line_id, error) : nullptr;
+    g_autoptr(json_t) rollout = line ? rollout_of_line(db, line, error) : nullptr;
     return rollout &&
            (json_is_null(rollout) || move_on(&(Move){db, line, rollout, "rollout"}, EVENT_NONE, error)) &&
            transaction_commit(transaction, error);
@@ -94,16 +94,16 @@ static bool advance_line(Db *db, int64_t line_id, GError **error) {
 
 bool rollouts_advance(Db *db, GError **error) {
     g_autoptr(json_t) open = rollouts_open(db, error);
-    bool advanced = open != NULL;
+    bool advanced = open != nullptr;
     for (size_t i = 0; i < json_array_size(open); i++)
-        advanced &=
-            advance_line(db, json_get_integer(json_array_get(open, i), "line_id"), advanced ? error : NULL);
+        advanced &= advance_line(db, json_get_integer(json_array_get(open, i), "line_id"),
+                                 advanced ? error : nullptr);
     return advanced;
 }
 
 int64_t rollout_start(Db *db, const Line *line, int64_t release_id, const char *actor, GError **error) {
     g_autoptr(json_t) release = release_get(db, release_id, error);
-    g_autoptr(json_t) open = release ? rollout_of_line(db, line, error) : NULL;
+    g_autoptr(json_t) open = release ? rollout_of_line(db, line, error) : nullptr;
     if (!open)
         return 0;
     if (!json_is_null(open))
@@ -132,8 +132,8 @@ static json_t *describe_rollback(const Line *line, const char *cell, int64_t fro
 /* A retry, or a command that the automatic rollback has overtaken, must not withdraw the good release too. */
 static json_t *repeat_rollback(Db *db, const Line *line, int64_t withdrawn, bool force, GError **error) {
     return withdrawn > 0 && line_assign(db, line, force, error) >= 0
-               ? describe_rollback(line, NULL, withdrawn, line->current_release)
-               : NULL;
+               ? describe_rollback(line, nullptr, withdrawn, line->current_release)
+               : nullptr;
 }
 
 json_t *roll_back_line(Db *db, const Line *line, const Rollback *order, GError **error) {
@@ -142,7 +142,7 @@ json_t *roll_back_line(Db *db, const Line *line, const Rollback *order, GError *
         return repeat_rollback(db, line, withdrawn, order->force, error);
     g_autoptr(json_t) rollout = rollout_of_line(db, line, error);
     if (!rollout)
-        return NULL;
+        return nullptr;
     bool rolling = !json_is_null(rollout);
     int64_t from = rolling ? json_get_integer(rollout, "release_id") : line->current_release;
     if (order->release && order->release != from)
@@ -150,13 +150,13 @@ json_t *roll_back_line(Db *db, const Line *line, const Rollback *order, GError *
                          line->group, from);
     int64_t to = rolling ? json_get_integer(rollout, "from_release") : release_before(db, from, error);
     if (to <= 0)
-        return to < 0 ? NULL : json_null();
-    g_autofree char *reason = g_strconcat("rolled back by ", order->actor, NULL);
+        return to < 0 ? nullptr : json_null();
+    g_autofree char *reason = g_strconcat("rolled back by ", order->actor, nullptr);
     bool done =
         rolling ? move_on(&(Move){db, line, rollout, order->actor, order->force}, EVENT_ROLL_BACK, error)
                 : release_withdraw(db, from, reason, error) && release_make_current(db, line, to, error) &&
                       line_assign(db, line, order->force, error) >= 0;
-    return done ? describe_rollback(line, NULL, from, to) : NULL;
+    return done ? describe_rollback(line, nullptr, from, to) : nullptr;
 }
 
 json_t *roll_back_cell(Db *db, const Line *line, const char *cell, const Rollback *order, GError **error) {
@@ -164,12 +164,12 @@ json_t *roll_back_cell(Db *db, const Line *line, const char *cell, const Rollbac
     int64_t from = rollout ? cell_release(db, line, cell, error) : -1;
     int64_t to = from < 0 ? -1 : release_before(db, from, error);
     if (to <= 0)
-        return to < 0 ? NULL : json_null();
+        return to < 0 ? nullptr : json_null();
     /* Else the rollout would find itself another canary. */
     if (from == json_get_integer(rollout, "release_id") &&
         !rollout_set_paused(db, json_get_integer(rollout, "id"), true, error))
-        return NULL;
+        return nullptr;
     return pin_set(db, line, cell, to, error) && line_assign(db, line, order->force, error) >= 0
                ? describe_rollback(line, cell, from, to)
-               : NULL;
+               : nullptr;
 }

@@ -4,14 +4,14 @@
 #include "cloud/store/releases.h"
 
 /* Moves every open rollout on, as far as the evidence allows. */
-bool rollouts_advance(Db *db, GError **error) MUST_USE;
+[[nodiscard]] bool rollouts_advance(Db *db, GError **error);
 
 /* The rest is for a transaction that holds the line's lock. */
 
 /* Fails while another rollout is open, or if the release was withdrawn. Returns its id, or 0. */
 int64_t rollout_start(Db *db, const Line *line, int64_t release_id, const char *actor, GError **error);
 
-bool rollout_abort(Db *db, const Line *line, const char *actor, GError **error) MUST_USE;
+[[nodiscard]] bool rollout_abort(Db *db, const Line *line, const char *actor, GError **error);
 
 typedef struct {
     const char *actor;

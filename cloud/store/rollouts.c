@@ -96,7 +96,7 @@ static Member member_from_row(const json_t *row) {
 
 GArray *rollout_observe(Db *db, const json_t *rollout, json_t **rows, GError **error) {
     *rows = db_rows(db, error, members_sql, "i", json_get_integer(rollout, "id"));
-    GArray *members = *rows ? g_array_new(FALSE, FALSE, sizeof(Member)) : NULL;
+    GArray *members = *rows ? g_array_new(FALSE, FALSE, sizeof(Member)) : nullptr;
     for (size_t i = 0; i < json_array_size(*rows); i++) {
         Member member = member_from_row(json_array_get(*rows, i));
         g_array_append_val(members, member);

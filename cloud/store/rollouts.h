@@ -18,9 +18,9 @@ json_t *rollout_add(Db *db, const Line *line, int64_t release_id, GError **error
 GArray *rollout_observe(Db *db, const json_t *rollout, json_t **rows, GError **error);
 
 /* A change of stage or wave uses up any approval. `evidence` may be NULL. */
-bool rollout_save(Db *db, int64_t id, Stage stage, int64_t wave, const char *reason, const json_t *evidence,
-                  GError **error) MUST_USE;
+[[nodiscard]] bool rollout_save(Db *db, int64_t id, Stage stage, int64_t wave, const char *reason,
+                                const json_t *evidence, GError **error);
 
-bool rollout_add_member(Db *db, int64_t id, int64_t agent_id, int64_t wave, GError **error) MUST_USE;
-bool rollout_set_paused(Db *db, int64_t id, bool paused, GError **error) MUST_USE;
-bool rollout_set_approved(Db *db, int64_t id, GError **error) MUST_USE;
+[[nodiscard]] bool rollout_add_member(Db *db, int64_t id, int64_t agent_id, int64_t wave, GError **error);
+[[nodiscard]] bool rollout_set_paused(Db *db, int64_t id, bool paused, GError **error);
+[[nodiscard]] bool rollout_set_approved(Db *db, int64_t id, GError **error);

@@ -14,7 +14,7 @@ const GOptionEntry site_options[] = {
      "PostgreSQL's URL, or set WELDLOOP_DATABASE (a private cluster in the data folder)", "URL"},
     {"keys", 0, 0, G_OPTION_ARG_FILENAME, &keys_folder, "The folder of keys (keys, in the data folder)",
      "DIR"},
-    {0},
+    {},
 };
 
 Site *site_from_options(GError **error) {
@@ -27,11 +27,11 @@ Site *site_from_options(GError **error) {
     g_autoptr(Site) site = g_new0(Site, 1);
     site->data_folder = data_folder ? data_folder : DEFAULT_DATA_FOLDER;
     site->keys_folder =
-        keys_folder ? g_strdup(keys_folder) : g_build_filename(site->data_folder, "keys", NULL);
+        keys_folder ? g_strdup(keys_folder) : g_build_filename(site->data_folder, "keys", nullptr);
     site->private_cluster = !url || !*url;
     site->conninfo = site->private_cluster ? cluster_conninfo(site->data_folder, error) : g_strdup(url);
-    g_auto(GStrv) parsed = site->conninfo ? db_tool_environment(site->conninfo, error) : NULL;
-    return parsed ? g_steal_pointer(&site) : NULL;
+    g_auto(GStrv) parsed = site->conninfo ? db_tool_environment(site->conninfo, error) : nullptr;
+    return parsed ? g_steal_pointer(&site) : nullptr;
 }
 
 void site_free(Site *site) {

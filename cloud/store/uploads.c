@@ -54,7 +54,7 @@ static Chunk *decode_stretch(Stretch *stretch, size_t end, GError **error) {
 /* Queues the upload's chunks from `first` up to `end`, joined where they can be. */
 static void queue_chunks(Db *db, Upload *upload, size_t first, size_t end, GArray *queued) {
     for (Stretch stretch = {upload, first}; stretch.first < end; stretch.first += stretch.chunks) {
-        g_autoptr(GError) refusal = NULL;
+        g_autoptr(GError) refusal = nullptr;
         g_autoptr(Chunk) chunk = decode_stretch(&stretch, end, &refusal);
         if (!chunk) {
             refuse(&stretch, refusal->message);

@@ -16,4 +16,4 @@ typedef struct {
 } Upload;
 
 /* Durable on return. On failure nothing is stored, and the counts mean nothing. */
-bool uploads_store(Db *db, Upload *uploads, size_t count, GError **error) MUST_USE;
+[[nodiscard]] bool uploads_store(Db *db, Upload *uploads, size_t count, GError **error);

@@ -72,7 +72,7 @@ json_t *weld_claim(Db *db, GError **error) {
     if (json_is_null(line))
         line = db_row(db, error, LINES_WITH_PENDING_WELDS, "");
     if (!line)
-        return NULL;
+        return nullptr;
     return db_row(db, error,
                   "SELECT w.*, " LINE_MANIFEST " AS manifest,"
                   "  w.shadow = (SELECT bundle FROM releases WHERE id = l.current_release)"
@@ -178,15 +178,15 @@ bool weld_check_records(Db *db, int64_t id, GError **error) {
             " OR EXISTS (SELECT FROM chunks WHERE (day, run_id) = ((SELECT day FROM runs WHERE id = w.run_id), w.run_id)))",
             "i", id),
         error, ERROR_NOT_FOUND, NO_LONGER_KEPT, id);
-    return row != NULL;
+    return row != nullptr;
 }
 
 Chunk *weld_records(Db *db, const json_t *weld, GError **error) {
     /* The run comes first, since it may have grown since its copy was kept. */
     int64_t run_id = json_get_integer(weld, "run_id");
-    g_autoptr(Run) run = run_id ? run_load(db, run_id, error) : NULL;
+    g_autoptr(Run) run = run_id ? run_load(db, run_id, error) : nullptr;
     if (run_id && !run)
-        return NULL;
+        return nullptr;
     if (run && chunk_count(run->records) > 0)
         return g_steal_pointer(&run->records);
     int64_t id = json_get_integer(weld, "id");
@@ -194,7 +194,7 @@ Chunk *weld_records(Db *db, const json_t *weld, GError **error) {
         db_cells(db, error, "SELECT body FROM weld_records WHERE weld_id = $1", "i", id);
     if (cells && cells->len == 0)
         return FAIL_NULL(error, ERROR_NOT_FOUND, NO_LONGER_KEPT, id);
-    return cells ? chunk_decode(cells->pdata[0], error) : NULL;
+    return cells ? chunk_decode(cells->pdata[0], error) : nullptr;
 }
 
 bool welds_set_purpose(Db *db, const json_t *ids, const char *purpose, int64_t job_id, GError **error) {
@@ -223,7 +223,7 @@ json_t *weld_import(Db *db, const Line *line, const Chunk *records, const json_t
         labels, purpose);
     bool imported = row && keep_records(db, json_get_integer(row, "id"), records, error) &&
                     jobs_wake(db, line->id, error) && db_run(db, error, "NOTIFY " WORK_CHANNEL, "");
-    return imported ? g_steal_pointer(&row) : NULL;
+    return imported ? g_steal_pointer(&row) : nullptr;
 }
 
 bool weld_correct(Db *db, int64_t id, const char *author, const json_t *stretches, GError **error) {

@@ -4,7 +4,7 @@
 #define LEAVE_OUT_SETTING "model.leave_out"
 
 static char *each_input(const Config *config) {
-    GString *values = g_string_new(NULL);
+    GString *values = g_string_new(nullptr);
     Inputs inputs = config_inputs(config);
     for (size_t i = 0; i < inputs.count; i++)
         g_string_append_printf(values, "%s%s", i ? "," : "", config->schema.features[inputs.features[i]]);
@@ -35,11 +35,11 @@ const Study studies[] = {
      "round.frozen_layers", .values_for = each_depth, .reference = "no update"},
     {"replay", "fine-tuning with more or fewer prior samples for each new one", STUDY_TRANSFER,
      "round.replay_ratio", .values = "0,0.5,1,2,4", .reference = "no update"},
-    {0},
+    {},
 };
 
 const Study *study_find(const char *name, GError **error) {
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) known = g_string_new(nullptr);
     for (const Study *study = studies; study->name; study++) {
         if (g_str_equal(study->name, name))
             return study;
@@ -72,9 +72,9 @@ static bool set_value(Variant *variant, const char *setting, const char *value, 
     bool adds = g_str_equal(setting, LEAVE_OUT_SETTING);
     g_autofree char *already = g_strjoinv(",", config->leave_out);
     g_autofree char *assignment =
-        adds ? g_strdelimit(g_strconcat(setting, "=", value, ",", already, NULL), "+", ',')
-             : g_strconcat(setting, "=", value, NULL);
-    return config_apply(config, NULL, (char *[]){assignment, NULL}, error);
+        adds ? g_strdelimit(g_strconcat(setting, "=", value, ",", already, nullptr), "+", ',')
+             : g_strconcat(setting, "=", value, nullptr);
+    return config_apply(config, nullptr, (char *[]){assignment, nullptr}, error);
 }
 
 GPtrArray *study_variants(const Study *study, const Config *config, const char *values, GError **error) {

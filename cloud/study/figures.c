@@ -15,7 +15,7 @@ typedef struct {
 
 static const Column columns[] = {
     {"balanced_accuracy", score_balanced_accuracy, "balanced", true},
-    {"balanced_accuracy_deviation", NULL, "+-", true},
+    {"balanced_accuracy_deviation", nullptr, "+-", true},
     {"chance_balanced_accuracy", score_chance_balanced_accuracy, "baseline", true},
     {"accuracy", score_accuracy, "accuracy", true},
     {"majority_accuracy", score_majority_accuracy, "baseline", true},
@@ -88,7 +88,7 @@ char *figures_table(const json_t *result) {
     for (size_t i = 0; i < json_array_size(rows); i++)
         width = MAX(width, (int)strlen(json_get_text(json_array_get(rows, i), "name")));
 
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     append_title(text, result);
     if (prior_columns)
         g_string_append_printf(text, "%*s  %-*son prior welds\n", width, "",

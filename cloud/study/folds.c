@@ -8,7 +8,7 @@ static int by_condition(const void *left, const void *right) {
 
 Fold fold_new(const GPtrArray *welds, size_t index, size_t fold_count) {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    g_ptr_array_extend(sorted, (GPtrArray *)welds, NULL, NULL);
+    g_ptr_array_extend(sorted, (GPtrArray *)welds, nullptr, nullptr);
     g_ptr_array_sort(sorted, by_condition);
     Fold fold = {g_ptr_array_new(), g_ptr_array_new()};
     for (size_t i = 0; i < sorted->len; i++)

@@ -16,20 +16,20 @@ typedef struct {
     Progress progress; /* of one training */
 } Run;
 
-static bool report_overall(void *context, G_GNUC_UNUSED const char *stage, double fraction) {
+static bool report_overall(void *context, [[maybe_unused]] const char *stage, double fraction) {
     const Run *run = context;
     const StudyPlan *plan = run->plan;
     size_t trainings = plan->seeds * run->fold_count * plan->variants->len;
     return progress_report(plan->progress, plan->study->name,
-                           ((double)run->trainings_done + fraction) / (double)trainings, NULL);
+                           ((double)run->trainings_done + fraction) / (double)trainings, nullptr);
 }
 
 static Model *train_with_own_saddle(Config *config, const GPtrArray *welds, const Progress *progress,
                                     GError **error) {
-    g_autoptr(Saddle) saddle = train_saddle(config, welds, NULL, error);
+    g_autoptr(Saddle) saddle = train_saddle(config, welds, nullptr, error);
     return saddle && saddle_attach(saddle, config, error)
                ? train_with_estimates(config, welds, progress, error)
-               : NULL;
+               : nullptr;
 }
 
 /* One seed on one fold. */
@@ -66,7 +66,7 @@ static bool run_trial(Run *run, size_t seed, size_t fold, GError **error) {
     const StudyPlan *plan = run->plan;
     g_auto(Fold) welds = fold_new(plan->welds, fold, run->fold_count);
     g_auto(Fold) prior = fold_new(plan->prior, fold, run->fold_count);
-    g_autoptr(Model) first = NULL;
+    g_autoptr(Model) first = nullptr;
     for (size_t row = 0; row < plan->variants->len; row++, run->trainings_done++) {
         const Variant *variant = plan->variants->pdata[row];
         g_autoptr(Model) model = train_variant(run, &(Trial){seed, welds, prior, first}, variant, error);
@@ -121,6 +121,6 @@ json_t *study_run(const StudyPlan *plan, GError **error) {
     for (size_t seed = 0; seed < plan->seeds; seed++)
         for (size_t fold = 0; fold < fold_count; fold++)
             if (!run_trial(&run, seed, fold, error))
-                return NULL;
+                return nullptr;
     return result_of(&run);
 }

@@ -24,15 +24,15 @@ typedef struct {
 } TorchPlan;
 
 /* "cpu", the default, or a libtorch device such as "cuda". For all later sessions. */
-bool torch_choose_device(const char *name, GError **error) MUST_USE;
+[[nodiscard]] bool torch_choose_device(const char *name, GError **error);
 
 TorchSession *torch_session_new(const TorchPlan *plan, GError **error);
 void torch_session_free(TorchSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchSession, torch_session_free)
 
 /* Inputs and the output are [sample][their shape]. Dropout is off. */
-bool torch_run(TorchSession *session, const float *const *inputs, size_t samples, float *output,
-               GError **error) MUST_USE;
+[[nodiscard]] bool torch_run(TorchSession *session, const float *const *inputs, size_t samples, float *output,
+                             GError **error);
 
 /* A copy of the inputs, with all that follows from them and from frozen parameters. Another thread may make
  * it while the session trains. */
@@ -44,12 +44,12 @@ void torch_batch_free(TorchBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TorchBatch, torch_batch_free)
 
 /* Computes the output's mean, which is the loss, and its gradients. Dropout is on. */
-bool torch_differentiate(TorchSession *session, const TorchBatch *batch, float *loss,
-                         GError **error) MUST_USE;
+[[nodiscard]] bool torch_differentiate(TorchSession *session, const TorchBatch *batch, float *loss,
+                                       GError **error);
 
 /* One step along those gradients, with their joint norm first cut to `most_norm`. It uses them up. */
-bool torch_step(TorchSession *session, double rate, double most_norm, GError **error) MUST_USE;
+[[nodiscard]] bool torch_step(TorchSession *session, double rate, double most_norm, GError **error);
 
 /* Each overwrites the tensors of the parameters that are not frozen, and leaves the others untouched. */
-bool torch_read_weights(TorchSession *session, Tensors *weights, GError **error) MUST_USE;
-bool torch_read_gradients(TorchSession *session, Tensors *gradients, GError **error) MUST_USE;
+[[nodiscard]] bool torch_read_weights(TorchSession *session, Tensors *weights, GError **error);
+[[nodiscard]] bool torch_read_gradients(TorchSession *session, Tensors *gradients, GError **error);

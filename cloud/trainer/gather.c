@@ -4,8 +4,8 @@
 #include "cloud/store/welds.h"
 
 static Contender *load(const RoundJob *job, const char *hash, const json_t *settings, GError **error) {
-    g_autoptr(GBytes) file = bundle_get(job->db, hash, NULL, error);
-    return file ? contender_load(job->method, file, settings, error) : NULL;
+    g_autoptr(GBytes) file = bundle_get(job->db, hash, nullptr, error);
+    return file ? contender_load(job->method, file, settings, error) : nullptr;
 }
 
 static GPtrArray *place_in(const Stock *stock, const json_t *row) {
@@ -18,8 +18,8 @@ static GPtrArray *place_in(const Stock *stock, const json_t *row) {
 
 /* Moves the weld's id from the lineage's other lists to "left_out". */
 static void leave_out(const RoundJob *job, const json_t *row, const GError *reason) {
-    json_t *id = json_object_get(row, "id"), *ids = NULL;
-    const char *key = NULL;
+    json_t *id = json_object_get(row, "id"), *ids = nullptr;
+    const char *key = nullptr;
     json_object_foreach (job->lineage, key, ids)
         for (size_t i = json_array_size(ids); i-- > 0;)
             if (json_equal(json_array_get(ids, i), id))
@@ -38,9 +38,9 @@ static bool load_welds(const RoundJob *job, const Contender *parent, GPtrArray *
         const json_t *row = json_array_get(job->welds, count - 1 - i);
         g_autoptr(Chunk) records = progress_report(job->progress, "loading", (double)i / (double)count, error)
                                        ? weld_records(job->db, row, error)
-                                       : NULL;
-        g_autoptr(GError) problem = NULL;
-        void *weld = records ? job->method->read_weld(parent->model, records, row, &problem) : NULL;
+                                       : nullptr;
+        g_autoptr(GError) problem = nullptr;
+        void *weld = records ? job->method->read_weld(parent->model, records, row, &problem) : nullptr;
         if (problem && error_is(problem, ERROR_CONFLICT)) {
             leave_out(job, row, problem);
             continue;
@@ -71,7 +71,7 @@ bool gather_and_run(const RoundJob *job, RoundResult *result, GError **error) {
         Stock *stock = stocks->pdata[i];
         const char *champion = json_get_text(json_object_get(job->release, "champions"), stock->condition);
         if (champion && !g_str_equal(champion, parent->bundle->hash.text) &&
-            !(stock->champion = load(job, champion, NULL, error)))
+            !(stock->champion = load(job, champion, nullptr, error)))
             return false;
     }
     return round_run(&(RoundPlan){parent, stocks, borrowed, job->lineage}, job->progress, result, error);

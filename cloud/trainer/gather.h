@@ -15,4 +15,4 @@ typedef struct {
 } RoundJob;
 
 /* As round_run(). */
-bool gather_and_run(const RoundJob *job, RoundResult *result, GError **error) MUST_USE;
+[[nodiscard]] bool gather_and_run(const RoundJob *job, RoundResult *result, GError **error);

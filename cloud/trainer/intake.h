@@ -4,4 +4,4 @@
 #include "cloud/store/db.h"
 
 /* Works until nothing is left, or a stop is requested. Any number of trainers may do so at once. */
-bool intake_run(Db *db, GError **error) MUST_USE;
+[[nodiscard]] bool intake_run(Db *db, GError **error);

@@ -29,12 +29,12 @@ typedef struct {
 static void *renew(void *context) {
     Lease *lease = context;
     while (!lease->lost && !bell_wait(&lease->ended, us_from_seconds(MIN(lease->lease_s / 5, 0.5)))) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         lease->lost =
             !job_renew(lease->db, lease->job, lease->lease_s, lease->stage, lease->fraction, &error) &&
             error_is(error, ERROR_CONFLICT);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool note_progress(void *context, const char *stage, double fraction) {
@@ -68,14 +68,14 @@ typedef struct {
 static bool learn(Attempt *attempt, const Progress *progress, GError **error) {
     Db *db = attempt->db;
     attempt->line = line_get(db, json_get_integer(attempt->job, "line_id"), error);
-    const Learner *learner = attempt->line ? learner_find(attempt->line->task, error) : NULL;
+    const Learner *learner = attempt->line ? learner_find(attempt->line->task, error) : nullptr;
     if (!learner)
         return false;
     if (!attempt->line->current_release)
         return FAIL(error, ERROR_NOT_FOUND,
                     "the group has no model to start from; publish one with weldloop release publish");
     g_autoptr(json_t) release = release_get(db, attempt->line->current_release, error);
-    attempt->welds = release ? welds_kept(db, attempt->line, error) : NULL;
+    attempt->welds = release ? welds_kept(db, attempt->line, error) : nullptr;
     if (!attempt->welds)
         return false;
     curate_hold_out(&attempt->line->learning, attempt->welds);
@@ -83,7 +83,7 @@ static bool learn(Attempt *attempt, const Progress *progress, GError **error) {
                                           "job", json_object_get(attempt->job, "id"), "trained_on",
                                           ids_of(attempt->welds, "new", "held_out", false), "held_out",
                                           ids_of(attempt->welds, "new", "held_out", true), "replayed",
-                                          ids_of(attempt->welds, "prior", NULL, false));
+                                          ids_of(attempt->welds, "prior", nullptr, false));
     if (json_array_size(json_object_get(lineage, "trained_on")) == 0)
         return FAIL(error, ERROR_INVALID, "there are no newly corrected welds to learn from");
     RoundJob round = {
@@ -95,10 +95,11 @@ static bool learn(Attempt *attempt, const Progress *progress, GError **error) {
 static bool publish(const Attempt *attempt, const Line *line, GError **error) {
     Db *db = attempt->db;
     int64_t id = json_get_integer(attempt->job, "id");
-    g_autoptr(Bundle) bundle = bundle_decode(attempt->result.candidate, NULL, error);
+    g_autoptr(Bundle) bundle = bundle_decode(attempt->result.candidate, nullptr, error);
     g_autoptr(Keys) keys =
-        bundle && task_check_bundle(bundle, error) ? keys_load(attempt->site->keys_folder, error) : NULL;
-    g_autoptr(GBytes) file = keys ? bundle_sign(attempt->result.candidate, keys->signing_key, error) : NULL;
+        bundle && task_check_bundle(bundle, error) ? keys_load(attempt->site->keys_folder, error) : nullptr;
+    g_autoptr(GBytes) file =
+        keys ? bundle_sign(attempt->result.candidate, keys->signing_key, error) : nullptr;
     if (!file)
         return false;
     Publication publication = {bundle,
@@ -119,7 +120,7 @@ static bool publish(const Attempt *attempt, const Line *line, GError **error) {
 }
 
 static char *join_objections(const json_t *objections) {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (size_t i = 0; i < json_array_size(objections); i++)
         g_string_append_printf(text, "%s%s", i ? "; " : "", json_string_value(json_array_get(objections, i)));
     return g_string_free(text, text->len == 0);
@@ -129,13 +130,13 @@ static char *join_objections(const json_t *objections) {
 static bool conclude(const Attempt *attempt, GError **error) {
     Db *db = attempt->db;
     g_autoptr(Transaction) transaction = transaction_begin(db, error);
-    g_autoptr(Line) line = transaction ? line_lock(db, attempt->line->id, error) : NULL;
+    g_autoptr(Line) line = transaction ? line_lock(db, attempt->line->id, error) : nullptr;
     if (!line)
         return false;
     if (line->current_release != attempt->line->current_release)
         return FAIL(error, ERROR_CONFLICT, "the group's release changed during the round");
     g_autofree char *objections = join_objections(attempt->result.objections);
-    g_autoptr(json_t) tried = ids_of(attempt->welds, "new", NULL, false);
+    g_autoptr(json_t) tried = ids_of(attempt->welds, "new", nullptr, false);
     if (!job_finish(db, attempt->job, objections ? "rejected" : "published", objections,
                     attempt->result.report, error) ||
         !(objections ? welds_count_rejection(db, tried, error) : publish(attempt, line, error)) ||
@@ -155,19 +156,19 @@ static bool give_up(const Attempt *attempt, const GError *cause, GError **error)
     const char *state = error_is(cause, ERROR_NOT_FOUND)  ? "waiting"
                         : error_is(cause, ERROR_CONFLICT) ? "queued"
                                                           : "failed";
-    g_autoptr(GError) problem = NULL;
-    return job_finish(attempt->db, attempt->job, state, cause->message, NULL, &problem) ||
+    g_autoptr(GError) problem = nullptr;
+    return job_finish(attempt->db, attempt->job, state, cause->message, nullptr, &problem) ||
            error_is(problem, ERROR_CONFLICT) || FAIL(error, ERROR_UNAVAILABLE, "%s", problem->message);
 }
 
 bool job_run(Db *db, const Site *site, const json_t *job, double lease_s, GError **error) {
     g_message("job %" PRId64 ": attempt %" PRId64, json_get_integer(job, "id"),
               json_get_integer(job, "attempt"));
-    g_autoptr(Db) lease_db = db_new(site->conninfo, NULL);
+    g_autoptr(Db) lease_db = db_new(site->conninfo, nullptr);
     Lease lease = {job, lease_s, lease_db, bell_new(), .stage = "starting"};
     GThread *renewing = g_thread_new("lease", renew, &lease);
     Attempt attempt = {db, site, job};
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     /* A finished round is worth waiting for a database that is restarting. */
     bool concluded = learn(&attempt, &(Progress){note_progress, &lease}, &cause) &&
                      db_await(db, 60 * US_PER_S, &cause) && conclude(&attempt, &cause);

@@ -5,4 +5,4 @@
 #include "cloud/store/site.h"
 
 /* Fails only if the outcome could not be stored. The lease then lapses, and the job is claimed again. */
-bool job_run(Db *db, const Site *site, const json_t *job, double lease_s, GError **error) MUST_USE;
+[[nodiscard]] bool job_run(Db *db, const Site *site, const json_t *job, double lease_s, GError **error);

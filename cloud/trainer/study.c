@@ -21,8 +21,8 @@ static const GOptionEntry options[] = {
      "A,B,..."},
     {"folds", 0, 0, G_OPTION_ARG_INT, &folds, "How many groups of welds are held out in turn (3)", "N"},
     {"seeds", 0, 0, G_OPTION_ARG_INT, &seeds, "How often each model is trained (1)", "N"},
-    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-    {0},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", nullptr},
+    {},
 };
 
 static char *describe(void) {
@@ -53,12 +53,12 @@ static json_t *run(const Study *study, const GPtrArray *variants, char **paths, 
     g_autoptr(Config) config = study_reading_config(variants);
     g_autoptr(GPtrArray) welds = recording_read(new_paths ? new_paths : paths, config, needs, error);
     if (!welds)
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) prior =
         prior_paths ? recording_read(prior_paths, config, needs, error) : weld_array_new();
     if (!prior)
-        return NULL;
-    ProgressLine line = {0};
+        return nullptr;
+    ProgressLine line = {};
     Progress progress = progress_on(&line);
     json_t *result = study_run(&(StudyPlan){study, variants, welds, prior, folds, seeds, &progress}, error);
     progress_end(&line);
@@ -69,12 +69,12 @@ bool study_command(int argc, char **argv, GError **error) {
     g_autofree char *description = describe();
     Usage usage = {"NAME FILE|DIR...", description, options, settings_options, 1, -1};
     char **operands = command_parse(&usage, argc, argv, error);
-    const Study *study = operands ? study_find(operands[0], error) : NULL;
+    const Study *study = operands ? study_find(operands[0], error) : nullptr;
     if (!study || !check_usage(study, operands + 1, error))
         return false;
-    g_autoptr(Config) config = config_from_options(NULL, error);
-    g_autoptr(GPtrArray) variants = config ? study_variants(study, config, values, error) : NULL;
-    g_autoptr(json_t) result = variants ? run(study, variants, operands + 1, error) : NULL;
+    g_autoptr(Config) config = config_from_options(nullptr, error);
+    g_autoptr(GPtrArray) variants = config ? study_variants(study, config, values, error) : nullptr;
+    g_autoptr(json_t) result = variants ? run(study, variants, operands + 1, error) : nullptr;
     if (!result)
         return false;
     if (as_json) {

@@ -18,8 +18,8 @@ static gboolean as_json;
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The model file to write", "MODEL"},
     {"device", 0, 0, G_OPTION_ARG_STRING, &device, "Where libtorch runs: cpu (the default) or cuda", "NAME"},
-    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-    {0},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", nullptr},
+    {},
 };
 
 char **train_parse(const Usage *own, int argc, char **argv, GError **error) {
@@ -27,7 +27,7 @@ char **train_parse(const Usage *own, int argc, char **argv, GError **error) {
     char **paths = command_parse(&usage, argc, argv, error);
     bool ready = paths && (output || FAIL_USAGE(error, "name the model file with -o")) &&
                  bundle_check_output(output, error) && (!device || torch_choose_device(device, error));
-    return ready ? paths : NULL;
+    return ready ? paths : nullptr;
 }
 
 const char *train_output(void) {

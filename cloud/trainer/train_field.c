@@ -15,7 +15,7 @@ static const GOptionEntry options[] = {
      "MODEL"},
     {"replay", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &replay_paths,
      "With --from: recordings that it must not forget", "DIR"},
-    {0},
+    {},
 };
 
 /* That of the first recording. */
@@ -26,7 +26,7 @@ static bool take_material(FieldConfig *config, char **paths, GError **error) {
     RecordingSettings first;
     bool read = recording_settings_read(folders->pdata[0], &first, error);
     config->material = first.material;
-    first.material.properties = NULL;
+    first.material.properties = nullptr;
     recording_settings_clear(&first);
     return read;
 }
@@ -35,18 +35,18 @@ static FieldModel *from_scratch(char **paths, LayerRange range, const Progress *
     g_autoptr(FieldConfig) config = field_config_new();
     g_autoptr(FieldWalls) walls =
         take_material(config, paths, error) && settings_from_options(field_settings, config, error)
-            ? field_walls_load(paths, range, NULL, error)
-            : NULL;
-    return walls ? field_train(config, walls->layers, progress, error) : NULL;
+            ? field_walls_load(paths, range, nullptr, error)
+            : nullptr;
+    return walls ? field_train(config, walls->layers, progress, error) : nullptr;
 }
 
 static FieldModel *from_parent(char **paths, LayerRange range, const Progress *progress, GError **error) {
     g_autoptr(FieldModel) parent = field_model_read_file(parent_path, error);
     if (!parent || !settings_from_options(field_settings, parent->config, error))
-        return NULL;
+        return nullptr;
     const FieldSequence like = field_config_shape(parent->config);
     g_autoptr(FieldWalls) fresh = field_walls_load(paths, range, &like, error);
-    g_autoptr(FieldWalls) prior = !fresh         ? NULL
+    g_autoptr(FieldWalls) prior = !fresh         ? nullptr
                                   : replay_paths ? field_walls_load(replay_paths, range, &like, error)
                                                  : field_walls_new();
     g_autoptr(json_t) lineage = json_pack("{ss}", "parent", parent->hash.text);
@@ -54,7 +54,7 @@ static FieldModel *from_parent(char **paths, LayerRange range, const Progress *p
                                    &(Course){fresh->layers, prior->layers, parent->config->frozen_layers,
                                              lineage, progress},
                                    error)
-                 : NULL;
+                 : nullptr;
 }
 
 bool train_field_command(int argc, char **argv, GError **error) {
@@ -68,7 +68,7 @@ bool train_field_command(int argc, char **argv, GError **error) {
         return false;
     if (replay_paths && !parent_path)
         return FAIL_USAGE(error, "--replay goes with --from");
-    ProgressLine line = {0};
+    ProgressLine line = {};
     Progress progress = progress_on(&line);
     g_autoptr(FieldModel) model = (parent_path ? from_parent : from_scratch)(paths, range, &progress, error);
     progress_end(&line);

@@ -10,8 +10,8 @@ static gboolean with_curve;
 static const GOptionEntry options[] = {
     {"learning-curve", 0, 0, G_OPTION_ARG_NONE, &with_curve,
      "Also measure how the error falls with more tracks, beside a dense net and an LSTM; eval --report plots it",
-     NULL},
-    {0},
+     nullptr},
+    {},
 };
 
 static HistoryModel *train(const HistoryConfig *config, const GPtrArray *tracks, const Progress *progress,
@@ -20,7 +20,7 @@ static HistoryModel *train(const HistoryConfig *config, const GPtrArray *tracks,
     if (model && with_curve &&
         json_object_set_new(model->lineage, "learning_curve",
                             history_learning_curve(config, tracks, progress, error)) != 0)
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&model);
 }
 
@@ -32,10 +32,10 @@ bool train_history_command(int argc, char **argv, GError **error) {
     g_autoptr(HistoryConfig) config = history_config_new();
     g_autoptr(GPtrArray) tracks = paths && settings_from_options(history_settings, config, error)
                                       ? tracks_read(paths, &(TrackDefaults){config->length_mm}, error)
-                                      : NULL;
+                                      : nullptr;
     if (!tracks)
         return false;
-    ProgressLine line = {0};
+    ProgressLine line = {};
     Progress progress = progress_on(&line);
     g_autoptr(HistoryModel) model = train(config, tracks, &progress, error);
     progress_end(&line);

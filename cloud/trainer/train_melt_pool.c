@@ -17,21 +17,21 @@ static const GOptionEntry options[] = {
      "A saddle model to build in, which estimates the X-ray features where they are missing", "MODEL"},
     {"segmenter", 0, 0, G_OPTION_ARG_FILENAME, &segmenter_path,
      "Measures recordings that are frames; a predictor has it built in", "MODEL"},
-    {0},
+    {},
 };
 
 static Config *config_with_saddle(GError **error) {
     g_autoptr(Saddle) saddle = saddle_read_file(saddle_path, error);
     if (!saddle)
-        return NULL;
+        return nullptr;
     g_autoptr(Config) base = config_copy(saddle->config);
     base->inputs = INPUTS_ALL;
     g_autoptr(Config) config = config_from_options(base, error);
-    return config && saddle_attach(saddle, config, error) ? g_steal_pointer(&config) : NULL;
+    return config && saddle_attach(saddle, config, error) ? g_steal_pointer(&config) : nullptr;
 }
 
 static bool add_segmenter(Config *config, GError **error) {
-    g_autoptr(Segmenter) segmenter = segmenter_path ? segmenter_read_file(segmenter_path, error) : NULL;
+    g_autoptr(Segmenter) segmenter = segmenter_path ? segmenter_read_file(segmenter_path, error) : nullptr;
     return !segmenter_path || (segmenter && (gauge_attach(segmenter, config, error) ||
                                              FAIL_WITHIN(error, "%s: ", segmenter_path)));
 }
@@ -39,7 +39,7 @@ static bool add_segmenter(Config *config, GError **error) {
 /* All that the model learns from must have been measured as it will measure. */
 static bool check_origins(const Config *config, const GPtrArray *welds, GError **error) {
     const Origin origin = origin_of_config(config);
-    const json_t *saddle = config->xray_estimator ? config->xray_estimator->lineage : NULL;
+    const json_t *saddle = config->xray_estimator ? config->xray_estimator->lineage : nullptr;
     if (saddle && !origins_equal(origin, (Origin){json_get_integer(saddle, "segmenter"),
                                                   json_get_integer(saddle, "calibration")}))
         return FAIL(error, ERROR_CONFLICT,
@@ -55,14 +55,14 @@ bool train_melt_pool_command(int argc, char **argv, GError **error) {
         argv, error);
     if (!paths)
         return false;
-    g_autoptr(Config) config = saddle_path ? config_with_saddle(error) : config_from_options(NULL, error);
+    g_autoptr(Config) config = saddle_path ? config_with_saddle(error) : config_from_options(nullptr, error);
     g_autoptr(GPtrArray) welds = config && add_segmenter(config, error)
                                      ? recording_read(paths, config, NEED_FEATURES | NEED_LABELS, error)
-                                     : NULL;
+                                     : nullptr;
     if (!welds || !check_origins(config, welds, error))
         return false;
 
-    ProgressLine line = {0};
+    ProgressLine line = {};
     Progress progress = progress_on(&line);
     g_autoptr(Model) model =
         (saddle_path ? train_with_estimates : train_model)(config, welds, &progress, error);
@@ -78,13 +78,14 @@ bool train_saddle_command(int argc, char **argv, GError **error) {
         train_parse(&(Usage){operands, "Trains the estimator of X-ray features on recordings that have them.",
                              options + 1, settings_options},
                     argc, argv, error);
-    g_autoptr(Config) config = paths ? config_from_options(NULL, error) : NULL;
-    g_autoptr(GPtrArray) welds =
-        config && add_segmenter(config, error) ? saddle_read_welds(paths, config, INPUTS_ALL, error) : NULL;
+    g_autoptr(Config) config = paths ? config_from_options(nullptr, error) : nullptr;
+    g_autoptr(GPtrArray) welds = config && add_segmenter(config, error)
+                                     ? saddle_read_welds(paths, config, INPUTS_ALL, error)
+                                     : nullptr;
     if (!welds || !check_origins(config, welds, error))
         return false;
 
-    ProgressLine line = {0};
+    ProgressLine line = {};
     Progress progress = progress_on(&line);
     g_autoptr(Saddle) saddle = train_saddle(config, welds, &progress, error);
     progress_end(&line);

@@ -16,7 +16,7 @@ typedef struct Worker {
     bool (*turn)(const struct Worker *worker, Db *db, GError **error);
 } Worker;
 
-static bool correct_welds(G_GNUC_UNUSED const Worker *worker, Db *db, GError **error) {
+static bool correct_welds([[maybe_unused]] const Worker *worker, Db *db, GError **error) {
     return intake_run(db, error);
 }
 
@@ -24,7 +24,7 @@ static bool run_jobs(const Worker *worker, Db *db, GError **error) {
     while (!stop_requested()) {
         g_autoptr(json_t) job = job_claim(db, worker->lease_s, error);
         if (!json_is_object(job))
-            return job != NULL;
+            return job != nullptr;
         bool stored = job_run(db, worker->site, job, worker->lease_s, error);
         /* Else the trainer would hold on to what its largest round took. */
         malloc_trim(0);
@@ -39,28 +39,28 @@ static void *work(void *context) {
     g_autoptr(Db) db = db_new(worker->site->conninfo, WORK_CHANNEL);
     FaultLog fault = {worker->subject};
     while (!stop_requested()) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         bool worked = db_check_version(db, &error) && worker->turn(worker, db, &error);
         if (error && worker->site->private_cluster &&
             g_str_has_prefix(error->message, "database: connection"))
             g_prefix_error(&error, "is weldloop-server running on %s? ", worker->site->data_folder);
         fault_log_update(&fault, error);
         /* Lapsed leases and silent runs notify nobody, so the wait is short. */
-        G_GNUC_UNUSED g_autoptr(GPtrArray) news = db_wait(db, worked ? US_PER_S : 200 * US_PER_MS);
+        [[maybe_unused]] g_autoptr(GPtrArray) news = db_wait(db, worked ? US_PER_S : 200 * US_PER_MS);
     }
     g_free(fault.message);
-    return NULL;
+    return nullptr;
 }
 
 bool work_command(int argc, char **argv, GError **error) {
-    g_autofree char *device = NULL;
+    g_autofree char *device = nullptr;
     double lease_s = 30;
     const GOptionEntry options[] = {
         {"device", 0, 0, G_OPTION_ARG_STRING, &device, "Where libtorch runs: cpu (the default) or cuda",
          "NAME"},
         {"lease-s", 0, 0, G_OPTION_ARG_DOUBLE, &lease_s,
          "How soon a dead trainer's job moves to another (30)", "SECONDS"},
-        {0},
+        {},
     };
     if (!command_parse(&(Usage){"", "Corrects welds as they end, and runs the queue's rounds.", options,
                                 site_options, .service = "trainer"},

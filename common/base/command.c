@@ -20,11 +20,11 @@ static const Command *find_child(const Command *parent, const char *name) {
     for (const Command *child = parent->children; child->name; child++)
         if (g_str_equal(child->name, name))
             return child;
-    return NULL;
+    return nullptr;
 }
 
 static int run(const Command *command, int argc, char **argv) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool done = command->run(argc, argv, &error);
     if (done && (fflush(stdout) != 0 || ferror(stdout)))
         done = FAIL(&error, ERROR_UNAVAILABLE, "cannot write the output: %s", g_strerror(errno));
@@ -61,7 +61,7 @@ int command_main(const Command *program, int argc, char **argv) {
             list_commands(asked ? stdout : stderr, command);
             return asked ? EXIT_SUCCESS : EXIT_USAGE;
         }
-        g_autofree char *name = g_strjoin(" ", g_get_prgname(), child->name, NULL);
+        g_autofree char *name = g_strjoin(" ", g_get_prgname(), child->name, nullptr);
         g_set_prgname(name);
         command = child;
     }
@@ -79,7 +79,7 @@ static bool parse_configured(const Usage *usage, const GOptionEntry **tables, GO
     g_strv_builder_add(builder, argv[0]);
     g_strv_builder_addv(builder, (const char **)gathered);
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    g_option_context_add_main_entries(context, options_file_option, NULL);
+    g_option_context_add_main_entries(context, options_file_option, nullptr);
     return g_option_context_parse_strv(context, &arguments, error);
 }
 
@@ -88,31 +88,31 @@ char **command_parse(const Usage *usage, int argc, char **argv, GError **error) 
     g_option_context_set_summary(context, usage->description);
     const GOptionEntry *given[] = {usage->options, usage->shared_options, usage->more_options[0],
                                    usage->more_options[1]};
-    const GOptionEntry *tables[G_N_ELEMENTS(given) + 1] = {0};
+    const GOptionEntry *tables[G_N_ELEMENTS(given) + 1] = {};
     for (size_t i = 0, count = 0; i < G_N_ELEMENTS(given); i++)
         if (given[i])
-            g_option_context_add_main_entries(context, tables[count++] = given[i], NULL);
+            g_option_context_add_main_entries(context, tables[count++] = given[i], nullptr);
     if ((usage->service && !parse_configured(usage, tables, context, argv, error)) ||
         !g_option_context_parse(context, &argc, &argv, error))
-        return NULL;
-    argv[argc] = NULL;
+        return nullptr;
+    argv[argc] = nullptr;
     char **operands = argv + 1;
     if (*operands && g_str_equal(*operands, "--"))
         operands++;
     int count = (int)g_strv_length(operands);
     if (count < usage->least_operands) {
         (void)FAIL_USAGE(error, "expected %s", usage->operands);
-        return NULL;
+        return nullptr;
     }
     if (usage->most_operands >= 0 && count > usage->most_operands) {
         (void)FAIL_USAGE(error, "unexpected argument \"%s\"", operands[usage->most_operands]);
-        return NULL;
+        return nullptr;
     }
     return operands;
 }
 
 char *command_sibling(const char *program) {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *self = g_file_read_link("/proc/self/exe", nullptr);
     g_autofree char *folder = g_path_get_dirname(self);
-    return g_build_filename(folder, program, NULL);
+    return g_build_filename(folder, program, nullptr);
 }

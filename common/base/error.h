@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define WELDLOOP_ERROR (weldloop_error_quark())
 GQuark weldloop_error_quark(void);
@@ -18,13 +17,11 @@ typedef enum {
 
 /* For `return FAIL(...)` in functions that return bool, and FAIL_NULL in those that return a pointer. */
 #define FAIL(error, code, ...) (g_set_error(error, WELDLOOP_ERROR, code, __VA_ARGS__), false)
-#define FAIL_NULL(error, code, ...) (g_set_error(error, WELDLOOP_ERROR, code, __VA_ARGS__), NULL)
+#define FAIL_NULL(error, code, ...) (g_set_error(error, WELDLOOP_ERROR, code, __VA_ARGS__), nullptr)
 
 /* The same, to pass on an error that a callee set, with context in front. */
 #define FAIL_WITHIN(error, ...) (g_prefix_error(error, __VA_ARGS__), false)
-#define FAIL_NULL_WITHIN(error, ...) (g_prefix_error(error, __VA_ARGS__), NULL)
-
-#define MUST_USE G_GNUC_WARN_UNUSED_RESULT
+#define FAIL_NULL_WITHIN(error, ...) (g_prefix_error(error, __VA_ARGS__), nullptr)
 
 static inline bool error_is(const GError *error, ErrorCode code) {
     return g_error_matches(error, WELDLOOP_ERROR, (int)code);

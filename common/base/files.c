@@ -22,16 +22,16 @@ GBytes *file_read(const char *path, size_t limit_bytes, GError **error) {
     if ((size_t)status.st_size > limit_bytes)
         return FAIL_NULL(error, ERROR_TOO_LARGE, "%s: %zu bytes, and the limit is %zu", path,
                          (size_t)status.st_size, limit_bytes);
-    char *content = NULL;
+    char *content = nullptr;
     size_t size = 0;
-    return g_file_get_contents(path, &content, &size, error) ? g_bytes_new_take(content, size) : NULL;
+    return g_file_get_contents(path, &content, &size, error) ? g_bytes_new_take(content, size) : nullptr;
 }
 
 char *file_read_long_text(const char *path, size_t limit_bytes, GError **error) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     g_autoptr(GBytes) content = file_read(path, limit_bytes, error);
     if (!content)
-        return NULL;
+        return nullptr;
     size_t size = 0;
     const char *text = g_bytes_get_data(content, &size);
     if (strlen(text) < size)
@@ -91,17 +91,17 @@ static int compare_paths(const void *left, const void *right) {
 GPtrArray *folder_list(const char *path, GError **error) {
     g_autoptr(GDir) folder = g_dir_open(path, 0, error);
     if (!folder)
-        return NULL;
+        return nullptr;
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(folder));)
         if (name[0] != '.')
-            g_ptr_array_add(paths, g_build_filename(path, name, NULL));
+            g_ptr_array_add(paths, g_build_filename(path, name, nullptr));
     g_ptr_array_sort(paths, compare_paths);
     return paths;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
-                        G_GNUC_UNUSED struct FTW *walk) {
+static int remove_entry(const char *path, [[maybe_unused]] const struct stat *status,
+                        [[maybe_unused]] int type, [[maybe_unused]] struct FTW *walk) {
     (void)remove(path);
     return 0;
 }

@@ -15,14 +15,14 @@ char *file_read_long_text(const char *path, size_t limit_bytes, GError **error);
 char *file_read_text(const char *path, GError **error);
 
 /* Durable on return. After a crash the path holds the old content or the new, whole. */
-bool file_write(const char *path, GBytes *content, int mode, GError **error) MUST_USE;
-bool file_write_text(const char *path, const char *text, int mode, GError **error) MUST_USE;
+[[nodiscard]] bool file_write(const char *path, GBytes *content, int mode, GError **error);
+[[nodiscard]] bool file_write_text(const char *path, const char *text, int mode, GError **error);
 
 /* Finds out before long work whether its result can be written. */
-bool file_check_writable(const char *path, GError **error) MUST_USE;
+[[nodiscard]] bool file_check_writable(const char *path, GError **error);
 
 /* Makes the folder and its parents where missing, for this user alone. */
-bool folder_make(const char *path, GError **error) MUST_USE;
+[[nodiscard]] bool folder_make(const char *path, GError **error);
 
 /* Makes the folder and keeps other processes from locking it. Returns the descriptor that holds the
  * lock, or -1. With `wait`, waits for the holder instead of failing. */

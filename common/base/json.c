@@ -14,7 +14,7 @@ json_t *json_parse(const char *text, size_t length, GError **error) {
 }
 
 json_t *json_parse_bytes(GBytes *bytes, GError **error) {
-    return json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+    return json_parse(g_bytes_get_data(bytes, nullptr), g_bytes_get_size(bytes), error);
 }
 
 char *json_text(const json_t *value) {
@@ -34,14 +34,14 @@ void json_print(const json_t *value) {
 json_t *json_read_file(const char *path, int version, GError **error) {
     g_autofree char *text = file_read_text(path, error);
     if (!text)
-        return NULL;
+        return nullptr;
     json_error_t problem;
     g_autoptr(json_t) value = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
     if (!value) /* The parser's own message would quote the file, which may hold a secret. */
         return FAIL_NULL(error, ERROR_INVALID, "%s is damaged: it is not JSON at line %d, column %d", path,
                          problem.line, problem.column);
     return version_check(path, json_get_integer(value, "version"), version, error) ? g_steal_pointer(&value)
-                                                                                   : NULL;
+                                                                                   : nullptr;
 }
 
 bool json_write_file(const char *path, const json_t *value, GError **error) {

@@ -22,10 +22,10 @@ void json_print(const json_t *value);
 json_t *json_read_file(const char *path, int version, GError **error);
 
 /* Durable, and for this user alone. */
-bool json_write_file(const char *path, const json_t *value, GError **error) MUST_USE;
+[[nodiscard]] bool json_write_file(const char *path, const json_t *value, GError **error);
 
 /* json_unpack(), with a GError. */
-bool json_read(const json_t *value, GError **error, const char *format, ...) MUST_USE;
+[[nodiscard]] bool json_read(const json_t *value, GError **error, const char *format, ...);
 
 /* A member of an object, or NULL, 0, false or NaN where it is absent or of another type. */
 const char *json_get_text(const json_t *object, const char *key);
@@ -39,4 +39,4 @@ json_t *json_number(double value);
 json_t *json_floats(const float *values, size_t count);
 
 /* Fails unless `array` holds exactly `count` finite floats. */
-bool json_read_floats(const json_t *array, float *values, size_t count, GError **error) MUST_USE;
+[[nodiscard]] bool json_read_floats(const json_t *array, float *values, size_t count, GError **error);

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-static void write_entry(G_GNUC_UNUSED const char *domain, GLogLevelFlags flags, const char *message,
+static void write_entry([[maybe_unused]] const char *domain, GLogLevelFlags flags, const char *message,
                         void *as_json) {
     if (flags & G_LOG_LEVEL_DEBUG)
         return;
@@ -34,7 +34,7 @@ void log_start(void) {
 }
 
 void fault_log_update(FaultLog *log, const GError *error) {
-    const char *message = error ? error->message : NULL;
+    const char *message = error ? error->message : nullptr;
     if (g_strcmp0(message, log->message) == 0)
         return;
     if (message)
@@ -60,5 +60,5 @@ void progress_show(ProgressLine *line, const char *stage, double fraction) {
 void progress_end(ProgressLine *line) {
     if (line->in_place)
         fputs("\r\033[K", stderr);
-    *line = (ProgressLine){0};
+    *line = (ProgressLine){};
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* One line an entry: time, level, program and message. WELDLOOP_LOG=json makes each line a JSON object. */
 void log_start(void);

@@ -10,7 +10,7 @@ static char *file_path;
 const GOptionEntry options_file_option[] = {
     {"options", 0, 0, G_OPTION_ARG_FILENAME, &file_path,
      "A file of these options; the environment and the command line override it", "FILE"},
-    {0},
+    {},
 };
 
 typedef struct {
@@ -23,11 +23,11 @@ static const GOptionEntry *find(const OptionSet *set, const char *key) {
         for (const GOptionEntry *entry = *table; entry->long_name; entry++)
             if (text_matches(entry->long_name, key))
                 return entry;
-    return NULL;
+    return nullptr;
 }
 
 static bool refuse_key(const OptionSet *set, const char *key, GError **error) {
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) known = g_string_new(nullptr);
     for (const GOptionEntry **table = set->tables; *table; table++)
         for (const GOptionEntry *entry = *table; entry->long_name; entry++)
             g_string_append_printf(known, "%s%s", known->len ? ", " : "", entry->long_name);
@@ -49,7 +49,7 @@ static bool take(const Gathering *gathering, const char *key, const char *value,
         g_hash_table_remove(gathering->values, entry);
         return true;
     }
-    char *rest = NULL;
+    char *rest = nullptr;
     g_ascii_strtod(value, &rest);
     if (flag ? !is_one_of(value, "^(yes|true|on|1)$")
              : *rest && (entry->arg == G_OPTION_ARG_DOUBLE || entry->arg == G_OPTION_ARG_INT))
@@ -69,7 +69,7 @@ static bool take_from_file(void *context, const char *section, const char *key, 
 
 static bool take_from_environment(const Gathering *gathering, GError **error) {
     g_autofree char *service = g_ascii_strup(gathering->set->service, -1);
-    g_autofree char *prefix = g_strconcat(PREFIX, service, "_", NULL);
+    g_autofree char *prefix = g_strconcat(PREFIX, service, "_", nullptr);
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
         if (g_str_has_prefix(*name, prefix) &&
@@ -79,37 +79,38 @@ static bool take_from_environment(const Gathering *gathering, GError **error) {
 }
 
 bool options_peek(const GOptionEntry *options, char **argv, GError **error) {
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_set_ignore_unknown_options(context, TRUE);
-    g_option_context_add_main_entries(context, options, NULL);
+    g_option_context_add_main_entries(context, options, nullptr);
     g_auto(GStrv) copy = g_strdupv(argv);
     return g_option_context_parse_strv(context, &copy, error);
 }
 
 GStrv options_gather(const OptionSet *set, char **argv, GError **error) {
-    g_autoptr(GHashTable) values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) values = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     Gathering gathering = {set, values};
     bool found = options_peek(options_file_option, argv, error);
     g_autofree char *path = g_steal_pointer(&file_path);
     if (!found || (path && !settings_visit_file(path, take_from_file, &gathering, error)) ||
         !take_from_environment(&gathering, error))
-        return NULL;
-    GPtrArray *arguments = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+        return nullptr;
+    GPtrArray *arguments = g_ptr_array_new_null_terminated(1, nullptr, TRUE);
     GHashTableIter each;
     g_hash_table_iter_init(&each, values);
-    for (void *key = NULL, *value = NULL; g_hash_table_iter_next(&each, &key, &value);) {
+    for (void *key = nullptr, *value = nullptr; g_hash_table_iter_next(&each, &key, &value);) {
         const GOptionEntry *entry = key;
-        g_ptr_array_add(arguments, g_strconcat("--", entry->long_name,
-                                               entry->arg == G_OPTION_ARG_NONE ? NULL : "=", value, NULL));
+        g_ptr_array_add(arguments,
+                        g_strconcat("--", entry->long_name, entry->arg == G_OPTION_ARG_NONE ? nullptr : "=",
+                                    value, nullptr));
     }
     return (GStrv)g_ptr_array_free(arguments, FALSE);
 }
 
 bool options_expose(const char *text) {
-    g_autofree char *arguments = NULL;
+    g_autofree char *arguments = nullptr;
     size_t length = 0;
-    return !g_file_get_contents("/proc/self/cmdline", &arguments, &length, NULL) ||
+    return !g_file_get_contents("/proc/self/cmdline", &arguments, &length, nullptr) ||
            memmem(arguments, length, text, strlen(text));
 }
 

@@ -1,7 +1,6 @@
 #include "common/base/order.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 int order_floats(const void *left, const void *right) {
     return order_of(*(const float *)left, *(const float *)right);

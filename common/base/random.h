@@ -1,7 +1,6 @@
 /* Seeded random numbers that are the same on every machine. Not for secrets: see crypto/digest.h. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

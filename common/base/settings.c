@@ -13,7 +13,7 @@ static void *field_of(const Setting *setting, const void *base) {
 }
 
 static const Setting *find(const Setting *table, const char *section, const char *key, GError **error) {
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) known = g_string_new(nullptr);
     for (const Setting *setting = table; setting->key; setting++) {
         if (g_ascii_strcasecmp(setting->section, section) != 0)
             continue;
@@ -87,9 +87,9 @@ static json_t *value_from_text(const Setting *setting, char *text) {
                 json_array_append_new(array, json_string(*name));
         return array;
     }
-    char *end = NULL;
+    char *end = nullptr;
     double number = g_ascii_strtod(text, &end);
-    return end > text && !*end ? json_number(number) : NULL;
+    return end > text && !*end ? json_number(number) : nullptr;
 }
 
 typedef struct {
@@ -126,10 +126,10 @@ static bool is_version(const char *key) {
     return g_ascii_strcasecmp(key, "version") == 0;
 }
 
-static bool check_version(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const char *section, const char *key,
-                          char *text, GError **error) {
+static bool check_version([[maybe_unused]] void *context, [[maybe_unused]] const char *section,
+                          const char *key, char *text, GError **error) {
     return !is_version(key) ||
-           version_check("the file", g_ascii_strtoll(unquote(text), NULL, 10), FILE_VERSION, error);
+           version_check("the file", g_ascii_strtoll(unquote(text), nullptr, 10), FILE_VERSION, error);
 }
 
 static bool pass_on(void *context, const char *section, const char *key, char *text, GError **error) {
@@ -140,11 +140,11 @@ static bool pass_on(void *context, const char *section, const char *key, char *t
 }
 
 static bool visit_keys(GKeyFile *file, SettingVisitor *visit, void *context, GError **error) {
-    g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
+    g_auto(GStrv) sections = g_key_file_get_groups(file, nullptr);
     for (char **section = sections; *section; section++) {
-        g_auto(GStrv) keys = g_key_file_get_keys(file, *section, NULL, NULL);
+        g_auto(GStrv) keys = g_key_file_get_keys(file, *section, nullptr, nullptr);
         for (char **key = keys; *key; key++) {
-            g_autofree char *value = g_key_file_get_value(file, *section, *key, NULL);
+            g_autofree char *value = g_key_file_get_value(file, *section, *key, nullptr);
             if (!visit(context, *section, *key, value, error))
                 return false;
         }
@@ -156,13 +156,13 @@ bool settings_visit_file(const char *path, SettingVisitor *visit, void *context,
     g_autofree char *content = file_read_text(path, error);
     if (!content)
         return false;
-    if (!g_utf8_validate(content, -1, NULL) || !*content)
+    if (!g_utf8_validate(content, -1, nullptr) || !*content)
         return FAIL(error, ERROR_INVALID, "%s: empty, or not UTF-8 text", path);
     g_autoptr(GString) text = g_string_new(g_strdelimit(content, "\r", '\n'));
     g_string_replace(text, "\u00A0", " ", 0); /* as copied from a web page */
     g_autoptr(GKeyFile) file = g_key_file_new();
     return (g_key_file_load_from_data(file, text->str, text->len, G_KEY_FILE_NONE, error) &&
-            visit_keys(file, check_version, NULL, error) &&
+            visit_keys(file, check_version, nullptr, error) &&
             visit_keys(file, pass_on, &(Visit){visit, context}, error)) ||
            FAIL_WITHIN(error, "%s: ", path);
 }
@@ -200,13 +200,13 @@ bool settings_assign_job(const Setting *table, const json_t *assignments, const 
 bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) {
     if (!json_is_object(json))
         return FAIL(error, ERROR_INVALID, "settings must be an object of sections");
-    const char *section = NULL;
-    json_t *members = NULL;
+    const char *section = nullptr;
+    json_t *members = nullptr;
     json_object_foreach ((json_t *)json, section, members) {
         if (!json_is_object(members))
             return FAIL(error, ERROR_INVALID, "the section \"%s\" must be an object of settings", section);
-        const char *key = NULL;
-        json_t *value = NULL;
+        const char *key = nullptr;
+        json_t *value = nullptr;
         json_object_foreach (members, key, value) {
             const Setting *setting = find(table, section, key, error);
             if (!setting || !store(setting, value, target, error))

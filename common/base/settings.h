@@ -23,21 +23,23 @@ typedef struct {
 /* Tables end with an empty entry. Readers leave alone what their input does not name, and refuse keys
  * that the table does not know. */
 
-bool settings_read_file(const Setting *table, const char *path, void *target, GError **error) MUST_USE;
+[[nodiscard]] bool settings_read_file(const Setting *table, const char *path, void *target, GError **error);
 
 /* Hands each key of an INI file but its version to `visit`, which may change the text. */
 typedef bool SettingVisitor(void *context, const char *section, const char *key, char *text, GError **error);
-bool settings_visit_file(const char *path, SettingVisitor *visit, void *context, GError **error) MUST_USE;
+[[nodiscard]] bool settings_visit_file(const char *path, SettingVisitor *visit, void *context,
+                                       GError **error);
 
 /* One "section.key=value", as given on a command line. */
-bool settings_assign(const Setting *table, const char *assignment, void *target, GError **error) MUST_USE;
+[[nodiscard]] bool settings_assign(const Setting *table, const char *assignment, void *target,
+                                   GError **error);
 
 /* A job's list of those. Each must begin with one of `allowed`, a NULL-terminated list such as "round.". */
-bool settings_assign_job(const Setting *table, const json_t *assignments, const char *const *allowed,
-                         void *target, GError **error) MUST_USE;
+[[nodiscard]] bool settings_assign_job(const Setting *table, const json_t *assignments,
+                                       const char *const *allowed, void *target, GError **error);
 
 /* The JSON is an object of sections. */
-bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error) MUST_USE;
+[[nodiscard]] bool settings_read_json(const Setting *table, const json_t *json, void *target, GError **error);
 json_t *settings_to_json(const Setting *table, const void *source);
 
 /* A copy of the struct, with names of its own. */

@@ -6,7 +6,7 @@ static char **assignments;
 const GOptionEntry settings_options[] = {
     {"config", 'c', 0, G_OPTION_ARG_FILENAME, &path, "A file of settings", "FILE"},
     {"set", 's', 0, G_OPTION_ARG_STRING_ARRAY, &assignments, "One setting", "SECTION.KEY=VALUE"},
-    {0},
+    {},
 };
 
 bool settings_from_options(const Setting *table, void *target, GError **error) {

@@ -6,6 +6,6 @@
 extern const GOptionEntry settings_options[];
 
 /* Applies the file, and then each assignment. */
-bool settings_from_options(const Setting *table, void *target, GError **error) MUST_USE;
+[[nodiscard]] bool settings_from_options(const Setting *table, void *target, GError **error);
 
 bool settings_options_given(void);

@@ -11,7 +11,7 @@
 static atomic_bool requested;
 static int descriptor = -1;
 
-static void on_signal(G_GNUC_UNUSED int number) {
+static void on_signal([[maybe_unused]] int number) {
     requested = true;
     eventfd_write(descriptor, 1);
 }
@@ -19,12 +19,12 @@ static void on_signal(G_GNUC_UNUSED int number) {
 void stop_on_signals(void) {
     descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
     struct sigaction inherited;
-    sigaction(SIGHUP, NULL, &inherited);
+    sigaction(SIGHUP, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) /* as under nohup */
-        sigaction(SIGHUP, &action, NULL);
+        sigaction(SIGHUP, &action, nullptr);
     signal(SIGPIPE, SIG_IGN);
 }
 
@@ -40,6 +40,6 @@ bool stop_wait(int64_t timeout_us) {
     struct pollfd watched = {.fd = descriptor, .events = POLLIN};
     struct timespec timeout = {timeout_us / US_PER_S, timeout_us % US_PER_S * 1000};
     if (timeout_us > 0)
-        ppoll(&watched, 1, &timeout, NULL);
+        ppoll(&watched, 1, &timeout, nullptr);
     return requested;
 }

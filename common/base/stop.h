@@ -1,7 +1,6 @@
 /* The process-wide request to stop, which SIGINT, SIGTERM and SIGHUP raise. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Also ignores SIGPIPE, so that a closed pipe is an ordinary write error. */

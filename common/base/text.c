@@ -7,7 +7,7 @@ bool text_is_name(const char *text) {
     for (const char *c = text; *c; c++)
         if (g_ascii_iscntrl(*c))
             return false;
-    return strlen(text) < NAME_SIZE && g_utf8_validate(text, -1, NULL);
+    return strlen(text) < NAME_SIZE && g_utf8_validate(text, -1, nullptr);
 }
 
 bool text_check_name(const char *what, const char *text, GError **error) {
@@ -40,7 +40,7 @@ static bool starts_formula(const char *text) {
 /* A spreadsheet that expects semicolons or tabs overlooks our quotes, and starts a cell after each of those.
  */
 void text_append_cell(GString *line, const char *text) {
-    bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
+    bool quoted = strpbrk(text, ",;\"\t\r\n") != nullptr;
     if (quoted)
         g_string_append_c(line, '"');
     for (const char *c = text; *c; c++) {

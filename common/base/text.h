@@ -10,7 +10,7 @@ enum { NAME_SIZE = 128 };
 bool text_is_name(const char *text);
 
 /* Fails unless the text is a name and not empty. `what` is for the message. */
-bool text_check_name(const char *what, const char *text, GError **error) MUST_USE;
+[[nodiscard]] bool text_check_name(const char *what, const char *text, GError **error);
 
 /* Equal but for letter case, and for spaces, hyphens and underscores. */
 bool text_matches(const char *left, const char *right);

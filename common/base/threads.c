@@ -24,7 +24,7 @@ static void *take_work(void *pointer) {
     Shared *shared = pointer;
     for (size_t index = shared->next++; index < shared->count; index = shared->next++)
         shared->work(index, shared->context);
-    return NULL;
+    return nullptr;
 }
 
 void threads_share(size_t count, void (*work)(size_t index, void *context), void *context) {

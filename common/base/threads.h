@@ -2,11 +2,10 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Holds the mutex to the end of the block. */
-#define LOCKED(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker_ = g_mutex_locker_new(mutex)
+#define LOCKED(mutex) [[maybe_unused]] g_autoptr(GMutexLocker) locker_ = g_mutex_locker_new(mutex)
 
 /* Those that this thread may run on. */
 size_t threads_core_count(void);

@@ -7,4 +7,4 @@
 
 /* `what` is for the message: a path, or words such as "the model". Check this before anything else is read
  * or changed, since a later format may mean other things. */
-bool version_check(const char *what, int64_t found, int64_t known, GError **error) MUST_USE;
+[[nodiscard]] bool version_check(const char *what, int64_t found, int64_t known, GError **error);

@@ -24,32 +24,32 @@ void bundle_free(Bundle *bundle) {
 
 GBytes *bundle_encode(const Bundle *bundle) {
     g_autofree char *manifest = json_text(bundle->manifest);
-    g_autoptr(GBytes) weights = safetensors_encode(bundle->weights, NULL);
-    g_autoptr(GBytes) test_vectors = safetensors_encode(bundle->test_vectors, NULL);
+    g_autoptr(GBytes) weights = safetensors_encode(bundle->weights, nullptr);
+    g_autoptr(GBytes) test_vectors = safetensors_encode(bundle->test_vectors, nullptr);
     Pb__Bundle message = PB__BUNDLE__INIT;
     message.manifest = manifest;
     message.weights = message_view(weights);
     message.test_vectors = message_view(test_vectors);
     g_autoptr(GBytes) payload = message_pack(&message.base);
-    return envelope_seal(&kind, payload, NULL);
+    return envelope_seal(&kind, payload, nullptr);
 }
 
 static Tensors *decode_finite(ProtobufCBinaryData file, GError **error) {
-    g_autoptr(Tensors) tensors = safetensors_decode(file.data, file.len, NULL, error);
-    return tensors && tensors_check_finite(tensors, error) ? g_steal_pointer(&tensors) : NULL;
+    g_autoptr(Tensors) tensors = safetensors_decode(file.data, file.len, nullptr, error);
+    return tensors && tensors_check_finite(tensors, error) ? g_steal_pointer(&tensors) : nullptr;
 }
 
 Bundle *bundle_decode(GBytes *file, const Hex *signer, GError **error) {
     g_autoptr(Bundle) bundle = g_new0(Bundle, 1);
     g_autoptr(GBytes) payload = envelope_open(&kind, file, signer, &bundle->hash, error);
     if (!payload)
-        return NULL;
+        return nullptr;
     g_autoptr(ProtobufCMessage) unpacked =
         message_unpack(&pb__bundle__descriptor, message_view(payload), error);
     if (!unpacked)
-        return NULL;
+        return nullptr;
     const Pb__Bundle *message = (const Pb__Bundle *)unpacked;
-    const char *task = NULL;
+    const char *task = nullptr;
     bundle->manifest = json_parse(message->manifest, strlen(message->manifest), error);
     if (!bundle->manifest || !json_read(bundle->manifest, error, "{ss}", "task", &task))
         return FAIL_NULL_WITHIN(error, "manifest: ");
@@ -65,8 +65,8 @@ Bundle *bundle_decode(GBytes *file, const Hex *signer, GError **error) {
 Bundle *bundle_read_file(const char *path, GError **error) {
     g_autoptr(GBytes) file = file_read(path, BUNDLE_MOST_BYTES, error);
     if (!file)
-        return NULL;
-    Bundle *bundle = bundle_decode(file, NULL, error);
+        return nullptr;
+    Bundle *bundle = bundle_decode(file, nullptr, error);
     return bundle ? bundle : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
@@ -84,8 +84,8 @@ bool bundle_check_output(const char *path, GError **error) {
 }
 
 GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error) {
-    g_autoptr(GBytes) payload = envelope_open(&kind, file, NULL, NULL, error);
-    return payload ? envelope_seal(&kind, payload, key) : NULL;
+    g_autoptr(GBytes) payload = envelope_open(&kind, file, nullptr, nullptr, error);
+    return payload ? envelope_seal(&kind, payload, key) : nullptr;
 }
 
 const char *bundle_task(const Bundle *bundle) {

@@ -28,7 +28,7 @@ Bundle *bundle_read_file(const char *path, GError **error);
 
 /* Whether a model can be written there. It replaces only another model: with its name forgotten, -o would
  * take the first recording's. */
-bool bundle_check_output(const char *path, GError **error) MUST_USE;
+[[nodiscard]] bool bundle_check_output(const char *path, GError **error);
 
 /* The same bundle, signed. Says nothing of its quality: see task_check_bundle(). */
 GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error);
@@ -36,15 +36,15 @@ GBytes *bundle_sign(GBytes *file, const SigningKey *key, GError **error);
 const char *bundle_task(const Bundle *bundle);
 
 /* Fails unless the manifest is for that task, and of that version. */
-bool manifest_check(const json_t *manifest, const char *task, int version, GError **error) MUST_USE;
+[[nodiscard]] bool manifest_check(const json_t *manifest, const char *task, int version, GError **error);
 
 /* The same, and reads its "settings" into `target`. */
-bool manifest_read_settings(const json_t *manifest, const char *task, int version, const Setting *table,
-                            void *target, GError **error) MUST_USE;
+[[nodiscard]] bool manifest_read_settings(const json_t *manifest, const char *task, int version,
+                                          const Setting *table, void *target, GError **error);
 
 /* Fails unless the bundle has it, in that shape. */
 const Tensor *bundle_test_vector(const Bundle *bundle, const char *name, Shape shape, GError **error);
 
 /* Fails unless `outputs` reproduce the test vector of that name. */
-bool bundle_check_outputs(const Bundle *bundle, const char *name, const Tensor *outputs,
-                          GError **error) MUST_USE;
+[[nodiscard]] bool bundle_check_outputs(const Bundle *bundle, const char *name, const Tensor *outputs,
+                                        GError **error);

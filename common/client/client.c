@@ -42,7 +42,7 @@ static int accept_newer_certificate(int verified, X509_STORE_CTX *chain) {
     return 1;
 }
 
-static CURLcode set_verification_time(G_GNUC_UNUSED CURL *curl, void *tls, void *context) {
+static CURLcode set_verification_time([[maybe_unused]] CURL *curl, void *tls, void *context) {
     const Client *client = context;
     if (client->assumed_time_us) {
         X509_VERIFY_PARAM_set_time(SSL_CTX_get0_param(tls), client->assumed_time_us / US_PER_S);
@@ -55,16 +55,16 @@ Client *client_new(const Credentials *credentials, const atomic_bool *abandon) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     Client *client = g_new(Client, 1);
     *client = (Client){credentials, abandon, curl_multi_init(), .curl = curl_easy_init()};
-    g_autofree char *authorization = g_strconcat("Authorization: Bearer ", credentials->token.text, NULL);
-    client->headers =
-        curl_slist_append(curl_slist_append(NULL, authorization), "Content-Type: application/octet-stream");
+    g_autofree char *authorization = g_strconcat("Authorization: Bearer ", credentials->token.text, nullptr);
+    client->headers = curl_slist_append(curl_slist_append(nullptr, authorization),
+                                        "Content-Type: application/octet-stream");
 
     CURL *curl = client->curl;
     struct curl_blob authority = {credentials->authority, strlen(credentials->authority), CURL_BLOB_NOCOPY};
     curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &authority);
     /* The pinned authority alone is trusted, and not the system's. */
-    curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
-    curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(curl, CURLOPT_CAINFO, nullptr);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https");
     if (!g_getenv("no_proxy") && !g_getenv("NO_PROXY"))
         curl_easy_setopt(curl, CURLOPT_NOPROXY, "localhost,127.0.0.1,::1");
@@ -113,7 +113,7 @@ static CURLcode perform(Client *client) {
             result = message->data.result;
             break;
         }
-        curl_multi_poll(client->multi, NULL, 0, POLL_MS, NULL);
+        curl_multi_poll(client->multi, nullptr, 0, POLL_MS, nullptr);
     }
     curl_multi_remove_handle(client->multi, client->curl);
     return result;
@@ -121,12 +121,12 @@ static CURLcode perform(Client *client) {
 
 /* The server stamps when the request began to arrive and when the reply left, as in NTP. */
 static ClockSample sample_clock(CURL *curl, int64_t began_us, int64_t ended_us) {
-    struct curl_header *header = NULL;
+    struct curl_header *header = nullptr;
     if (curl_easy_header(curl, "Weldloop-Clock", 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
-        return (ClockSample){0};
-    char *rest = NULL;
+        return (ClockSample){};
+    char *rest = nullptr;
     int64_t arrived_us = g_ascii_strtoll(header->value, &rest, 10);
-    int64_t left_us = g_ascii_strtoll(rest, NULL, 10);
+    int64_t left_us = g_ascii_strtoll(rest, nullptr, 10);
     curl_off_t connecting_us = 0;
     curl_easy_getinfo(curl, CURLINFO_APPCONNECT_TIME_T, &connecting_us);
     int64_t most_us = arrived_us - (began_us + connecting_us);
@@ -144,14 +144,14 @@ static bool check_status(long status, const GByteArray *reply, GError **error) {
                      : status == 413                ? ERROR_TOO_LARGE
                      : status == 400                ? ERROR_INVALID
                                                     : ERROR_UNAVAILABLE;
-    g_autoptr(json_t) json = json_parse((const char *)reply->data, reply->len, NULL);
+    g_autoptr(json_t) json = json_parse((const char *)reply->data, reply->len, nullptr);
     const char *reason = json_get_text(json, "error");
     return FAIL(error, code, "%s (HTTP %ld)", reason ? reason : "the server refused", status);
 }
 
 GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t timeout_us, GError **error) {
     CURL *curl = client->curl;
-    g_autofree char *url = g_strconcat(client->credentials->url, path, NULL);
+    g_autofree char *url = g_strconcat(client->credentials->url, path, nullptr);
     g_autoptr(GByteArray) reply = g_byte_array_new();
     curl_easy_setopt(curl, CURLOPT_URL, url);
     client->reply = reply;
@@ -160,12 +160,12 @@ GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t t
     if (body) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)g_bytes_get_size(body));
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
-                         g_bytes_get_size(body) ? g_bytes_get_data(body, NULL) : "");
+                         g_bytes_get_size(body) ? g_bytes_get_data(body, nullptr) : "");
     }
     client->problem[0] = '\0';
     int64_t began_us = clock_steady_us();
     CURLcode result = perform(client);
-    client->clock = result == CURLE_OK ? sample_clock(curl, began_us, clock_steady_us()) : (ClockSample){0};
+    client->clock = result == CURLE_OK ? sample_clock(curl, began_us, clock_steady_us()) : (ClockSample){};
     client->distrusted = result == CURLE_PEER_FAILED_VERIFICATION;
     /* Other details hold timings, and would make one lasting fault look like many. */
     if (result != CURLE_OK)
@@ -174,31 +174,31 @@ GBytes *client_request(Client *client, const char *path, GBytes *body, int64_t t
                          client->distrusted ? client->problem : curl_easy_strerror(result));
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    return check_status(status, reply, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&reply)) : NULL;
+    return check_status(status, reply, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&reply)) : nullptr;
 }
 
 json_t *client_call(Client *client, const char *path, const json_t *body, int64_t timeout_us,
                     GError **error) {
-    g_autoptr(GBytes) sent = body ? json_bytes(body) : NULL;
+    g_autoptr(GBytes) sent = body ? json_bytes(body) : nullptr;
     g_autoptr(GBytes) reply = client_request(client, path, sent, timeout_us, error);
-    return reply ? json_parse_bytes(reply, error) : NULL;
+    return reply ? json_parse_bytes(reply, error) : nullptr;
 }
 
 bool client_greet(Client *client, int64_t *expiry_us, GError **error) {
     static const char label[] = "Expire date:";
     curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
     g_autoptr(GBytes) reply =
-        client_request(client, "/healthz", NULL, 2 * CONNECT_TIMEOUT_MS * US_PER_MS, error);
+        client_request(client, "/healthz", nullptr, 2 * CONNECT_TIMEOUT_MS * US_PER_MS, error);
     if (!reply && error && *error)
         (*error)->code = client->distrusted ? ERROR_DENIED : ERROR_UNAVAILABLE;
     if (!reply)
         return false;
-    struct curl_certinfo *chain = NULL;
+    struct curl_certinfo *chain = nullptr;
     curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);
-    for (const struct curl_slist *fact = chain->num_of_certs ? chain->certinfo[0] : NULL; fact;
+    for (const struct curl_slist *fact = chain->num_of_certs ? chain->certinfo[0] : nullptr; fact;
          fact = fact->next)
         if (g_str_has_prefix(fact->data, label))
-            *expiry_us = curl_getdate(fact->data + strlen(label), NULL) * US_PER_S;
+            *expiry_us = curl_getdate(fact->data + strlen(label), nullptr) * US_PER_S;
     return true;
 }
 

@@ -30,7 +30,7 @@ json_t *client_call(Client *client, const char *path, const json_t *body, int64_
 
 /* A first exchange, which needs no token, and gives the time when the server's certificate expires. Fails as
  * denied if the certificate is not to be trusted. */
-bool client_greet(Client *client, int64_t *expiry_us, GError **error) MUST_USE;
+[[nodiscard]] bool client_greet(Client *client, int64_t *expiry_us, GError **error);
 
 /* The server's clock minus our steady clock, as the last exchange showed it. */
 typedef struct {

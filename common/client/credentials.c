@@ -42,7 +42,7 @@ static Credentials *credentials_from_json(const json_t *json, GError **error) {
 Credentials *credentials_read_file(const char *path, GError **error) {
     g_autoptr(json_t) json = json_read_file(path, VERSION, error);
     if (!json)
-        return NULL;
+        return nullptr;
     Credentials *credentials = credentials_from_json(json, error);
     return credentials ? credentials : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
@@ -61,13 +61,13 @@ char *invitation_encode(const Credentials *credentials) {
 
 Credentials *invitation_decode(const char *text, GError **error) {
     const char *start = strstr(text, invitation_prefix);
-    char *encoded = NULL;
+    char *encoded = nullptr;
     if (start &&
         !version_check("the invitation", g_ascii_strtoll(start + strlen(invitation_prefix), &encoded, 10),
                        VERSION, error))
-        return NULL;
+        return nullptr;
     g_autoptr(GBytes) decoded = text_decode_base64(encoded);
-    g_autoptr(json_t) json = json_parse_bytes(decoded, NULL);
+    g_autoptr(json_t) json = json_parse_bytes(decoded, nullptr);
     if (!json)
         return FAIL_NULL(error, ERROR_INVALID,
                          "that is not a whole invitation; make one with: weldloop agent invite");

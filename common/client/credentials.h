@@ -27,7 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_free)
 json_t *credentials_to_json(const Credentials *credentials);
 
 Credentials *credentials_read_file(const char *path, GError **error);
-bool credentials_write_file(const Credentials *credentials, const char *path, GError **error) MUST_USE;
+[[nodiscard]] bool credentials_write_file(const Credentials *credentials, const char *path, GError **error);
 
 /* An invitation is credentials whose token works once, to enrol. As text it is one word, easy to paste. */
 char *invitation_encode(const Credentials *credentials);

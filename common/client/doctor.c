@@ -36,7 +36,7 @@ static bool find(Visit *visit, const char *check, Grade grade, const char *advic
     g_autofree char *found = g_utf8_make_valid(text, -1);
     json_array_append_new(visit->findings,
                           json_pack("{ss ss ss ss?}", "check", check, "grade", grades[grade], "found", found,
-                                    "advice", grade == FINE ? NULL : advice));
+                                    "advice", grade == FINE ? nullptr : advice));
     visit->faults += grade == FAULT;
     return grade != FAULT;
 }
@@ -58,7 +58,7 @@ static void check_disk(Visit *visit) {
 }
 
 static bool check_credentials(Visit *visit, const char *path) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct stat status;
     visit->credentials = credentials_read_file(path, &error);
     if (!visit->credentials)
@@ -83,7 +83,7 @@ static void check_clock(Visit *visit, ClockSample sample) {
 
 /* Certificates are judged by the server's time, as agents do, so that a wrong clock shows as just that. */
 static bool check_server(Visit *visit) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     client_assume_time(visit->client, visit->credentials->issued_us);
     int64_t expiry_us = 0;
     if (!client_greet(visit->client, &expiry_us, &error))
@@ -96,7 +96,7 @@ static bool check_server(Visit *visit) {
                          visit, "server", FAULT,
                          "Is it running? For other machines it needs listen = 0.0.0.0:8443, a url, and an open port.",
                          "%s", error->message);
-    find(visit, "server", FINE, NULL, "%s answers", visit->credentials->url);
+    find(visit, "server", FINE, nullptr, "%s answers", visit->credentials->url);
     ClockSample sample = client_clock_sample(visit->client);
     int64_t now_us = sample.valid ? clock_steady_us() + sample.offset_us : clock_wall_us();
     double days = seconds_from_us(expiry_us - now_us) / 86400;
@@ -106,24 +106,24 @@ static bool check_server(Visit *visit) {
                                            : FINE,
          "Replace it with weldloop-server rotate certificate.", "it has %.0f days left", floor(days));
     check_clock(visit, sample);
-    g_autoptr(json_t) ready = client_call(visit->client, "/readyz", NULL, timeout_us, &error);
+    g_autoptr(json_t) ready = client_call(visit->client, "/readyz", nullptr, timeout_us, &error);
     return find(visit, "database", ready ? FINE : FAULT, "See the server's log, and PostgreSQL's.", "%s",
                 ready ? "the server reaches it" : error->message);
 }
 
 static json_t *check_access(Visit *visit, const char *path) {
-    g_autoptr(GError) error = NULL;
-    json_t *reply = client_call(visit->client, path, NULL, timeout_us, &error);
+    g_autoptr(GError) error = nullptr;
+    json_t *reply = client_call(visit->client, path, nullptr, timeout_us, &error);
     find(visit, "access", reply ? FINE : FAULT, "Ask an admin for a new invitation or token.", "%s",
          reply ? "the server accepts the credentials" : error->message);
     return reply;
 }
 
 static void check_model_file(Visit *visit, const char *path, const char *advice) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(Bundle) bundle = bundle_read_file(path, &error);
     if (bundle && task_check_bundle(bundle, &error))
-        find(visit, "model", FINE, NULL, "%s model %.12s reproduces its test vectors here",
+        find(visit, "model", FINE, nullptr, "%s model %.12s reproduces its test vectors here",
              bundle_task(bundle), bundle->hash.text);
     else
         find(visit, "model", FAULT, advice, "%s", error->message);
@@ -138,9 +138,9 @@ static void check_agent(Visit *visit) {
         return;
     const json_t *handovers = json_object_get(orders, "handovers");
     for (size_t i = 0; i < json_array_size(handovers); i++)
-        if (!handover_follow(json_string_value(json_array_get(handovers, i)), &trust, NULL))
+        if (!handover_follow(json_string_value(json_array_get(handovers, i)), &trust, nullptr))
             break;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Assignment assignment = {.agent = digest_text(visit->credentials->token.text)};
     const char *statement = json_get_text(orders, "assignment");
     if (statement && !assignment_accept(statement, &trust, &assignment, &error)) {
@@ -149,7 +149,7 @@ static void check_agent(Visit *visit) {
         return;
     }
     g_autofree char *path =
-        g_build_filename(visit->folder, AGENT_MODELS_FOLDER, assignment.active.text, NULL);
+        g_build_filename(visit->folder, AGENT_MODELS_FOLDER, assignment.active.text, nullptr);
     if (!*assignment.active.text)
         find(visit, "model", FAULT, "Publish one to the cell's group: weldloop release publish MODEL",
              "the server has assigned none");
@@ -162,18 +162,18 @@ static void check_agent(Visit *visit) {
 }
 
 static json_t *list(const Visit *visit, const char *path) {
-    g_autoptr(json_t) page = client_call(visit->client, path, NULL, timeout_us, NULL);
+    g_autoptr(json_t) page = client_call(visit->client, path, nullptr, timeout_us, nullptr);
     return json_incref(json_object_get(page, "items"));
 }
 
 static void check_fleet(Visit *visit) {
     g_autoptr(json_t) caller = check_access(visit, "/v1/me");
-    g_autoptr(json_t) lines = caller ? list(visit, "/v1/lines?limit=1000") : NULL;
-    g_autoptr(json_t) cells = lines ? list(visit, "/v1/cells?limit=1000") : NULL;
+    g_autoptr(json_t) lines = caller ? list(visit, "/v1/lines?limit=1000") : nullptr;
+    g_autoptr(json_t) cells = lines ? list(visit, "/v1/cells?limit=1000") : nullptr;
     if (!cells)
         return;
     size_t index = 0;
-    json_t *item = NULL;
+    json_t *item = nullptr;
     json_array_foreach (lines, index, item) {
         int64_t release = json_get_integer(item, "current_release");
         find(visit, "model", release ? FINE : WARNING, "Publish one: weldloop release publish MODEL",
@@ -192,21 +192,21 @@ static void examine(Visit *visit, const char *credentials_path) {
         check_disk(visit);
     if (!credentials_path || !check_credentials(visit, credentials_path))
         return;
-    g_autoptr(Client) client = client_new(visit->credentials, NULL);
+    g_autoptr(Client) client = client_new(visit->credentials, nullptr);
     visit->client = client;
     if (check_server(visit))
         (visit->credentials->role && visit->folder ? check_agent : check_fleet)(visit);
 }
 
 static char *credentials_in(const char *folder) {
-    g_autofree char *operator_path = g_build_filename(folder, OPERATOR_FILE, NULL);
+    g_autofree char *operator_path = g_build_filename(folder, OPERATOR_FILE, nullptr);
     return g_file_test(operator_path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&operator_path)
-                                                          : g_build_filename(folder, AGENT_FILE, NULL);
+                                                          : g_build_filename(folder, AGENT_FILE, nullptr);
 }
 
 static void print_findings(const json_t *findings) {
     size_t index = 0;
-    json_t *finding = NULL;
+    json_t *finding = nullptr;
     json_array_foreach (findings, index, finding) {
         printf("%-8s %-12s %s\n", json_get_text(finding, "grade"), json_get_text(finding, "check"),
                json_get_text(finding, "found"));
@@ -216,17 +216,17 @@ static void print_findings(const json_t *findings) {
 }
 
 bool doctor_command(int argc, char **argv, GError **error) {
-    g_autofree char *folder = NULL;
-    g_autofree char *credentials = NULL;
-    g_autofree char *model = NULL;
+    g_autofree char *folder = nullptr;
+    g_autofree char *credentials = nullptr;
+    g_autofree char *model = nullptr;
     gboolean as_json = FALSE;
     const GOptionEntry options[] = {
         {"data", 'd', 0, G_OPTION_ARG_FILENAME, &folder, "An agent's folder, or the server's", "DIR"},
         {"credentials", 0, 0, G_OPTION_ARG_FILENAME, &credentials,
          "An operator's, or set WELDLOOP_CREDENTIALS", "FILE"},
         {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "A model file to try on this machine", "MODEL"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", NULL},
-        {0},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Report as one line of JSON", nullptr},
+        {},
     };
     if (!command_parse(
             &(Usage){"", "Checks the disk, the server, its certificate, the clock and the model.", options},

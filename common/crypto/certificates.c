@@ -10,7 +10,7 @@ static const char never[] = "99991231235959Z";
 
 static X509 *first_certificate(const char *pem, GError **error) {
     g_autoptr(BIO) in = BIO_new_mem_buf(pem, -1);
-    X509 *certificate = PEM_read_bio_X509(in, NULL, NULL, "");
+    X509 *certificate = PEM_read_bio_X509(in, nullptr, nullptr, "");
     return certificate ? certificate : FAIL_NULL(error, ERROR_INVALID, "no certificate in PEM form");
 }
 
@@ -36,10 +36,10 @@ static X509 *draft(const char *common_name, EVP_PKEY *key) {
 static char *sign(X509 *certificate, X509 *issuer, EVP_PKEY *issuer_key, const char *const *extensions,
                   GError **error) {
     X509V3_CTX context;
-    X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
+    X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
     X509_set_issuer_name(certificate, X509_get_subject_name(issuer));
     for (; *extensions; extensions += 2) {
-        X509_EXTENSION *extension = X509V3_EXT_conf(NULL, &context, extensions[0], extensions[1]);
+        X509_EXTENSION *extension = X509V3_EXT_conf(nullptr, &context, extensions[0], extensions[1]);
         if (!extension)
             return FAIL_NULL(error, ERROR_INVALID, "cannot put %s \"%s\" in a certificate", extensions[0],
                              extensions[1]);
@@ -55,12 +55,12 @@ static char *sign_by(const char *authority, X509 *certificate, const char *const
                      GError **error) {
     g_autoptr(X509) issuer = first_certificate(authority, error);
     g_autoptr(EVP_PKEY) key = key_from_pem(authority);
-    return issuer ? sign(certificate, issuer, key, extensions, error) : NULL;
+    return issuer ? sign(certificate, issuer, key, extensions, error) : nullptr;
 }
 
 static char *with_key(const EVP_PKEY *key, const char *certificates) {
     g_autofree char *pem = pem_from_key(key);
-    return certificates ? g_strconcat(pem, certificates, NULL) : NULL;
+    return certificates ? g_strconcat(pem, certificates, nullptr) : nullptr;
 }
 
 #define AUTHORITY_EXTENSIONS "basicConstraints", "critical,CA:TRUE", "keyUsage", "critical,keyCertSign"
@@ -69,24 +69,24 @@ char *authority_generate(void) {
     g_autoptr(EVP_PKEY) key = EVP_EC_gen("P-256");
     g_autofree char *name = g_strdup_printf("weldloop authority %.8s", secret_token().text);
     g_autoptr(X509) certificate = draft(name, key);
-    const char *extensions[] = {AUTHORITY_EXTENSIONS, "subjectKeyIdentifier", "hash", NULL};
-    g_autofree char *pem = sign(certificate, certificate, key, extensions, NULL);
+    const char *extensions[] = {AUTHORITY_EXTENSIONS, "subjectKeyIdentifier", "hash", nullptr};
+    g_autofree char *pem = sign(certificate, certificate, key, extensions, nullptr);
     return with_key(key, pem);
 }
 
 char *identity_certificate(const char *identity, GError **error) {
     g_autoptr(X509) certificate = first_certificate(identity, error);
-    return certificate ? pem_from_certificate(certificate) : NULL;
+    return certificate ? pem_from_certificate(certificate) : nullptr;
 }
 
 char *identity_issue(const char *authority, const char *const *hosts, int valid_days, GError **error) {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (; *hosts; hosts++)
         g_string_append_printf(names, "%s%s:%s", names->len ? "," : "",
                                g_hostname_is_ip_address(*hosts) ? "IP" : "DNS", *hosts);
     g_autoptr(EVP_PKEY) key = EVP_EC_gen("P-256");
     g_autoptr(X509) certificate = draft("weldloop server", key);
-    X509_time_adj_ex(X509_getm_notAfter(certificate), valid_days, 0, NULL);
+    X509_time_adj_ex(X509_getm_notAfter(certificate), valid_days, 0, nullptr);
     const char *extensions[] = {"basicConstraints",
                                 "critical,CA:FALSE",
                                 "keyUsage",
@@ -97,7 +97,7 @@ char *identity_issue(const char *authority, const char *const *hosts, int valid_
                                 "keyid",
                                 "subjectAltName",
                                 names->str,
-                                NULL};
+                                nullptr};
     g_autofree char *pem = sign_by(authority, certificate, extensions, error);
     return with_key(key, pem);
 }
@@ -106,12 +106,12 @@ char *identity_adopt(const char *authority, const char *identity, GError **error
     g_autoptr(EVP_PKEY) key = key_from_pem(identity);
     g_autoptr(X509) top = first_certificate(identity, error);
     if (!top)
-        return NULL;
+        return nullptr;
     if (!key || X509_check_private_key(top, key) != 1)
         return FAIL_NULL(error, ERROR_INVALID, "no unencrypted private key that fits the first certificate");
-    g_autoptr(GString) chain = g_string_new(NULL);
+    g_autoptr(GString) chain = g_string_new(nullptr);
     g_autoptr(BIO) in = BIO_new_mem_buf(identity, -1);
-    for (X509 *next; (next = PEM_read_bio_X509(in, NULL, NULL, ""));) {
+    for (X509 *next; (next = PEM_read_bio_X509(in, nullptr, nullptr, ""));) {
         X509_free(top);
         top = next;
         g_autofree char *pem = pem_from_certificate(top);
@@ -127,14 +127,14 @@ char *identity_adopt(const char *authority, const char *identity, GError **error
     int key_id = X509_get_ext_by_NID(top, NID_subject_key_identifier, -1);
     if (key_id >= 0)
         X509_add_ext(bridge, X509_get_ext(top, key_id), -1);
-    const char *extensions[] = {AUTHORITY_EXTENSIONS, "authorityKeyIdentifier", "keyid", NULL};
+    const char *extensions[] = {AUTHORITY_EXTENSIONS, "authorityKeyIdentifier", "keyid", nullptr};
     g_autofree char *pem = sign_by(authority, bridge, extensions, error);
-    return pem ? with_key(key, g_string_append(chain, pem)->str) : NULL;
+    return pem ? with_key(key, g_string_append(chain, pem)->str) : nullptr;
 }
 
 static GStrv hosts_of(const X509 *certificate) {
     g_autoptr(GStrvBuilder) hosts = g_strv_builder_new();
-    GENERAL_NAMES *names = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
+    GENERAL_NAMES *names = X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr);
     for (int i = 0; i < sk_GENERAL_NAME_num(names); i++) {
         const GENERAL_NAME *name = sk_GENERAL_NAME_value(names, i);
         char address[INET6_ADDRSTRLEN];
@@ -150,12 +150,12 @@ static GStrv hosts_of(const X509 *certificate) {
 
 bool identity_describe(const char *authority, const char *identity, IdentityFacts *facts, GError **error) {
     g_autoptr(X509) issuer = first_certificate(authority, error);
-    g_autoptr(X509) certificate = issuer ? first_certificate(identity, error) : NULL;
+    g_autoptr(X509) certificate = issuer ? first_certificate(identity, error) : nullptr;
     if (!certificate)
         return false;
     int seconds = 0;
     facts->ours = X509_check_issued(issuer, certificate) == X509_V_OK;
-    ASN1_TIME_diff(&facts->days_left, &seconds, NULL, X509_get0_notAfter(certificate));
+    ASN1_TIME_diff(&facts->days_left, &seconds, nullptr, X509_get0_notAfter(certificate));
     facts->hosts = hosts_of(certificate);
     return true;
 }

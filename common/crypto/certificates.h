@@ -26,5 +26,5 @@ typedef struct {
     GStrv hosts;
 } IdentityFacts;
 
-bool identity_describe(const char *authority, const char *identity, IdentityFacts *facts,
-                       GError **error) MUST_USE;
+[[nodiscard]] bool identity_describe(const char *authority, const char *identity, IdentityFacts *facts,
+                                     GError **error);

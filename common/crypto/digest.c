@@ -7,7 +7,7 @@
 static const char digits[] = "0123456789abcdef";
 
 Hex hex_from_bytes(const uint8_t bytes[DIGEST_BYTES]) {
-    Hex hex = {0};
+    Hex hex = {};
     for (size_t i = 0; i < DIGEST_BYTES; i++) {
         hex.text[2 * i] = digits[bytes[i] >> 4];
         hex.text[2 * i + 1] = digits[bytes[i] & 15];

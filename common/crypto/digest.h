@@ -1,7 +1,6 @@
 /* SHA-256, and unguessable random values. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -8,7 +8,7 @@ struct SigningKey {
 };
 
 char *signing_key_generate(void) {
-    g_autoptr(EVP_PKEY) key = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
+    g_autoptr(EVP_PKEY) key = EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519");
     return pem_from_key(key);
 }
 
@@ -37,7 +37,7 @@ void signature_make(const SigningKey *key, const void *data, size_t size,
                     uint8_t signature[SIGNATURE_BYTES]) {
     g_autoptr(EVP_MD_CTX) context = EVP_MD_CTX_new();
     size_t length = SIGNATURE_BYTES;
-    if (EVP_DigestSignInit(context, NULL, NULL, NULL, key->key) != 1 ||
+    if (EVP_DigestSignInit(context, nullptr, nullptr, nullptr, key->key) != 1 ||
         EVP_DigestSign(context, signature, &length, data, size) != 1)
         g_error("OpenSSL cannot sign with Ed25519");
 }
@@ -48,8 +48,8 @@ bool signature_holds(const Hex *public_key, const void *data, size_t size,
     size_t length = 0;
     if (OPENSSL_hexstr2buf_ex(raw, sizeof raw, &length, public_key->text, '\0') != 1)
         return false;
-    g_autoptr(EVP_PKEY) key = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, raw, length);
+    g_autoptr(EVP_PKEY) key = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, nullptr, raw, length);
     g_autoptr(EVP_MD_CTX) context = EVP_MD_CTX_new();
-    return key && EVP_DigestVerifyInit(context, NULL, NULL, NULL, key) == 1 &&
+    return key && EVP_DigestVerifyInit(context, nullptr, nullptr, nullptr, key) == 1 &&
            EVP_DigestVerify(context, signature, SIGNATURE_BYTES, data, size) == 1;
 }

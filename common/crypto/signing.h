@@ -18,5 +18,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SigningKey, signing_key_free)
 const Hex *signing_key_public(const SigningKey *key);
 
 void signature_make(const SigningKey *key, const void *data, size_t size, uint8_t signature[SIGNATURE_BYTES]);
-bool signature_holds(const Hex *public_key, const void *data, size_t size,
-                     const uint8_t signature[SIGNATURE_BYTES]) MUST_USE;
+[[nodiscard]] bool signature_holds(const Hex *public_key, const void *data, size_t size,
+                                   const uint8_t signature[SIGNATURE_BYTES]);

@@ -105,7 +105,7 @@ static Image *read_first_page(ImageFile *file, GError **error) {
     if (!g_str_equal(magic, "II") && !g_str_equal(magic, "MM"))
         return FAIL_NULL(error, ERROR_INVALID, "not a PNG, JPEG, TIFF or BMP image");
     file->tiff = tiff_pages_open(file->stream, error);
-    return file->tiff ? tiff_pages_next(file->tiff, &file->more, error) : NULL;
+    return file->tiff ? tiff_pages_next(file->tiff, &file->more, error) : nullptr;
 }
 
 Image *image_file_next(ImageFile *file, GError **error) {
@@ -124,7 +124,7 @@ Image *image_file_next(ImageFile *file, GError **error) {
 static Image *read_path(const char *path, bool keep_indices, GError **error) {
     g_autoptr(ImageFile) file = image_file_open(path, error);
     if (!file)
-        return NULL;
+        return nullptr;
     file->keep_indices = keep_indices;
     return image_file_next(file, error);
 }

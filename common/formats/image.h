@@ -24,7 +24,7 @@ typedef struct {
 } Image;
 
 /* Fails if a side is zero, or the size is past the limits. */
-bool image_check_size(size_t rows, size_t columns, GError **error) MUST_USE;
+[[nodiscard]] bool image_check_size(size_t rows, size_t columns, GError **error);
 
 /* All zeros. */
 Image *image_new(size_t rows, size_t columns, SampleType type);
@@ -79,10 +79,10 @@ Image *image_read_indices(const char *path, GError **error);
 GBytes *image_encode_png(const Image *image);
 
 /* Not durable, since frames come by the thousand. */
-bool image_write_png(const char *path, const Image *image, GError **error) MUST_USE;
+[[nodiscard]] bool image_write_png(const char *path, const Image *image, GError **error);
 
 /* `rgb` is [rows, columns, 3]. */
 GBytes *image_encode_rgb_png(const uint8_t *rgb, size_t rows, size_t columns);
 
 /* Lossless, for any sample type. The path never holds half a file. */
-bool image_write_tiff(const char *path, const GPtrArray *pages, GError **error) MUST_USE;
+[[nodiscard]] bool image_write_tiff(const char *path, const GPtrArray *pages, GError **error);

@@ -20,7 +20,7 @@ static bool is_plain(const uint8_t *header, size_t bits) {
 }
 
 Image *image_read_bmp(FILE *stream, GError **error) {
-    uint8_t header[HEADER_BYTES + 12] = {0}, palette[256][4] = {0};
+    uint8_t header[HEADER_BYTES + 12] = {}, palette[256][4] = {};
     if (fread(header, 1, sizeof header, stream) < HEADER_BYTES)
         return FAIL_NULL(error, ERROR_INVALID, "damaged BMP: the file ends early");
     long palette_at = FILE_HEADER_BYTES + (long)little_endian(header + 14, 4);
@@ -31,7 +31,7 @@ Image *image_read_bmp(FILE *stream, GError **error) {
         return FAIL_NULL(error, ERROR_INVALID,
                          "a compressed or unusual BMP; save it uncompressed, or as PNG");
     if (!image_check_size(rows, columns, error))
-        return NULL;
+        return nullptr;
 
     size_t colours = 0;
     if (bits <= 8 && fseek(stream, palette_at, SEEK_SET) == 0)

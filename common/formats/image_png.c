@@ -17,7 +17,7 @@ static void on_error(png_structp png, const char *message) {
     png_longjmp(png, 1);
 }
 
-static void on_warning(G_GNUC_UNUSED png_structp png, G_GNUC_UNUSED const char *message) {
+static void on_warning([[maybe_unused]] png_structp png, [[maybe_unused]] const char *message) {
 }
 
 static bool decode(png_structp png, png_infop info, bool keep_indices, Decoding *decoding) {
@@ -42,8 +42,8 @@ static bool decode(png_structp png, png_infop info, bool keep_indices, Decoding 
         decoding->colours = g_malloc0(rows * row_bytes);
     uint8_t *target = decoding->colours ? decoding->colours : image->samples;
     for (size_t row = 0; row < rows * (size_t)passes; row++)
-        png_read_row(png, target + row % rows * row_bytes, NULL);
-    png_read_end(png, NULL);
+        png_read_row(png, target + row % rows * row_bytes, nullptr);
+    png_read_end(png, nullptr);
 
     Image colours = {.type = image->type, .samples = decoding->colours};
     for (size_t i = 0; colours.samples && i < rows * columns; i++)
@@ -64,11 +64,12 @@ Image *image_read_png(FILE *stream, bool keep_indices, GError **error) {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &decoding, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_init_io(png, stream);
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);         /* ours has the clearer message */
-    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* no text or profile is inflated */
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours has the clearer message */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr,
+                                -1); /* no text or profile is inflated */
     if (!try_decode(png, info, keep_indices, &decoding))
         g_clear_pointer(&decoding.image, image_free);
-    png_destroy_read_struct(&png, &info, NULL);
+    png_destroy_read_struct(&png, &info, nullptr);
     g_free(decoding.colours);
     return decoding.image;
 }
@@ -83,7 +84,7 @@ static GBytes *encode(const void *samples, size_t rows, size_t columns, png_uint
                                   : PNG_IMAGE_FLAG_FAST}; /* frames are noisy, and hardly shrink */
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
     void *bytes = g_malloc(size);
-    if (!png_image_write_to_memory(&png, bytes, &size, 0, samples, 0, NULL))
+    if (!png_image_write_to_memory(&png, bytes, &size, 0, samples, 0, nullptr))
         g_error("cannot encode a PNG: %s", png.message);
     return g_bytes_new_take(g_realloc(bytes, size), size);
 }
@@ -97,7 +98,7 @@ GBytes *image_encode_png(const Image *image) {
 bool image_write_png(const char *path, const Image *image, GError **error) {
     g_autoptr(GBytes) png = image_encode_png(image);
     /* Written in place, GLib 2.74 would leave the end of a longer file. */
-    return g_file_set_contents_full(path, g_bytes_get_data(png, NULL), (gssize)g_bytes_get_size(png),
+    return g_file_set_contents_full(path, g_bytes_get_data(png, nullptr), (gssize)g_bytes_get_size(png),
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
                                     FILE_SHARED, error);
 }

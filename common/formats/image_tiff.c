@@ -19,7 +19,7 @@ typedef struct {
     uint16_t bits, format, channels, photometric, planes, orientation;
 } Page;
 
-static int on_error(G_GNUC_UNUSED TIFF *tiff, void *fault, G_GNUC_UNUSED const char *module,
+static int on_error([[maybe_unused]] TIFF *tiff, void *fault, [[maybe_unused]] const char *module,
                     const char *pattern, va_list arguments) {
     if (!*(char *)fault)
         g_vsnprintf(fault, MESSAGE_SIZE, pattern, arguments);
@@ -45,7 +45,7 @@ static toff_t stream_seek(thandle_t stream, toff_t offset, int whence) {
     return (toff_t)(fseeko(stream, (off_t)offset, whence) == 0 ? ftello(stream) : -1);
 }
 
-static int stream_leave_open(G_GNUC_UNUSED thandle_t stream) {
+static int stream_leave_open([[maybe_unused]] thandle_t stream) {
     return 0;
 }
 
@@ -62,7 +62,7 @@ static TIFF *open_stream(FILE *stream, const char *mode, char *fault) {
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, fault);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, fault);
     TIFF *tiff = TIFFClientOpenExt("TIFF", mode, stream, stream_read, stream_write, stream_seek,
-                                   stream_leave_open, stream_size, NULL, NULL, options);
+                                   stream_leave_open, stream_size, nullptr, nullptr, options);
     TIFFOpenOptionsFree(options);
     return tiff;
 }
@@ -185,7 +185,7 @@ Image *tiff_pages_next(TiffPages *pages, bool *more, GError **error) {
     *more = !TIFFLastDirectory(pages->tiff);
     Page page = describe(pages->tiff);
     if (!image_check_size(page.rows, page.columns, error))
-        return NULL;
+        return nullptr;
     *pages->fault = 0;
     g_autoptr(Image) image = (is_direct(&page) ? read_direct : read_rendered)(pages, &page, error);
     return image && *pages->fault ? damaged(pages, error) : g_steal_pointer(&image);
@@ -206,11 +206,11 @@ static bool write_page(TIFF *tiff, const Image *image) {
 bool image_write_tiff(const char *path, const GPtrArray *pages, GError **error) {
     if (!file_check_writable(path, error))
         return false;
-    g_autofree char *partial = g_strconcat(path, ".partial", NULL);
+    g_autofree char *partial = g_strconcat(path, ".partial", nullptr);
     char fault[MESSAGE_SIZE] = "";
     FILE *stream = fopen(partial, "w+be");
-    TIFF *tiff = stream ? open_stream(stream, "w", fault) : NULL;
-    bool written = tiff != NULL;
+    TIFF *tiff = stream ? open_stream(stream, "w", fault) : nullptr;
+    bool written = tiff != nullptr;
     for (size_t i = 0; written && i < pages->len; i++)
         written = write_page(tiff, pages->pdata[i]);
     g_clear_pointer(&tiff, TIFFClose);

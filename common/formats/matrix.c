@@ -97,19 +97,19 @@ static Image *read_text(MatrixFile *file, GError **error) {
     size_t columns = table_width(file->table);
     size_t rows = 0;
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(float));
-    FirstColumn first = {0};
+    FirstColumn first = {};
     file->at_values = false;
     TableResult row;
     do {
         if (!read_row(file->table, columns, values, &first, error))
-            return NULL;
+            return nullptr;
         rows++;
         row = table_next(file->table, error);
     } while (row == TABLE_ROW && holds_values(file->table) && !starts_frame(file->table) &&
              !numbers_the_columns(file->table));
     size_t skipped = !first.numbers || file->numbered;
     if (!find_values(file, row, error))
-        return NULL;
+        return nullptr;
     Image *image = image_new(rows, columns - skipped, SAMPLE_FLOAT);
     for (size_t i = 0; i < rows; i++)
         memcpy(image->f32 + i * image->columns, (float *)values->data + i * columns + skipped,
@@ -131,8 +131,8 @@ MatrixFile *matrix_file_open(const char *path, GError **error) {
     else if (is_image(path))
         file->images = image_file_open(path, error);
     else if (!open_text(file, path, error))
-        return NULL;
-    return file->npy || file->images || file->table ? g_steal_pointer(&file) : NULL;
+        return nullptr;
+    return file->npy || file->images || file->table ? g_steal_pointer(&file) : nullptr;
 }
 
 void matrix_file_close(MatrixFile *file) {

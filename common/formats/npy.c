@@ -23,7 +23,7 @@ static GStrv match(const char *pattern, const char *text) {
     if (g_strv_length(parts) > 1)
         return parts;
     g_strfreev(parts);
-    return NULL;
+    return nullptr;
 }
 
 static bool read_description(Npy *npy, const char *header, GError **error) {
@@ -36,9 +36,9 @@ static bool read_description(Npy *npy, const char *header, GError **error) {
     npy->big_endian = type[1][0] == '>';
     npy->kind = type[2][0];
     npy->item_bytes = type[2][1] - '0';
-    npy->pages = *shape[1] ? g_ascii_strtoull(shape[1], NULL, 10) : 1;
-    npy->rows = g_ascii_strtoull(shape[2], NULL, 10);
-    npy->columns = g_ascii_strtoull(shape[3], NULL, 10);
+    npy->pages = *shape[1] ? g_ascii_strtoull(shape[1], nullptr, 10) : 1;
+    npy->rows = g_ascii_strtoull(shape[2], nullptr, 10);
+    npy->columns = g_ascii_strtoull(shape[3], nullptr, 10);
     npy->fortran_order = strstr(header, "'fortran_order': True");
     return image_check_size(npy->rows * (npy->pages > 0), npy->columns, error);
 }
@@ -67,7 +67,7 @@ static bool read_header(Npy *npy, GError **error) {
 Npy *npy_open(const char *path, GError **error) {
     Npy npy = {.file = g_mapped_file_new(path, false, error)};
     if (!npy.file)
-        return NULL;
+        return nullptr;
     if (read_header(&npy, error))
         return g_memdup2(&npy, sizeof npy);
     g_mapped_file_unref(npy.file);
@@ -88,7 +88,7 @@ static float item_at(const Npy *npy, size_t index) {
     union {
         uint64_t bits;
         double wide;
-    } item = {0};
+    } item = {};
     for (size_t i = 0; i < npy->item_bytes; i++)
         item.bits = item.bits << 8 | bytes[npy->big_endian ? i : npy->item_bytes - 1 - i];
     union {

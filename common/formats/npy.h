@@ -12,5 +12,5 @@ void npy_close(Npy *npy);
 size_t npy_page_count(const Npy *npy);
 Image *npy_page(const Npy *npy, size_t page);
 
-bool npy_write(const char *path, const float *values, size_t pages, size_t rows, size_t columns,
-               GError **error) MUST_USE;
+[[nodiscard]] bool npy_write(const char *path, const float *values, size_t pages, size_t rows, size_t columns,
+                             GError **error);

@@ -47,7 +47,7 @@ bool number_parse(const char *text, double *value, char *mark) {
         plain[length] = '\0';
         text = plain;
     }
-    char *end = NULL;
+    char *end = nullptr;
     *value = g_ascii_strtod(text, &end);
     return end > text && !*end;
 }

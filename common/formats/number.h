@@ -1,8 +1,6 @@
 /* Numbers as a table's cells hold them, with either decimal mark. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Of a point and a comma in one number, the later is the decimal mark, and the other groups thousands.
  * `mark` becomes 0 if there is neither. */
 bool number_parse(const char *text, double *value, char *mark);

@@ -4,7 +4,7 @@
 
 /* Letters and digits in lower case, with u for the micro sign. */
 static char *bare(const char *text) {
-    GString *kept = g_string_new(NULL);
+    GString *kept = g_string_new(nullptr);
     for (; *text; text = g_utf8_next_char(text)) {
         if (g_str_has_prefix(text, "µ") || g_str_has_prefix(text, "μ"))
             g_string_append_c(kept, 'u');
@@ -17,7 +17,7 @@ static char *bare(const char *text) {
 static bool matches(const char *cell, const char *name, const Unit *units, Unit *unit) {
     g_autofree char *given = bare(cell);
     for (; units->name; units++) {
-        g_autofree char *both = g_strconcat(name, units->name, NULL);
+        g_autofree char *both = g_strconcat(name, units->name, nullptr);
         g_autofree char *wanted = bare(both);
         if (g_str_equal(given, wanted)) {
             *unit = *units;
@@ -41,7 +41,7 @@ size_t quantity_count_columns(const Table *table, const Quantity *quantity, Quan
 }
 
 static bool fail_without(const Table *table, const Quantity *quantity, GError **error) {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (const Unit *unit = quantity->units; unit->name; unit++)
         g_string_append_printf(names, "%s%s%s%s", names->len ? " or " : "", quantity->names[0],
                                *unit->name ? "_" : "", unit->name);

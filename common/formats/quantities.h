@@ -26,9 +26,9 @@ typedef struct {
 size_t quantity_count_columns(const Table *table, const Quantity *quantity, QuantityColumn *column);
 
 /* Skips titles, and leaves the table at the first row that names two of the quantities. */
-bool quantities_find(Table *table, const Quantity *quantities, size_t count, QuantityColumn *columns,
-                     GError **error) MUST_USE;
+[[nodiscard]] bool quantities_find(Table *table, const Quantity *quantities, size_t count,
+                                   QuantityColumn *columns, GError **error);
 
 /* Finite, and in the reader's unit; `absent` if the table has no such column. */
-bool quantity_read(Table *table, const QuantityColumn *column, double absent, double *value,
-                   GError **error) MUST_USE;
+[[nodiscard]] bool quantity_read(Table *table, const QuantityColumn *column, double absent, double *value,
+                                 GError **error);

@@ -1,6 +1,8 @@
 #include "common/formats/safetensors.h"
 
-G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
+#include <stdckdint.h>
+
+static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 enum { MOST_HEADER_BYTES = 1 << 20 };
 static const char metadata_key[] = "__metadata__";
@@ -36,8 +38,8 @@ typedef struct {
 } Entry;
 
 static bool read_entry(const json_t *json, Entry *entry, GError **error) {
-    const char *type = NULL;
-    json_t *shape = NULL;
+    const char *type = nullptr;
+    json_t *shape = nullptr;
     if (!json_read(json, error, "{ss so s[II!]}", "dtype", &type, "shape", &shape, "data_offsets",
                    &entry->begin, &entry->end))
         return false;
@@ -49,7 +51,7 @@ static bool read_entry(const json_t *json, Entry *entry, GError **error) {
     for (; entry->shape.rank < json_array_size(shape); entry->shape.rank++) {
         const json_t *size = json_array_get(shape, entry->shape.rank);
         if (!json_is_integer(size) || json_integer_value(size) < 0 ||
-            !g_size_checked_mul(&bytes, bytes, json_integer_value(size)))
+            ckd_mul(&bytes, bytes, json_integer_value(size)))
             return FAIL(error, ERROR_INVALID, "its shape is impossible");
         entry->shape.sizes[entry->shape.rank] = json_integer_value(size);
     }
@@ -67,8 +69,8 @@ static int compare_entries(const void *left, const void *right) {
 
 static Tensors *read_tensors(json_t *header, const char *body, size_t body_size, GError **error) {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
-    const char *name = NULL;
-    json_t *json = NULL;
+    const char *name = nullptr;
+    json_t *json = nullptr;
     json_object_foreach (header, name, json) {
         Entry entry = {.name = name};
         if (g_str_equal(name, metadata_key))

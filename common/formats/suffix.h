@@ -1,11 +1,10 @@
 /* What a file's name says about its format. Letter case never counts. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Whether the name ends in one of the suffixes, as in suffix_is(path, ".tif", ".tiff"). */
-#define suffix_is(path, ...) suffix_is_among(path, (const char *const[]){__VA_ARGS__, NULL})
+#define suffix_is(path, ...) suffix_is_among(path, (const char *const[]){__VA_ARGS__, nullptr})
 bool suffix_is_among(const char *path, const char *const *suffixes);
 
 /* .csv, .tsv or .txt. */

@@ -6,7 +6,7 @@
 #include <csv.h>
 #include <math.h>
 
-#define MOST_FILE_BYTES ((size_t)4 << 30)
+constexpr size_t MOST_FILE_BYTES = (size_t)4 << 30;
 enum { SAMPLE_LINES = 200, SAMPLE_TAIL = 20, MOST_QUOTED_CHARACTERS = 40 };
 
 struct Table {
@@ -71,14 +71,14 @@ static char find_separator(const char *text, const char *end) {
     return ' ';
 }
 
-static int is_never_space(G_GNUC_UNUSED unsigned char c) {
+static int is_never_space([[maybe_unused]] unsigned char c) {
     return 0;
 }
 
 static void set_separator(Table *table, char separator) {
     table->separator = separator;
     csv_set_delim(&table->parser, separator);
-    csv_set_space_func(&table->parser, separator == ' ' || separator == '\t' ? is_never_space : NULL);
+    csv_set_space_func(&table->parser, separator == ' ' || separator == '\t' ? is_never_space : nullptr);
 }
 
 static const char *skip_byte_order_mark(const char *text, size_t length) {
@@ -95,10 +95,10 @@ Table *table_new_live(const char *name) {
 Table *table_open(const char *path, GError **error) {
     g_autoptr(GBytes) content = file_read(path, MOST_FILE_BYTES, error);
     if (!content)
-        return NULL;
+        return nullptr;
     size_t size = 0;
     const char *text = g_bytes_get_data(content, &size);
-    if (size > 0 && !g_utf8_validate_len(text, size, NULL))
+    if (size > 0 && !g_utf8_validate_len(text, size, nullptr))
         return FAIL_NULL(error, ERROR_INVALID, "%s: not UTF-8 text; save it as CSV (UTF-8)", path);
     Table *table = table_new_live(path);
     table->content = g_steal_pointer(&content);
@@ -110,7 +110,7 @@ Table *table_open(const char *path, GError **error) {
 
 Table *table_look_ahead(const Table *table) {
     if (!table->content)
-        return NULL;
+        return nullptr;
     Table *ahead = table_new_live(table->name);
     ahead->next = table->next;
     ahead->end = table->end;
@@ -152,7 +152,7 @@ static void on_cell(void *data, size_t length, void *context) {
         table->width = table->count;
 }
 
-static void on_row_end(G_GNUC_UNUSED int terminator, void *context) {
+static void on_row_end([[maybe_unused]] int terminator, void *context) {
     ((Table *)context)->row_ended = true;
 }
 

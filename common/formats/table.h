@@ -43,7 +43,7 @@ bool table_is_number(const Table *table, size_t column);
 
 /* NaN for an empty cell. Fails where the cell's decimal mark differs from that of earlier cells, since one
  * of the two must then separate thousands. */
-bool table_number(Table *table, size_t column, double *value, GError **error) MUST_USE;
+[[nodiscard]] bool table_number(Table *table, size_t column, double *value, GError **error);
 
 /* Both set an error that names the file and the line, and return false. */
 bool table_fail(const Table *table, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);

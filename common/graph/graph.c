@@ -40,7 +40,7 @@ const Node *graph_node(const Graph *g, Value value) {
 }
 
 Shape graph_shape(const Graph *g, Value value) {
-    return value == NO_VALUE ? (Shape){0} : graph_node(g, value)->shape;
+    return value == NO_VALUE ? (Shape){} : graph_node(g, value)->shape;
 }
 
 Value graph_name(Graph *g, const char *name, Value value) {
@@ -110,7 +110,7 @@ Value graph_parameter(Graph *g, const char *name, Shape shape, float initial_bou
 }
 
 static Value member(Graph *g, const char *owner, const char *name, Shape shape, size_t fan) {
-    g_autofree char *whole = g_strconcat(owner, ".", name, NULL);
+    g_autofree char *whole = g_strconcat(owner, ".", name, nullptr);
     return graph_parameter(g, whole, shape, 1 / sqrtf((float)fan));
 }
 

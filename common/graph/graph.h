@@ -58,7 +58,7 @@ Graph *graph_new(void);
 void graph_free(Graph *g);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 
-bool graph_check(const Graph *g, GError **error) MUST_USE;
+[[nodiscard]] bool graph_check(const Graph *g, GError **error);
 int graph_size(const Graph *g);
 const Node *graph_node(const Graph *g, Value value);
 Shape graph_shape(const Graph *g, Value value);
@@ -121,4 +121,4 @@ Value graph_smooth_l1(Graph *g, Value x, Value target);
 Tensors *graph_initial_weights(const Graph *g, Random *random);
 
 /* Fails unless the weights are exactly the graph's parameters, in the right shapes, and finite. */
-bool graph_check_weights(const Graph *g, const Tensors *weights, GError **error) MUST_USE;
+[[nodiscard]] bool graph_check_weights(const Graph *g, const Tensors *weights, GError **error);

@@ -45,4 +45,4 @@ Tensor *tensors_at(const Tensors *tensors, size_t index);
 Tensor *tensors_find(const Tensors *tensors, const char *name);
 
 /* Fails with the name of the first tensor that holds a NaN or an infinity. */
-bool tensors_check_finite(const Tensors *tensors, GError **error) MUST_USE;
+[[nodiscard]] bool tensors_check_finite(const Tensors *tensors, GError **error);

@@ -16,7 +16,7 @@ const Kernels *kernels_available(size_t index) {
     sets[count++] = &kernels_neon;
 #endif
     sets[count++] = &kernels_baseline;
-    return index < count ? sets[index] : NULL;
+    return index < count ? sets[index] : nullptr;
 }
 
 const Kernels *kernels_chosen(void) {

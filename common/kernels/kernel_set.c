@@ -67,7 +67,7 @@ static void ragged_strip(const Product *p, size_t first, size_t end, size_t colu
     for (size_t c = 0; c < width; c++)
         for (size_t r = 0; r < starts; r++)
             before[r][c] = p->start[(first + r) * p->start_stride + column + c];
-    Product part = {rows, p->left, &last, starts ? *before : NULL, starts > 1 ? PANEL : 0, *after, PANEL};
+    Product part = {rows, p->left, &last, starts ? *before : nullptr, starts > 1 ? PANEL : 0, *after, PANEL};
     part.left.data += first * p->left.row_stride;
     narrow_strip(&part, 0, rows, 0);
     for (size_t c = 0; c < width; c++)
@@ -143,7 +143,7 @@ static void interleave(const float *left, const float *right, float *out, size_t
         size_t i = 0;                                                                                        \
         for (const size_t lanes = LANES; i + lanes <= (count); i += lanes)                                   \
             (statement);                                                                                     \
-        for (const size_t lanes = (count)-i; i < (count); i += lanes)                                        \
+        for (const size_t lanes = (count) - i; i < (count); i += lanes)                                      \
             (statement);                                                                                     \
     } while (0)
 

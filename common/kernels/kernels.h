@@ -1,7 +1,6 @@
 /* SIMD kernels on floats. They never allocate, and need no alignment. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -35,7 +35,7 @@ void packed_fill(const Packed *packed, Strided source) {
 
 void packed_clear(Packed *packed) {
     g_aligned_free(packed->panels);
-    *packed = (Packed){0};
+    *packed = (Packed){};
 }
 
 /* Backwards, so that what is read first ends in the nearest cache. Most of so many prefetches would be

@@ -43,7 +43,7 @@ INLINE void store_part(float *to, Vector vector, size_t count) {
 }
 #else
 INLINE Vector load_part(const float *from, size_t count) {
-    Vector vector = {0};
+    Vector vector = {};
     memcpy(&vector, from, count * sizeof(float));
     return vector;
 }

@@ -7,8 +7,6 @@
 #include "common/kernels/kernels.h"
 #include "common/kernels/vector.h"
 
-#include <stdbool.h>
-
 /* Points lie as [group][vector of channels][tile of the group][point][lane], so that every offset within a
  * product is a constant. */
 enum { TILE_FLOATS = WINOGRAD_POINTS * LANES, GROUP_FLOATS = WINOGRAD_GROUP * TILE_FLOATS };
@@ -102,7 +100,7 @@ INLINE void spread_tile(const Source *source, Place place, float *points, size_t
                 else if (place.row + r - margin < images.rows && place.column + c - margin < images.columns)
                     line[c] = load(source->values + at, least(LANES, size - at));
                 else
-                    line[c] = (Vector){0};
+                    line[c] = (Vector){};
             }
             (side == 6 ? spread_inputs : spread_gradients)(line);
             UNROLLED for (size_t c = 0; c < 6; c++) {
@@ -144,7 +142,7 @@ INLINE void gather_tile(const Winograd *w, Place place, const float *points, siz
     const size_t outputs = w->outputs, columns = w->images.columns;
     const size_t lanes = whole ? LANES : least(LANES, outputs - channel);
     const size_t height = w->images.rows - place.row, width = columns - place.column;
-    const Vector bias = w->bias ? load(w->bias + channel, lanes) : (Vector){0};
+    const Vector bias = w->bias ? load(w->bias + channel, lanes) : (Vector){};
     const bool rectify = w->rectify;
     float *out = w->out + place.pixel * outputs + channel;
     Vector half[4][6], line[6];
@@ -188,7 +186,7 @@ INLINE void mix_channels(const float *in, size_t inputs, const float *weights, f
     const size_t ahead = (inputs > 64 ? inputs : 64) * PANEL; /* a network's weights are seldom in cache */
     Vector sums[WINOGRAD_GROUP][2];
     UNROLLED for (size_t i = 0; i < tiles * vectors; i++) {
-        sums[i / vectors][i % vectors] = (Vector){0};
+        sums[i / vectors][i % vectors] = (Vector){};
     }
     for (size_t channel = 0; channel < inputs; channel += LANES, in += GROUP_FLOATS)
         _Pragma("GCC unroll 8") for (size_t lane = 0; lane < least(LANES, inputs - channel);
@@ -238,7 +236,7 @@ static void winograd(const Winograd *w) {
     enum { CACHED_KERNELS = 2048 };
     const size_t most = w->inputs * w->outputs <= CACHED_KERNELS ? WINOGRAD_GROUP : WINOGRAD_BLOCK;
     float *results = w->scratch + most * vectors_in(w->inputs) * TILE_FLOATS;
-    Place next = {0}, places[WINOGRAD_BLOCK];
+    Place next = {}, places[WINOGRAD_BLOCK];
     for (size_t count; (count = take_tiles(w->images, &next, places, most));) {
         spread_input_tiles(w, places, count, w->scratch);
         mix_tiles(w, count, w->scratch, results);
@@ -251,7 +249,7 @@ INLINE void add_point_gradient(const Winograd *w, size_t count, float *in, float
                                size_t inputs) {
     Vector sums[LANES];
     UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
-        sums[lane] = (Vector){0};
+        sums[lane] = (Vector){};
     }
     for (size_t first = 0; first < count; first += WINOGRAD_GROUP) {
         const float *left = points_of(in, first, vectors_in(w->inputs));
@@ -271,7 +269,7 @@ INLINE void add_point_gradient(const Winograd *w, size_t count, float *in, float
 static void winograd_back(const Winograd *w) {
     const size_t width = panel_columns(w->outputs);
     float *results = w->scratch + WINOGRAD_BLOCK * vectors_in(w->inputs) * TILE_FLOATS;
-    Place next = {0}, places[WINOGRAD_BLOCK];
+    Place next = {}, places[WINOGRAD_BLOCK];
     for (size_t count; (count = take_tiles(w->images, &next, places, WINOGRAD_BLOCK));) {
         spread_input_tiles(w, places, count, w->scratch);
         spread_tiles((Source){w->images, w->outputs, w->out}, places, count, results, 4);

@@ -22,7 +22,7 @@ static Value scale_columns(const Layer *layer, Value weight, Value d) {
 /* diag(d) */
 static Value diagonal(const Layer *layer, Value d) {
     const size_t points = layer->points;
-    g_autofree int32_t *sources = g_new(int32_t, points * points);
+    g_autofree int32_t *sources = g_new(int32_t, points *points);
     for (size_t i = 0; i < points * points; i++)
         sources[i] = (int32_t)(i % (points + 1) ? points : i / points);
     Value with_zeros = graph_concat(layer->g, d, graph_affine(layer->g, d, 0, 0));

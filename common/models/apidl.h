@@ -6,10 +6,10 @@
 #include "common/graph/graph.h"
 
 enum { APIDL_TABLE_SIZE = 65 };
-#define APIDL_TABLE_END 3.0f
+constexpr float APIDL_TABLE_END = 3.0f;
 
 /* A hot source drives off part of its own heat, so this share of s adds to the surface loss. */
-#define APIDL_SOURCE_LOSS 0.1f
+constexpr float APIDL_SOURCE_LOSS = 0.1f;
 
 /* A step's physics. The tables run from u = 0 to APIDL_TABLE_END. */
 typedef struct {

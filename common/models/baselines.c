@@ -5,7 +5,7 @@
 /* From the projected input and the projected state, the next state. */
 typedef Value Cell(Graph *g, Value from_input, Value from_state, Value state);
 
-static Value rnn_cell(Graph *g, Value from_input, Value from_state, G_GNUC_UNUSED Value state) {
+static Value rnn_cell(Graph *g, Value from_input, Value from_state, [[maybe_unused]] Value state) {
     return graph_tanh(g, graph_add(g, from_input, from_state));
 }
 

@@ -3,7 +3,7 @@
 static const float dropout_share = 0.2f;
 
 static Value linear(Graph *g, const char *prefix, const char *layer, Value x, size_t outputs) {
-    g_autofree char *name = g_strconcat(prefix, layer, NULL);
+    g_autofree char *name = g_strconcat(prefix, layer, nullptr);
     return graph_linear(g, name, x, outputs);
 }
 

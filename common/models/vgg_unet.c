@@ -35,7 +35,7 @@ Value vgg_unet(Graph *g, Value image, size_t width, size_t classes) {
 size_t vgg_block_of(const char *parameter) {
     if (!g_str_has_prefix(parameter, ENCODER_PREFIX))
         return VGG_BLOCKS;
-    size_t layer = g_ascii_strtoull(parameter + strlen(ENCODER_PREFIX), NULL, 10), block = VGG_BLOCKS - 1;
+    size_t layer = g_ascii_strtoull(parameter + strlen(ENCODER_PREFIX), nullptr, 10), block = VGG_BLOCKS - 1;
     while (layer < blocks[block].first_layer)
         block--;
     return block;

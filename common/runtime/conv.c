@@ -20,7 +20,7 @@ static ConvLayer layer_new(const ConvWeights *weights, bool reversed) {
     const size_t size = weights->size;
     ConvLayer layer = {reversed ? weights->outputs : weights->inputs,
                        reversed ? weights->inputs : weights->outputs, size,
-                       .bias = reversed ? NULL : weights->bias};
+                       .bias = reversed ? nullptr : weights->bias};
     if (size == 3) {
         layer.points = winograd_points_from(weights, reversed);
         return layer;
@@ -48,7 +48,7 @@ void conv_layer_clear(ConvLayer *layer) {
         packed_clear(&layer->lines[row]);
     g_free(layer->lines);
     g_aligned_free(layer->points);
-    *layer = (ConvLayer){0};
+    *layer = (ConvLayer){};
 }
 
 size_t conv_scratch_size(const ConvLayer *layer, Images images) {
@@ -160,8 +160,8 @@ static void find_weight_gradient(const Kernels *kernels, const ConvWeights *weig
     const size_t pixels = images.rows * images.columns;
     const size_t width = images.columns + 2 * half;
     g_autofree float *padded_x = g_new0(float, (images.rows + 2 * half) * width * inputs);
-    g_autofree float *padded_out = g_new(float, images.rows *width *outputs);
-    g_autofree float *sums = g_new0(float, taps *inputs *outputs);
+    g_autofree float *padded_out = g_new(float, images.rows * width * outputs);
+    g_autofree float *sums = g_new0(float, taps * inputs * outputs);
     for (size_t i = 0; i < images.count; i++) {
         pad_lines(padded_x + half * width * inputs, x + i * pixels * inputs, images.rows,
                   images.columns * inputs, half * inputs);

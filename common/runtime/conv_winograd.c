@@ -43,7 +43,7 @@ float *winograd_points_from(const ConvWeights *weights, bool reversed) {
     for (size_t line = 0; line < lines; line++) {
         const size_t first = line / inputs * PANEL;
         const float *kernel = weights->weight + first * output_stride + line % inputs * input_stride;
-        Line taps[TAPS] = {0}, half[6 * 3], whole[6];
+        Line taps[TAPS] = {}, half[6 * 3], whole[6];
         for (size_t out = 0; out < MIN(PANEL, outputs - first); out++, kernel += output_stride)
             for (size_t tap = 0; tap < TAPS; tap++)
                 taps[tap][out] = kernel[reversed ? TAPS - 1 - tap : tap];

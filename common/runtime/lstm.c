@@ -87,7 +87,7 @@ void lstm_backward(const Kernels *kernels, const LstmWeights *weights, const Lst
                                          output_gradient, hidden});
         if (gradients->x)
             kernels->multiply(
-                &(Product){rows, gates, &to_input, NULL, 0, gradients->x + t * rows * inputs, inputs});
+                &(Product){rows, gates, &to_input, nullptr, 0, gradients->x + t * rows * inputs, inputs});
         add_weight_gradient(kernels, &step, pass->x + t * rows * inputs, &x, gradients->weight_ih);
         if (t > 0)
             add_weight_gradient(kernels, &step, step.output - rows * hidden, &before, gradients->weight_hh);

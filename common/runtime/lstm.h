@@ -3,8 +3,6 @@
 
 #include "common/kernels/kernels.h"
 
-#include <stdbool.h>
-
 /* In PyTorch's layout: [4 * hidden][inputs], [4 * hidden][hidden], and two of [4 * hidden]. */
 typedef struct {
     size_t inputs;

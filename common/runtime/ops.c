@@ -70,7 +70,7 @@ static void run_max_pool(const Call *call) {
 }
 
 static void run_gather(const Call *call) {
-    const int32_t *sources = g_bytes_get_data(call->node->table, NULL);
+    const int32_t *sources = g_bytes_get_data(call->node->table, nullptr);
     const size_t run = call->node->index;
     const size_t runs = shape_count(call->node->shape) / run;
     for (size_t sample = 0; sample < call->samples; sample++)

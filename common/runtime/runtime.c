@@ -60,7 +60,7 @@ static Layer *layer_new(const Network *network, const Node *node) {
 
 static const Layer *layer_for(Runtime *runtime, const Node *node) {
     if (node->op != OP_LINEAR && node->op != OP_CONV && node->op != OP_LSTM)
-        return NULL;
+        return nullptr;
     const Node *weight = graph_node(runtime->network.graph, node->operands[1]);
     if (!g_hash_table_contains(runtime->layers, weight))
         g_hash_table_insert(runtime->layers, (void *)weight, layer_new(&runtime->network, node));
@@ -74,7 +74,7 @@ static void buffer_clear(void *buffer) {
 /* Of the buffers of this size that nothing reads from `value` on, takes the one read last, which is likeliest
  * to be in cache. */
 static float *buffer_for(Runtime *runtime, Value value, Value last_reader, size_t size) {
-    Buffer *best = NULL;
+    Buffer *best = nullptr;
     for (size_t i = 0; i < runtime->buffers->len; i++) {
         Buffer *buffer = &g_array_index(runtime->buffers, Buffer, i);
         if (buffer->size == size && buffer->last_reader < value &&
@@ -143,7 +143,7 @@ Runtime *runtime_new(const Network *network, Value given, size_t most_samples) {
         .given = given,
         .calls = g_array_new(FALSE, FALSE, sizeof(Call)),
         .buffers = g_array_new(FALSE, FALSE, sizeof(Buffer)),
-        .layers = g_hash_table_new_full(NULL, NULL, NULL, layer_free),
+        .layers = g_hash_table_new_full(nullptr, nullptr, nullptr, layer_free),
         .values = g_new0(const float *, graph_size(network->graph)),
     };
     g_array_set_clear_func(runtime->buffers, buffer_clear);

@@ -123,7 +123,8 @@ static void step_lanes(Stream *stream, size_t first, size_t end) {
 
 static const float *finish_oldest(Stream *stream, const float *frame) {
     const Packed *weights = &stream->layers[0].weights.input;
-    stream->kernels->multiply(&(Product){1, strided_rows(frame, 0), weights, NULL, 0, stream->projected, 0});
+    stream->kernels->multiply(
+        &(Product){1, strided_rows(frame, 0), weights, nullptr, 0, stream->projected, 0});
     step_lanes(stream, 0, stream->urgent_lanes);
     stream->behind = true;
     return stream->layers[stream->layer_count - 1].outputs;
@@ -140,7 +141,7 @@ const float *stream_push(Stream *stream, const float *frame) {
     stream_advance(stream);
     const float *given = stream->layer_count ? finish_oldest(stream, frame) : slide_window(stream, frame);
     stream->filled = MIN(stream->filled + 1, stream->lanes);
-    return stream->filled == stream->lanes ? runtime_run(stream->head, &given, 1) : NULL;
+    return stream->filled == stream->lanes ? runtime_run(stream->head, &given, 1) : nullptr;
 }
 
 /* One lane's time goes on fetching weights, and the recurrent products have pushed those out of the cache. */

@@ -6,10 +6,10 @@
 
 #include <math.h>
 
-#define MOST_NODES 5e7
-#define MOST_NODE_STEPS 5e12
-#define NODES_PER_THREAD 20000
-#define STABILITY_MARGIN 0.95
+constexpr double MOST_NODES = 5e7;
+constexpr double MOST_NODE_STEPS = 5e12;
+constexpr int NODES_PER_THREAD = 20000;
+constexpr double STABILITY_MARGIN = 0.95;
 enum { HALVES = 2, CORNERS = 8, NODE_ARRAYS = 9 };
 
 struct Body {
@@ -226,8 +226,8 @@ typedef struct {
 /* Sets the source's share in each half of the cells that it reaches. */
 static Span spread_source(Body *body, int axis, double centre_mm, double below_mm, double above_mm) {
     const Mesh *mesh = body->mesh;
-    Span span = {mesh_locate(mesh, axis, centre_mm - HEAT_SOURCE_REACHES * below_mm, NULL),
-                 mesh_locate(mesh, axis, centre_mm + HEAT_SOURCE_REACHES * above_mm, NULL)};
+    Span span = {mesh_locate(mesh, axis, centre_mm - HEAT_SOURCE_REACHES * below_mm, nullptr),
+                 mesh_locate(mesh, axis, centre_mm + HEAT_SOURCE_REACHES * above_mm, nullptr)};
     for (size_t cell = span.first; cell <= span.last; cell++) {
         double half_mm = cell_mm(mesh, axis, cell) / 2;
         double middle_mm = mesh_at(mesh, axis, cell) + half_mm - centre_mm;

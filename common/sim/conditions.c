@@ -4,7 +4,7 @@
 
 const char *const weld_sim_conditions[] = {
     "nominal",         "position-change", "misalignment", "gap", "asymmetric-heat-loss",
-    "wire-feed-fault", "changed-camera",  NULL,
+    "wire-feed-fault", "changed-camera",  nullptr,
 };
 
 /* In the order of their names. The first and the last take their levels from the PHOENIX recordings. */
@@ -52,11 +52,11 @@ static const SimCondition conditions[] = {
 };
 // clang-format on
 
-G_STATIC_ASSERT(G_N_ELEMENTS(conditions) + 1 == G_N_ELEMENTS(weld_sim_conditions));
+static_assert(G_N_ELEMENTS(conditions) + 1 == G_N_ELEMENTS(weld_sim_conditions));
 
 const SimCondition *sim_condition_find(const char *name) {
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++)
         if (g_str_equal(name, weld_sim_conditions[i]))
             return &conditions[i];
-    return NULL;
+    return nullptr;
 }

@@ -2,9 +2,9 @@
 
 #include "common/base/clock.h"
 
-#define PATIENCE_US 10000.0
-#define FIRST_STRETCH_US 2000
-#define STRETCH_ALONE_US 400000
+constexpr double PATIENCE_US = 10000.0;
+constexpr int FIRST_STRETCH_US = 2000;
+constexpr int STRETCH_ALONE_US = 400000;
 
 Crew crew_new(int most_threads) {
     return (Crew){.most_threads = most_threads, .threads = 1};

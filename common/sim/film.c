@@ -1,7 +1,7 @@
 #include "common/sim/film_scene.h"
 #include "common/sim/weld_sim.h"
 
-const char *const view_names[] = {"pool", "seam", "xray", NULL};
+const char *const view_names[] = {"pool", "seam", "xray", nullptr};
 
 const Camera film_cameras[VIEW_COUNT] = {
     [VIEW_POOL] = {192, 128, 0.11, 0, TOWARDS_RIGHT, TOWARDS_UNKNOWN},
@@ -48,7 +48,7 @@ uint64_t film_seed(const Weld *weld, View view) {
 static Shot shoot_any(View view, const Weld *weld, Random *random) {
     if (view != VIEW_SEAM) {
         size_t index = random_below(random, weld->frame_count);
-        return view == VIEW_POOL ? film_pool(weld, index) : film_xray(weld, index, NULL);
+        return view == VIEW_POOL ? film_pool(weld, index) : film_xray(weld, index, nullptr);
     }
     g_autoptr(SeamFilm) film = seam_film_new(weld);
     size_t length = seam_film_length(film); /* it starts over bare plate */

@@ -7,7 +7,7 @@
 bool film_write_examples(const char *folder, View view, uint64_t seed, size_t count, GError **error) {
     g_autoptr(SegmenterDesign) design = film_design(view);
     g_autoptr(GPtrArray) examples = film_examples(view, seed, count);
-    g_autofree char *path = g_build_filename(folder, FILM_SETTINGS_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, FILM_SETTINGS_FILE, nullptr);
     g_autofree char *settings = g_strdup_printf(
         "[segmenter]\nversion = 1\nresolution = %zu\n\n[camera]\npixel_mm = %g\ntravel = %s\narc = %s\n\n[training]\nsteps = %zu\ncrop = %zu\n",
         design->resolution, design->camera.pixel_mm, towards_names[design->camera.travel],
@@ -36,7 +36,7 @@ static void append_row(GString *table, const Schema *schema, const Weld *weld, s
 
 bool film_write_weld(const char *folder, View view, const Weld *weld, GError **error) {
     g_autoptr(Config) config = config_new();
-    g_autoptr(SeamFilm) seam = view == VIEW_SEAM ? seam_film_new(weld) : NULL;
+    g_autoptr(SeamFilm) seam = view == VIEW_SEAM ? seam_film_new(weld) : nullptr;
     g_autoptr(GString) table = g_string_new(seam ? "time_s,weld,speed_mm_s\n" : "");
     if (!seam)
         append_header(table, &config->schema);
@@ -45,7 +45,7 @@ bool film_write_weld(const char *folder, View view, const Weld *weld, GError **e
     for (size_t i = 0; i < (seam ? seam_film_length(seam) : weld->frame_count); i++) {
         g_auto(Shot) shot = seam                ? seam_film_shoot(seam, i)
                             : view == VIEW_POOL ? film_pool(weld, i)
-                                                : film_xray(weld, i, NULL);
+                                                : film_xray(weld, i, nullptr);
         g_autofree char *path = g_strdup_printf("%s/%06zu.png", folder, i);
         if (!image_write_png(path, shot.frame, error))
             return false;
@@ -55,6 +55,6 @@ bool film_write_weld(const char *folder, View view, const Weld *weld, GError **e
         else
             append_row(table, &config->schema, weld, i);
     }
-    g_autofree char *path = g_build_filename(folder, REEL_TABLE, NULL);
+    g_autofree char *path = g_build_filename(folder, REEL_TABLE, nullptr);
     return file_write_text(path, table->str, FILE_SHARED, error);
 }

@@ -17,7 +17,7 @@ typedef struct {
 } Walls;
 
 static Walls walls_of(const Weld *weld, size_t index) {
-    double f[FEATURES] = {0};
+    double f[FEATURES] = {};
     const size_t count = MIN(index + 1, SMOOTHED_FRAMES);
     for (size_t frame = index + 1 - count; frame <= index; frame++)
         for (size_t i = 0; i < FEATURES; i++)

@@ -15,8 +15,7 @@ static inline void look_up(const LevelEntry *table, const float *level, float *r
         found[i] = entries[i].value + entries[i].slope * (level[i] - (float)below[i]);
 }
 
-#if defined(__x86_64__) && !defined(__clang__) /* Clang 14 gives clones no symbol that other files can call  \
-                                                */
+#if defined(__x86_64__) && !defined(__clang__) /* Clang wants the clones in every declaration */
 __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
 float heat_sweep(const HeatNodes *nodes, size_t first, float step_s) {

@@ -7,8 +7,8 @@ enum { SWEEP_NODES = 128, HEAT_LEVELS = 2048 };
 
 /* Enthalpy is counted in levels, from the ambient temperature to boiling. The ambient is level 1 and not 0,
  * so that the faint tail of a heat wave never reaches denormal numbers, which are slow. */
-#define AMBIENT_LEVEL 1.0f
-#define BOILING_LEVEL ((float)HEAT_LEVELS - 1)
+constexpr float AMBIENT_LEVEL = 1.0f;
+constexpr float BOILING_LEVEL = (float)HEAT_LEVELS - 1;
 
 /* A property at each level. It is linear in between. */
 typedef struct {

@@ -6,13 +6,13 @@
 
 #include <math.h>
 
-#define BLOCK_MARGIN_MM 1.5
+constexpr double BLOCK_MARGIN_MM = 1.5;
 enum { MARGIN_PIXELS = 8 };
 
 #define NUMBER(section, key, member, least, most)                                                            \
-    { section, key, SETTING_NUMBER, offsetof(LaserSettings, member), least, most }
+    {section, key, SETTING_NUMBER, offsetof(LaserSettings, member), least, most}
 #define COUNT(section, key, member, least, most)                                                             \
-    { section, key, SETTING_COUNT, offsetof(LaserSettings, member), least, most }
+    {section, key, SETTING_COUNT, offsetof(LaserSettings, member), least, most}
 
 const Setting laser_settings_table[] = {
     MATERIAL_SETTINGS(LaserSettings),
@@ -33,7 +33,7 @@ const Setting laser_settings_table[] = {
     NUMBER("frames", "pixel_um", frames.pixel_um, 10, 1e4),
     NUMBER("mesh", "cell_um", cell_um, 1, 1e4),
     THERMAL_CAMERA_SETTINGS(LaserSettings),
-    {0},
+    {},
 };
 
 LaserSettings laser_settings_default(void) {
@@ -144,14 +144,14 @@ Track *laser_track_film(const LaserSettings *settings, const char *name, const S
                         GPtrArray *frames, GError **error) {
     Material material;
     if (!scan_check(scan, error) || !material_from_settings(&settings->material, &material, error))
-        return NULL;
+        return nullptr;
     const double ambient_k = settings->track.ambient_c + ZERO_CELSIUS_K;
     const double pixel_mm = settings->frames.pixel_um * 1e-3;
     const double duration_s = (double)settings->frames.count * settings->frames.interval_ms * 1e-3;
     g_autoptr(Mesh) mesh = block_mesh(settings, scan);
     g_autoptr(Body) body = body_new(mesh, &material, ambient_k, duration_s, 0, error);
     if (!body)
-        return NULL;
+        return nullptr;
     body_add_metal(body, (double[]){-INFINITY, 0, -INFINITY}, (double[]){INFINITY, INFINITY, 0}, ambient_k);
     Track *track = track_new(name, scan);
     for (size_t frame = 0; frame < settings->frames.count; frame++) {
@@ -161,7 +161,7 @@ Track *laser_track_film(const LaserSettings *settings, const char *name, const S
         g_autoptr(Image) image = view_top(body, mesh, scan->length_mm, pixel_mm);
         double beam_mm = time_ms * scan->speed_m_s;
         ThermalScene scene = {image->rows,   image->columns,
-                              image->f32,    NULL,
+                              image->f32,    nullptr,
                               ambient_k,     beam_mm > 0 && beam_mm < scan->length_mm,
                               MARGIN_PIXELS, MARGIN_PIXELS + beam_mm / pixel_mm};
         thermal_camera_film(&settings->camera, &material, &scene, random);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define GROWTH 1.3
+constexpr double GROWTH = 1.3;
 
 Mesh *mesh_new(void) {
     Mesh *mesh = g_new(Mesh, 1);

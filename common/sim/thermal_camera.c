@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#define SECOND_RADIATION_CONSTANT_UM_K 14387.77
-#define SPATTER_SPREAD_PIXELS 4.0
-#define LARGEST_DROP 0.08 /* of a pixel */
+constexpr double SECOND_RADIATION_CONSTANT_UM_K = 14387.77;
+constexpr double SPATTER_SPREAD_PIXELS = 4.0;
+constexpr double LARGEST_DROP = 0.08; /* of a pixel */
 enum { SPATTER_TRIALS = 100, MOST_BLUR_REACH = 30 };
 
 /* Planck's law, but for a constant factor. */

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Its rows of a Setting table, for a struct `Owner` with a member `ThermalCamera camera`. */
 #define CAMERA_NUMBER(Owner, key, least, most)                                                               \
-    { "camera", #key, SETTING_NUMBER, offsetof(Owner, camera.key), least, most }
+    {"camera", #key, SETTING_NUMBER, offsetof(Owner, camera.key), least, most}
 #define THERMAL_CAMERA_SETTINGS(Owner)                                                                       \
     CAMERA_NUMBER(Owner, wavelength_um, 0.5, 20), CAMERA_NUMBER(Owner, pool_emissivity, 0.05, 2),            \
         CAMERA_NUMBER(Owner, blur_pixels, 0, 10), CAMERA_NUMBER(Owner, noise_k, 0, 100),                     \

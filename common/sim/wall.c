@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define LEAD_IN_S 2.0
-#define WATTS_PER_M_MIN 315.0
+constexpr double LEAD_IN_S = 2.0;
+constexpr double WATTS_PER_M_MIN = 315.0;
 
 TorchPath *wall_plan(const WallSettings *settings, GError **error) {
     double feed = settings->process.wire_feed_m_min;
@@ -61,7 +61,7 @@ typedef struct {
 /* A cell is filled when the bead's front enters it. */
 static void lay_bead(Build *build, const TorchPass *pass, double time_s) {
     double front_mm = torch_path_front_mm(build->path, pass, time_s);
-    size_t cell = mesh_locate(build->mesh, AXIS_X, front_mm, NULL);
+    size_t cell = mesh_locate(build->mesh, AXIS_X, front_mm, nullptr);
     bool leftwards = pass->to_mm < pass->from_mm;
     double from[AXES] = {leftwards ? MAX(mesh_at(build->mesh, AXIS_X, cell), pass->to_mm) : pass->from_mm, 0,
                          pass > build->path->passes ? pass[-1].top_mm : 0};
@@ -99,7 +99,7 @@ static double mean_across_k(const Build *build, size_t face, size_t x, size_t z)
 
 /* On the mesh's nodes. Air repeats the metal beneath it, so that interpolation never mixes it in. */
 static void view_side(const Build *build, float *side_k) {
-    size_t face = mesh_locate(build->mesh, AXIS_Y, build->path->bead.width_mm / 2 * (1 - 1e-9), NULL) + 1;
+    size_t face = mesh_locate(build->mesh, AXIS_Y, build->path->bead.width_mm / 2 * (1 - 1e-9), nullptr) + 1;
     size_t columns = mesh_count(build->mesh, AXIS_X);
     for (size_t z = 0; z < mesh_count(build->mesh, AXIS_Z); z++)
         for (size_t x = 0; x < columns; x++, side_k++) {
@@ -141,9 +141,9 @@ static FieldSequence *run(const WallSettings *settings, Build build, GArray *led
     g_autoptr(Mesh) mesh = wall_mesh(settings, path);
     g_autoptr(Body) body =
         body_new(mesh, &build.material, shape.ambient_k, duration_s, settings->mesh.threads, error);
-    FieldSequence *sequence = body ? field_sequence_new(&shape, error) : NULL;
+    FieldSequence *sequence = body ? field_sequence_new(&shape, error) : nullptr;
     if (!sequence)
-        return NULL;
+        return nullptr;
     build.mesh = mesh;
     build.body = body;
     body_add_metal(body, (double[]){-INFINITY, 0, -INFINITY}, (double[]){INFINITY, INFINITY, 0},
@@ -176,7 +176,7 @@ FieldSequence *wall_simulate(const WallSettings *settings, GArray *ledgers, GErr
     g_autoptr(TorchPath) plan = wall_plan(settings, error);
     Build build = {.path = plan, .deposit_k = settings->process.deposit_c + ZERO_CELSIUS_K};
     if (!plan || !material_from_settings(&settings->material, &build.material, error))
-        return NULL;
+        return nullptr;
     FieldSequence *sequence = run(settings, build, ledgers, error);
     if (sequence) {
         g_strlcpy(sequence->condition, FIELD_SIMULATION, NAME_SIZE);
@@ -194,7 +194,7 @@ static TorchPath *path_in_shop(const WallSettings *settings, const TorchPath *pl
         points[i].z_mm = points[i + 1].z_mm += CLAMP(off_mm, -most_mm, most_mm);
         points[i].power_w *= settings->shop.power_factor;
     }
-    return torch_path_new(points, plan->point_count, plan->bead, NULL);
+    return torch_path_new(points, plan->point_count, plan->bead, nullptr);
 }
 
 static void change_for_shop(const WallSettings *settings, Material *material) {
@@ -233,14 +233,14 @@ FieldSequence *wall_film(const WallSettings *settings, uint64_t seed, bool blank
     g_autoptr(TorchPath) plan = wall_plan(settings, error);
     Build build = {.deposit_k = settings->shop.deposit_c + ZERO_CELSIUS_K};
     if (!plan || !material_from_settings(&settings->material, &build.material, error))
-        return NULL;
+        return nullptr;
     Random random = random_seeded(seed);
     g_autoptr(TorchPath) path = path_in_shop(settings, plan, &random);
     build.path = path;
     change_for_shop(settings, &build.material);
-    FieldSequence *sequence = run(settings, build, NULL, error);
+    FieldSequence *sequence = run(settings, build, nullptr, error);
     if (!sequence)
-        return NULL;
+        return nullptr;
     film(&settings->camera, &build, sequence, &random);
     torch_path_draw_sequence(plan, sequence);
     if (blank_air)

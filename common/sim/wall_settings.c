@@ -4,10 +4,10 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be put in parentheses
 #define NUMBER(section, key, least, most)                                                                    \
-    { #section, #key, SETTING_NUMBER, offsetof(WallSettings, section.key), least, most }
+    {#section, #key, SETTING_NUMBER, offsetof(WallSettings, section.key), least, most}
 // NOLINTEND(bugprone-macro-parentheses)
 
-static const char *const pass_orders[] = {"alternate", "one-way", NULL};
+static const char *const pass_orders[] = {"alternate", "one-way", nullptr};
 
 const Setting wall_settings_table[] = {
     MATERIAL_SETTINGS(WallSettings),
@@ -37,7 +37,7 @@ const Setting wall_settings_table[] = {
     NUMBER(shop, deposit_c, -100, 4000),
     NUMBER(shop, height_deviation_mm, 0, 2),
     THERMAL_CAMERA_SETTINGS(WallSettings),
-    {0},
+    {},
 };
 
 WallSettings wall_settings_default(void) {

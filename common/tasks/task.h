@@ -29,4 +29,4 @@ const Task *task_find(const char *name, GError **error);
 const Task *task_default(const char *role);
 
 /* What must hold before a bundle is signed. */
-bool task_check_bundle(const Bundle *bundle, GError **error) MUST_USE;
+[[nodiscard]] bool task_check_bundle(const Bundle *bundle, GError **error);

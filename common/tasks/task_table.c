@@ -15,5 +15,5 @@ const Task tasks[] = {
     {SEGMENTER_TASK, segmenter_check_bundle},
     {FIELD_TASK, field_model_check_bundle, THERMAL_ROLE, .check_job = field_config_check_job},
     {HISTORY_TASK, history_model_check_bundle, THERMAL_ROLE, .check_job = history_config_check_job},
-    {0},
+    {},
 };

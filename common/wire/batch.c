@@ -34,7 +34,7 @@ GArray *batch_decode(GBytes *encoded, GError **error) {
         message_unpack(&pb__batch__descriptor, message_view(encoded), error);
     const Pb__Batch *message = (const Pb__Batch *)unpacked;
     if (!message)
-        return NULL;
+        return nullptr;
     if (message->version != VERSION)
         return FAIL_NULL(error, ERROR_INVALID, "a batch of version %u, and this server reads %d",
                          message->version, VERSION);

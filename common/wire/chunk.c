@@ -2,12 +2,13 @@
 
 #include "common/wire/message.h"
 
+#include <stdckdint.h>
 #include <wire.pb-c.h>
 
 enum { VERSION = 1 };
 
 /* Some three thousand years: sums of times and offsets stay within what PostgreSQL's timestamps hold. */
-#define MOST_TIME_US (INT64_C(100000000000) * 1000000)
+constexpr int64_t MOST_TIME_US = INT64_C(100000000000) * 1000000;
 
 void fields_add(json_t *fields, const char *name, size_t width) {
     json_array_append_new(fields, json_pack("[sI]", name, (json_int_t)width));
@@ -130,7 +131,7 @@ static json_t *read_fields(const Pb__Head *message, GError **error) {
     for (size_t i = 0; i < message->n_fields; i++) {
         width += message->fields[i]->width;
         if (!text_check_name("a field's name", message->fields[i]->name, error))
-            return NULL;
+            return nullptr;
         if (message->fields[i]->width == 0 || width > CHUNK_MOST_WIDTH)
             return FAIL_NULL(error, ERROR_INVALID, "a record has 1 to %d values", CHUNK_MOST_WIDTH);
         fields_add(fields, message->fields[i]->name, message->fields[i]->width);
@@ -143,8 +144,8 @@ static Chunk *decode_head(ProtobufCBinaryData encoded, GError **error) {
     const Pb__Head *message = (const Pb__Head *)unpacked;
     ChunkHead head;
     g_autoptr(json_t) fields =
-        message && read_head(message, &head, error) ? read_fields(message, error) : NULL;
-    return fields ? chunk_new(&head, fields) : NULL;
+        message && read_head(message, &head, error) ? read_fields(message, error) : nullptr;
+    return fields ? chunk_new(&head, fields) : nullptr;
 }
 
 static ProtobufCMessage *unpack(GBytes *encoded, GError **error) {
@@ -167,7 +168,7 @@ static bool take_records(Chunk *chunk, Pb__Chunk *message, GError **error) {
                     message->n_times_us, chunk->width);
     int64_t *times_us = message->times_us;
     for (size_t i = 0; i < message->n_times_us; i++)
-        if (__builtin_add_overflow(i ? times_us[i - 1] : 0, times_us[i], &times_us[i]) ||
+        if (ckd_add(&times_us[i], i ? times_us[i - 1] : 0, times_us[i]) ||
             !chunk_time_is_possible(times_us[i]))
             return FAIL(error, ERROR_INVALID, "the time of a chunk's record %zu is out of range", i);
     chunk_append(chunk, times_us, message->values, message->n_times_us);
@@ -176,20 +177,20 @@ static bool take_records(Chunk *chunk, Pb__Chunk *message, GError **error) {
 }
 
 static bool join(Chunk *chunk, ProtobufCBinaryData head, GBytes *encoded) {
-    g_autoptr(ProtobufCMessage) unpacked = chunk->head.last ? NULL : unpack(encoded, NULL);
+    g_autoptr(ProtobufCMessage) unpacked = chunk->head.last ? nullptr : unpack(encoded, nullptr);
     Pb__Chunk *next = (Pb__Chunk *)unpacked;
     return next && next->first_sequence == chunk->head.first_sequence + chunk_count(chunk) &&
            next->head.len == head.len && memcmp(next->head.data, head.data, head.len) == 0 &&
-           take_records(chunk, next, NULL);
+           take_records(chunk, next, nullptr);
 }
 
 Chunk *chunk_decode_joined(GBytes *const *encoded, size_t count, size_t *joined, GError **error) {
     *joined = 1;
     g_autoptr(ProtobufCMessage) unpacked = unpack(encoded[0], error);
     Pb__Chunk *first = (Pb__Chunk *)unpacked;
-    g_autoptr(Chunk) chunk = first ? decode_head(first->head, error) : NULL;
+    g_autoptr(Chunk) chunk = first ? decode_head(first->head, error) : nullptr;
     if (!chunk || !take_records(chunk, first, error))
-        return NULL;
+        return nullptr;
     chunk->head.first_sequence = first->first_sequence;
     chunk->head.read_us = first->read_us;
     while (*joined < count && join(chunk, first->head, encoded[*joined]))
@@ -198,5 +199,5 @@ Chunk *chunk_decode_joined(GBytes *const *encoded, size_t count, size_t *joined,
 }
 
 Chunk *chunk_decode(GBytes *encoded, GError **error) {
-    return chunk_decode_joined(&encoded, 1, &(size_t){0}, error);
+    return chunk_decode_joined(&encoded, 1, &(size_t){}, error);
 }

@@ -16,7 +16,7 @@ GBytes *envelope_seal(const EnvelopeKind *kind, GBytes *payload, const SigningKe
     memcpy(sealed, kind->tag, TAG_BYTES);
     memcpy(sealed + TAG_BYTES, &version, sizeof version);
     if (covered > HEAD_BYTES)
-        memcpy(sealed + HEAD_BYTES, g_bytes_get_data(payload, NULL), g_bytes_get_size(payload));
+        memcpy(sealed + HEAD_BYTES, g_bytes_get_data(payload, nullptr), g_bytes_get_size(payload));
     digest_bytes(sealed, covered, sealed + covered);
     if (key)
         signature_make(key, sealed, covered, sealed + covered + DIGEST_BYTES);
@@ -39,9 +39,9 @@ GBytes *envelope_open(const EnvelopeKind *kind, GBytes *sealed, const Hex *signe
         return FAIL_NULL(error, ERROR_INVALID, "not a weldloop %s", kind->noun);
     uint32_t version = 0;
     memcpy(&version, data + TAG_BYTES, sizeof version);
-    g_autofree char *what = g_strconcat("the ", kind->noun, NULL);
+    g_autofree char *what = g_strconcat("the ", kind->noun, nullptr);
     if (!version_check(what, GUINT32_FROM_LE(version), VERSION, error))
-        return NULL;
+        return nullptr;
     uint8_t digest[DIGEST_BYTES];
     digest_bytes(data, covered, digest);
     if (memcmp(digest, data + covered, DIGEST_BYTES) != 0)

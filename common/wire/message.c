@@ -3,7 +3,7 @@
 enum { BUDGET_FACTOR = 8, BUDGET_FLOOR_BYTES = 1 << 20 };
 
 ProtobufCBinaryData message_view(GBytes *bytes) {
-    return (ProtobufCBinaryData){g_bytes_get_size(bytes), (uint8_t *)g_bytes_get_data(bytes, NULL)};
+    return (ProtobufCBinaryData){g_bytes_get_size(bytes), (uint8_t *)g_bytes_get_data(bytes, nullptr)};
 }
 
 GBytes *message_pack(const ProtobufCMessage *message) {
@@ -15,12 +15,12 @@ GBytes *message_pack(const ProtobufCMessage *message) {
 static void *allocate(void *context, size_t size) {
     size_t *budget = context;
     if (size > *budget)
-        return NULL;
+        return nullptr;
     *budget -= size;
     return malloc(size);
 }
 
-static void release(G_GNUC_UNUSED void *context, void *pointer) {
+static void release([[maybe_unused]] void *context, void *pointer) {
     free(pointer);
 }
 
@@ -34,5 +34,5 @@ ProtobufCMessage *message_unpack(const ProtobufCMessageDescriptor *type, Protobu
 }
 
 void message_free(ProtobufCMessage *message) {
-    protobuf_c_message_free_unpacked(message, NULL);
+    protobuf_c_message_free_unpacked(message, nullptr);
 }

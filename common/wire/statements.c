@@ -9,13 +9,13 @@ static const EnvelopeKind assignment_kind = {"WLASSIGN", "assignment"};
 static char *sign(const EnvelopeKind *kind, const SigningKey *key, const json_t *json) {
     g_autoptr(GBytes) payload = json_bytes(json);
     g_autoptr(GBytes) sealed = envelope_seal(kind, payload, key);
-    return g_base64_encode(g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed));
+    return g_base64_encode(g_bytes_get_data(sealed, nullptr), g_bytes_get_size(sealed));
 }
 
 static json_t *verify(const EnvelopeKind *kind, const char *statement, const Trust *trust, GError **error) {
     g_autoptr(GBytes) sealed = text_decode_base64(statement);
-    g_autoptr(GBytes) payload = envelope_open(kind, sealed, &trust->key, NULL, error);
-    return payload ? json_parse_bytes(payload, error) : NULL;
+    g_autoptr(GBytes) payload = envelope_open(kind, sealed, &trust->key, nullptr, error);
+    return payload ? json_parse_bytes(payload, error) : nullptr;
 }
 
 char *handover_sign(const SigningKey *retiring, const Trust *next) {

@@ -14,7 +14,7 @@ typedef struct {
 char *handover_sign(const SigningKey *retiring, const Trust *next);
 
 /* Moves the trust one generation on. */
-bool handover_follow(const char *handover, Trust *trust, GError **error) MUST_USE;
+[[nodiscard]] bool handover_follow(const char *handover, Trust *trust, GError **error);
 
 /* Which models an agent is to run. A rollback is a newer assignment of an older model. */
 typedef struct {
@@ -26,10 +26,10 @@ typedef struct {
 } Assignment;
 
 json_t *assignment_to_json(const Assignment *assignment);
-bool assignment_from_json(const json_t *json, Assignment *assignment, GError **error) MUST_USE;
+[[nodiscard]] bool assignment_from_json(const json_t *json, Assignment *assignment, GError **error);
 
 char *assignment_sign(const SigningKey *key, const Assignment *assignment);
 
 /* Replaces `current`, if the statement is signed by the trusted key, is for the same agent, and is newer. */
-bool assignment_accept(const char *statement, const Trust *trust, Assignment *current,
-                       GError **error) MUST_USE;
+[[nodiscard]] bool assignment_accept(const char *statement, const Trust *trust, Assignment *current,
+                                     GError **error);

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-G_STATIC_ASSERT(G_SIZEOF_MEMBER(WeldloopVerdict, probabilities) == G_SIZEOF_MEMBER(Verdict, probabilities));
+static_assert(G_SIZEOF_MEMBER(WeldloopVerdict, probabilities) == G_SIZEOF_MEMBER(Verdict, probabilities));
 
 struct Weldloop {
     Forecaster *forecaster;
@@ -18,7 +18,7 @@ struct Weldloop {
     WeldloopVerdict verdict;
 };
 
-static _Thread_local char last_error[512];
+static thread_local char last_error[512];
 
 #define REFUSE(...) (g_snprintf(last_error, sizeof last_error, __VA_ARGS__), false)
 
@@ -38,17 +38,17 @@ static void *without_signals(GThreadFunc work, void *argument) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     GThread *thread = g_thread_new("weldloop", work, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return g_thread_join(thread);
 }
 
 static void *close_all(void *pointer) {
     Weldloop *weldloop = pointer;
     g_clear_pointer(&weldloop->feed, feed_free);
-    forecaster_stop(weldloop->forecaster, NULL);
+    forecaster_stop(weldloop->forecaster, nullptr);
     panel_free(weldloop->panel);
     g_free(weldloop);
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
@@ -66,7 +66,7 @@ static void *open_all(void *pointer) {
         &(ForecasterPlan){options->model, false, &agent, options->threshold ? options->threshold : NAN},
         &opening->error);
     if (!forecaster)
-        return NULL;
+        return nullptr;
     Weldloop *weldloop = g_new(Weldloop, 1);
     *weldloop = (Weldloop){forecaster, panel_new(), .controls = controls_blank()};
     FeedPlan plan;
@@ -82,10 +82,10 @@ static void *open_all(void *pointer) {
 }
 
 Weldloop *weldloop_open(const WeldloopOptions *options) {
-    Opening opening = {0};
+    Opening opening = {};
     if (!options || options->size < sizeof options->size) {
         (void)REFUSE("set the options' size to sizeof(WeldloopOptions)");
-        return NULL;
+        return nullptr;
     }
     memcpy(&opening.options, options, MIN(options->size, sizeof *options));
     Weldloop *weldloop = without_signals(open_all, &opening);
@@ -131,7 +131,7 @@ bool weldloop_start_weld(Weldloop *weldloop, const char *weld, const char *condi
 }
 
 void weldloop_end_weld(Weldloop *weldloop) {
-    weldloop_start_weld(weldloop, NULL, NULL, NULL, NULL);
+    weldloop_start_weld(weldloop, nullptr, nullptr, nullptr, nullptr);
 }
 
 bool weldloop_set_signal(Weldloop *weldloop, const char *name, float value) {
@@ -167,13 +167,13 @@ const WeldloopVerdict *weldloop_push(Weldloop *weldloop, int64_t time_us, const 
     if ((count != expected &&
          !REFUSE("%zu features, expected %zu; see weldloop_features()", count, expected)) ||
         (timed && !chunk_time_is_possible(time_us) && !REFUSE("the time must be in microseconds since 1970")))
-        return NULL;
+        return nullptr;
     Row row = {timed, time_us, "", "", "", weldloop->work_order, .has_features = true, .label = STATE_NONE};
     memcpy(row.features, features, count * sizeof *features);
     memcpy(row.signals, weldloop->controls.signals, sizeof row.signals);
     feed_pass_time(weldloop->feed);
-    return feed_take_row(weldloop->feed, &row, (RowOrigin){.fresh = true}, NULL) ? latest_verdict(weldloop)
-                                                                                 : NULL;
+    return feed_take_row(weldloop->feed, &row, (RowOrigin){.fresh = true}, nullptr) ? latest_verdict(weldloop)
+                                                                                    : nullptr;
 }
 
 const WeldloopVerdict *weldloop_verdict(Weldloop *weldloop) {

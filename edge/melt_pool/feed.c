@@ -40,7 +40,7 @@ void feed_steer_reader(Feed *feed, RowReader *reader) {
 
 static void follow_model(Feed *feed) {
     const FeedHandlers *handlers = &feed->plan.handlers;
-    const Config *config = handlers->changed_config ? handlers->changed_config(handlers->context) : NULL;
+    const Config *config = handlers->changed_config ? handlers->changed_config(handlers->context) : nullptr;
     if (!config)
         return;
     feed->pace = resampler_new(config);
@@ -152,7 +152,7 @@ bool feed_take_row(Feed *feed, Row *row, RowOrigin origin, GError **error) {
     if (!row->timed)
         row->time_us = stamp(feed, origin);
     if (!feed->within_weld)
-        start_weld(feed, row, name, origin.recording != NULL);
+        start_weld(feed, row, name, origin.recording != nullptr);
     if (feed->options.paced)
         stop_wait(row->time_us + feed->play_offset_us - clock_steady_us());
     feed->time_us = row->time_us;

@@ -29,8 +29,7 @@ typedef struct {
     gboolean paced;
 } FeedOptions;
 
-#define FEED_DEFAULTS                                                                                        \
-    { .speed_mm_s = NAN, .weld_gap_s = 5 }
+#define FEED_DEFAULTS {.speed_mm_s = NAN, .weld_gap_s = 5}
 
 /* All must outlive the feed. */
 typedef struct {
@@ -56,7 +55,7 @@ typedef struct {
     bool fresh;            /* the row was waited for, so that it has only just been sent */
 } RowOrigin;
 
-bool feed_take_row(Feed *feed, Row *row, RowOrigin origin, GError **error) MUST_USE;
+[[nodiscard]] bool feed_take_row(Feed *feed, Row *row, RowOrigin origin, GError **error);
 
 /* For live input that could not be read. It is logged, counted, and answered as invalid. */
 void feed_miss_row(Feed *feed, const char *message);

@@ -35,7 +35,7 @@ static void *load(void *context, const Bundle *bundle, GError **error) {
     Forecaster *forecaster = context;
     g_autoptr(Model) model = model_from_bundle(bundle, error);
     if (!model)
-        return NULL;
+        return nullptr;
     if (!forecaster->config)
         forecaster->config = config_copy(model->config);
     const Schema *ours = &forecaster->config->schema;
@@ -66,7 +66,7 @@ static void unload(void *pointer) {
 }
 
 static Predictor *predictor_in(const Seat *seat) {
-    return seat->loaded ? ((const Loaded *)seat->loaded)->predictor : NULL;
+    return seat->loaded ? ((const Loaded *)seat->loaded)->predictor : nullptr;
 }
 
 /* A run is a weld under one lineup, so a forced swap starts a new one. */
@@ -110,7 +110,7 @@ static const Config *changed_config(void *context) {
     Forecaster *forecaster = context;
     const Seat *active = &forecaster->lineup->active;
     if (hex_equal(&active->hash, &forecaster->followed))
-        return NULL;
+        return nullptr;
     forecaster->followed = active->hash;
     return ((const Loaded *)active->loaded)->model->config;
 }
@@ -155,7 +155,7 @@ static Verdict run_shadow(Forecaster *forecaster, Seat *seat, Row row) {
     int64_t start_us = clock_thread_us();
     Frame frame = frame_of(&row);
     Origin origin = origin_of_config(((const Loaded *)seat->loaded)->model->config);
-    if (!origins_equal(origin, origin_of_frame(&frame)) && !measure_row(seat, &row, NULL))
+    if (!origins_equal(origin, origin_of_frame(&frame)) && !measure_row(seat, &row, nullptr))
         frame.features = memcpy(row.features, row_blank().features, sizeof row.features);
     return run_seat(forecaster, seat, &frame, start_us);
 }
@@ -163,7 +163,7 @@ static Verdict run_shadow(Forecaster *forecaster, Seat *seat, Row row) {
 static void keep_image(Forecaster *forecaster, const Row *row, bool alarm) {
     const char *folder = agent_folder(forecaster->agent);
     if (!forecaster->clips && folder && forecaster->plan.clips.quota_mb > 0) {
-        g_autofree char *path = g_build_filename(folder, "clips", NULL);
+        g_autofree char *path = g_build_filename(folder, "clips", nullptr);
         forecaster->clips = clips_new(path, &forecaster->plan.clips);
     }
     if (forecaster->clips)
@@ -183,13 +183,13 @@ static bool take_row(void *context, const Row *given, GError **error) {
         return false;
     Frame frame = frame_of(&row);
     Verdict verdict = run_seat(forecaster, &lineup->active, &frame, start_us);
-    Verdict shadow = lineup->shadow.loaded ? run_shadow(forecaster, &lineup->shadow, row) : (Verdict){0};
+    Verdict shadow = lineup->shadow.loaded ? run_shadow(forecaster, &lineup->shadow, row) : (Verdict){};
     if (row.image)
         keep_image(forecaster, &row, verdict.alarm);
     forecaster->frame++;
     float record[MAX_RECORD_WIDTH];
     size_t width = frame_record_fill(record, forecaster->features, forecaster->classes, &frame, &verdict,
-                                     lineup->shadow.loaded ? &shadow : NULL);
+                                     lineup->shadow.loaded ? &shadow : nullptr);
     outbox_record(forecaster->outbox, row.time_us, record, width);
     return true;
 }
@@ -202,7 +202,7 @@ static void miss_row(void *context, Reason reason) {
     show(forecaster);
 }
 
-static void format_reading(void *context, G_GNUC_UNUSED const ChunkHead *head, const void *data,
+static void format_reading(void *context, [[maybe_unused]] const ChunkHead *head, const void *data,
                            GString *line) {
     const Schema *schema = context;
     const Reading *reading = data;
@@ -225,8 +225,8 @@ Forecaster *forecaster_start(const ForecasterPlan *plan, GError **error) {
                                                  plan->own_model, plan->lossless, plan->embedded},
                                     error);
     if (!forecaster->agent) {
-        forecaster_stop(forecaster, NULL);
-        return NULL;
+        forecaster_stop(forecaster, nullptr);
+        return nullptr;
     }
     forecaster->keeper = agent_keeper(forecaster->agent);
     return forecaster;
@@ -263,7 +263,7 @@ bool forecaster_await_plan(Forecaster *forecaster, Panel *panel, int64_t timeout
     verdict_append_alarm_header(forecaster->header);
     g_string_append(forecaster->header, ",model");
     forecaster->fields = frame_record_fields(schema);
-    const char *header = forecaster->plan.embedded ? NULL : forecaster->header->str;
+    const char *header = forecaster->plan.embedded ? nullptr : forecaster->header->str;
     forecaster->outbox = outbox_new(&(OutboxStyle){header, format_reading, schema, forecaster->fields},
                                     agent_recorder(forecaster->agent), forecaster->plan.lossless);
     forecaster->panel = panel;

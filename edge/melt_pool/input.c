@@ -20,23 +20,24 @@ const GOptionEntry input_options[] = {
     {"video", 0, 0, G_OPTION_ARG_STRING, &video_format, "Live input is raw video: gray, or gray16le",
      "800x600:gray"},
     {"every-frame", 0, 0, G_OPTION_ARG_NONE, &video_options.every_frame,
-     "Make the sender of frames wait, and drop none", NULL},
+     "Make the sender of frames wait, and drop none", nullptr},
     {"rate-hz", 0, 0, G_OPTION_ARG_DOUBLE, &given.rate_hz,
      "Of recorded frames that have no times (a predictor's: the model's)", "RATE"},
-    {"paced", 0, 0, G_OPTION_ARG_NONE, &given.paced, "Play recordings in real time, not at full speed", NULL},
+    {"paced", 0, 0, G_OPTION_ARG_NONE, &given.paced, "Play recordings in real time, not at full speed",
+     nullptr},
     {"shared-clock", 0, 0, G_OPTION_ARG_NONE, &given.shared_clock,
-     "Live times come from one clock for the whole cell, not from this device's", NULL},
+     "Live times come from one clock for the whole cell, not from this device's", nullptr},
     {"condition", 0, 0, G_OPTION_ARG_STRING, &given.condition,
      "The working condition, where input names none", "NAME"},
     {"speed-mm-s", 0, 0, G_OPTION_ARG_DOUBLE, &given.speed_mm_s, "The travel speed, where input gives none",
      "SPEED"},
     {"weld-gap-s", 0, 0, G_OPTION_ARG_DOUBLE, &given.weld_gap_s,
      "A pause this long ends a weld that has no id (5)", "SECONDS"},
-    {0},
+    {},
 };
 
 bool input_check_options(char **recordings, GError **error) {
-    if ((*recordings != NULL) + (socket_path != NULL) + ports_bring_input() > 1)
+    if ((*recordings != nullptr) + (socket_path != nullptr) + ports_bring_input() > 1)
         return FAIL_USAGE(error, "give only one of recordings, --socket and --mqtt-input");
     if (video_format && (*recordings || ports_bring_input()))
         return FAIL_USAGE(error, "--video is for standard input or --socket");
@@ -86,7 +87,7 @@ static void direct(Input *input, int output) {
 static void open_table(Input *input) {
     row_reader_restart(input->reader);
     g_free(input->recording);
-    input->recording = source_path(input->source) ? recording_name(source_path(input->source)) : NULL;
+    input->recording = source_path(input->source) ? recording_name(source_path(input->source)) : nullptr;
     direct(input, source_output(input->source));
     input->had_row = false;
     video_start(input->video);
@@ -131,7 +132,7 @@ static bool read_row(Input *input, GError **error) {
 
 static bool follow(Input *input, GError **error) {
     for (;;) {
-        g_autoptr(GError) problem = NULL;
+        g_autoptr(GError) problem = nullptr;
         SourceEvent event = source_next(input->source, FEED_IDLE_US, &problem);
         switch (event) {
         case SOURCE_OPENED:
@@ -185,7 +186,7 @@ static bool play_reel(Input *input, const char *path, const Config *config, GErr
     bool had_frame = false;
     for (ReelEvent event = REEL_FRAME; event != REEL_END && !stop_requested();) {
         Row row;
-        g_autoptr(GError) problem = NULL;
+        g_autoptr(GError) problem = nullptr;
         event = reel_next(reel, &row, &problem);
         if (event == REEL_FAILED) {
             g_propagate_error(error, g_steal_pointer(&problem));
@@ -211,7 +212,7 @@ static bool play(Input *input, char **recordings, const Config *config, GError *
                                       : follow_source(input, source_from_files(one), error)))
             return false;
     }
-    return paths != NULL;
+    return paths != nullptr;
 }
 
 static bool listen_to(Input *input, Ports *ports, GError **error) {

@@ -8,15 +8,15 @@
 extern const GOptionEntry input_options[];
 
 /* The rest is for after those options have been parsed. `recordings` are the command's operands, if any. */
-bool input_check_options(char **recordings, GError **error) MUST_USE;
+[[nodiscard]] bool input_check_options(char **recordings, GError **error);
 
 /* After that, for a camera that need not run at the schema's rate: frames without times need --rate-hz. */
-bool input_assume_no_rate(GError **error) MUST_USE;
+[[nodiscard]] bool input_assume_no_rate(GError **error);
 
 /* Whether the input can be made to wait, as a file or a pipe can. */
 bool input_can_wait(void);
 
 /* Runs until the input ends or a stop is requested. A bad row ends a recording with an error; in live
  * input it is logged and missed, as a bad image is anywhere. */
-bool input_run(char **recordings, const FeedPlan *plan, RowNeeds needs, Ports *ports,
-               GError **error) MUST_USE;
+[[nodiscard]] bool input_run(char **recordings, const FeedPlan *plan, RowNeeds needs, Ports *ports,
+                             GError **error);

@@ -30,7 +30,7 @@ static void labeler_clear(Labeler *labeler) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Labeler, labeler_clear)
 
 static void record_label(const Labeler *labeler, int64_t pool_us, int state) {
-    float record[MAX_CLASSES] = {0};
+    float record[MAX_CLASSES] = {};
     if (state != STATE_NONE)
         record[state] = 1;
     outbox_record(labeler->outbox, pool_us, record, labeler->classes);
@@ -102,14 +102,14 @@ static bool open_segmenter(Labeler *labeler, const char *path, const Schema *sch
 
 bool labeler_command(int argc, char **argv, GError **error) {
     g_auto(Labeler) labeler = {.offset_mm = NAN};
-    g_autofree char *segmenter = NULL;
+    g_autofree char *segmenter = nullptr;
     const GOptionEntry options[] = {
         {"offset-mm", 0, 0, G_OPTION_ARG_DOUBLE, &labeler.offset_mm,
          "How far the seam camera trails the torch", "MM"},
         {"segmenter", 0, 0, G_OPTION_ARG_FILENAME, &segmenter, "Judges the seam, where input is frames",
          "MODEL"},
         settings_options[0],
-        {0},
+        {},
     };
     Usage usage = {
         "--data DIR --offset-mm MM [RECORDING...]",
@@ -127,12 +127,12 @@ bool labeler_command(int argc, char **argv, GError **error) {
     if (!(labeler.offset_mm >= 0 && labeler.offset_mm <= 10000))
         return FAIL_USAGE(error,
                           "say how far the seam camera trails the torch, with --offset-mm from 0 to 10000");
-    g_autoptr(Config) config = config_from_options(NULL, error);
+    g_autoptr(Config) config = config_from_options(nullptr, error);
     if (!config || (segmenter && !(input_assume_no_rate(error) &&
                                    open_segmenter(&labeler, segmenter, &config->schema, error))))
         return false;
     g_autoptr(Agent) agent = agent_start(&(AgentPlan){LABELER_ROLE, .lossless = input_can_wait()}, error);
-    g_autoptr(Ports) ports = agent ? ports_open(agent, LABELER_ROLE, error) : NULL;
+    g_autoptr(Ports) ports = agent ? ports_open(agent, LABELER_ROLE, error) : nullptr;
     if (!ports)
         return false;
 
@@ -143,5 +143,5 @@ bool labeler_command(int argc, char **argv, GError **error) {
     FeedHandlers handlers = {start_weld, take_row, end_weld, .context = &labeler, .trails_arc = true};
     FeedPlan plan = {config, handlers, labeler.outbox, ports_panel(ports)};
     bool fed = input_run(recordings, &plan, NEED_LABELS, ports, error);
-    return outbox_close(labeler.outbox, fed ? error : NULL) && fed;
+    return outbox_close(labeler.outbox, fed ? error : nullptr) && fed;
 }

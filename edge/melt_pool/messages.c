@@ -9,25 +9,26 @@ enum { VERSION = 1 };
 json_t *message_verdict(const Reading *reading, const Schema *schema) {
     const Verdict *verdict = &reading->verdict;
     bool valid = verdict->state != STATE_NONE;
-    json_t *probabilities = valid ? json_object() : NULL;
+    json_t *probabilities = valid ? json_object() : nullptr;
     for (size_t i = 0; valid && schema->classes[i]; i++)
         json_object_set_new(probabilities, schema->classes[i], json_number(verdict->probabilities[i]));
     return json_pack("{si sI ss so? sb ss? sb so so? so sb ss? ss#}", "version", VERSION, "time_us",
                      (json_int_t)reading->time_us, "weld", reading->weld, "frame",
-                     reading->frame >= 0 ? json_integer(reading->frame) : NULL, "valid", valid, "state",
-                     valid ? schema->classes[verdict->state] : NULL, "alarm", verdict->alarm, "trouble",
+                     reading->frame >= 0 ? json_integer(reading->frame) : nullptr, "valid", valid, "state",
+                     valid ? schema->classes[verdict->state] : nullptr, "alarm", verdict->alarm, "trouble",
                      json_number(verdict_trouble(verdict)), "probabilities", probabilities, "position_mm",
                      json_number(verdict->position_mm), "unfamiliar", verdict->unfamiliar, "reason",
-                     verdict->reason ? reason_names[verdict->reason] : NULL, "model", reading->model.text,
+                     verdict->reason ? reason_names[verdict->reason] : nullptr, "model", reading->model.text,
                      (int)strnlen(reading->model.text, 12));
 }
 
 json_t *message_status(const PanelView *view, json_t *faults) {
     json_t *status = message_verdict(&view->reading, view->schema);
     json_object_update_new(
-        status, json_pack("{sb sI so? so}", "online", true, "heartbeat", (json_int_t)view->heartbeat,
-                          "age_ms", view->age_us < INT64_MAX ? json_integer(view->age_us / US_PER_MS) : NULL,
-                          "faults", faults));
+        status,
+        json_pack("{sb sI so? so}", "online", true, "heartbeat", (json_int_t)view->heartbeat, "age_ms",
+                  view->age_us < INT64_MAX ? json_integer(view->age_us / US_PER_MS) : nullptr, "faults",
+                  faults));
     return status;
 }
 
@@ -59,11 +60,11 @@ static void append_value(GString *line, const json_t *value) {
 }
 
 void message_to_lines(const char *payload, size_t length, GString *header, GString *lines) {
-    g_autoptr(json_t) object = json_loadb(payload, length, 0, NULL);
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(json_t) object = json_loadb(payload, length, 0, nullptr);
+    g_autoptr(GString) names = g_string_new(nullptr);
     g_string_truncate(lines, 0);
-    const char *key = NULL;
-    json_t *value = NULL;
+    const char *key = nullptr;
+    json_t *value = nullptr;
     json_object_foreach (object, key, value) {
         const char *separator = names->len ? "," : "";
         append_text(g_string_append(names, separator), key);
@@ -83,7 +84,8 @@ bool message_lacks_header(const char *payload, size_t length, bool *headed) {
         return false;
     const char *line_end = memchr(payload, '\n', length);
     g_autoptr(Table) table = table_new_live("MQTT");
-    if (table_take_line(table, payload, line_end ? (size_t)(line_end - payload) : length, NULL) != TABLE_ROW)
+    if (table_take_line(table, payload, line_end ? (size_t)(line_end - payload) : length, nullptr) !=
+        TABLE_ROW)
         return false;
     for (size_t column = 0; column < table_width(table); column++)
         if (table_is_number(table, column))

@@ -83,7 +83,7 @@ static int answer(Modbus *modbus, modbus_t *context, const uint8_t *request, int
 
 static void *serve_peer(void *pointer) {
     Peer *peer = pointer;
-    modbus_t *context = modbus_new_tcp(NULL, 0);
+    modbus_t *context = modbus_new_tcp(nullptr, 0);
     modbus_set_socket(context, peer->socket);
     modbus_set_response_timeout(context, 0, 1); /* it sleeps this long before refusing a request */
     uint8_t request[MODBUS_TCP_MAX_ADU_LENGTH];
@@ -93,7 +93,7 @@ static void *serve_peer(void *pointer) {
     modbus_free(context);
     shutdown(peer->socket, SHUT_RDWR);
     peer->heard_us = 0;
-    return NULL;
+    return nullptr;
 }
 
 static void dismiss(Peer *peer) {
@@ -121,19 +121,19 @@ static void *listen_for_peers(void *pointer) {
     struct pollfd watched[] = {{modbus->listener, POLLIN}, {modbus->ended.descriptor, POLLIN}};
     while (!watched[1].revents) {
         int socket = poll(watched, G_N_ELEMENTS(watched), -1) > 0 && watched[0].revents
-                         ? accept4(modbus->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)
+                         ? accept4(modbus->listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)
                          : -1;
         if (socket >= 0)
             admit(modbus, socket);
     }
-    return NULL;
+    return nullptr;
 }
 
 static int open_listener(const char *address, GError **error) {
-    g_autofree char *url = g_strconcat("modbus://", address, NULL);
-    g_autofree char *host = NULL;
+    g_autofree char *url = g_strconcat("modbus://", address, nullptr);
+    g_autofree char *host = nullptr;
     int port = -1;
-    if (!g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) || !*host || port <= 0) {
+    if (!g_uri_split_network(url, G_URI_FLAGS_NONE, nullptr, &host, &port, nullptr) || !*host || port <= 0) {
         (void)FAIL_USAGE(error, "--modbus is \"%s\", expected HOST:PORT, as in 192.168.0.10:502", address);
         return -1;
     }
@@ -150,7 +150,7 @@ static int open_listener(const char *address, GError **error) {
 Modbus *modbus_start(const char *address, Panel *panel, Health *health, GError **error) {
     int listener = open_listener(address, error);
     if (listener < 0)
-        return NULL;
+        return nullptr;
     Modbus *modbus = g_new(Modbus, 1);
     *modbus = (Modbus){panel, health, listener, bell_new(), .controls = controls_blank()};
     g_mutex_init(&modbus->lock);

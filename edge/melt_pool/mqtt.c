@@ -42,7 +42,7 @@ struct Mqtt {
 };
 
 static char *topic_of(const Mqtt *mqtt, const char *name) {
-    return g_strjoin("/", mqtt->topic, name, NULL);
+    return g_strjoin("/", mqtt->topic, name, nullptr);
 }
 
 /* Takes the message. */
@@ -50,7 +50,7 @@ static void publish(Mqtt *mqtt, const char *name, json_t *message, int quality, 
     g_autoptr(json_t) taken = message;
     g_autofree char *topic = topic_of(mqtt, name);
     g_autofree char *text = json_text(taken);
-    mosquitto_publish(mqtt->client, NULL, topic, (int)strlen(text), text, quality, retained);
+    mosquitto_publish(mqtt->client, nullptr, topic, (int)strlen(text), text, quality, retained);
 }
 
 /* Nothing piles up behind a slow broker: readings wait in the panel, which keeps only the latest. */
@@ -77,11 +77,11 @@ static void publish_news(Mqtt *mqtt) {
 static void report(Mqtt *mqtt, const char *problem) {
     g_autoptr(GError) error = problem ? g_error_new(WELDLOOP_ERROR, ERROR_UNAVAILABLE, "broker %s:%d: %s",
                                                     mqtt->host, mqtt->port, problem)
-                                      : NULL;
+                                      : nullptr;
     health_report(mqtt->health, "mqtt", error);
 }
 
-static void on_log(G_GNUC_UNUSED struct mosquitto *client, void *context, int level, const char *text) {
+static void on_log([[maybe_unused]] struct mosquitto *client, void *context, int level, const char *text) {
     Mqtt *mqtt = context;
     if (level == MOSQ_LOG_ERR && !mqtt->complaint)
         mqtt->complaint = g_strdup(text);
@@ -95,20 +95,20 @@ static void on_connect(struct mosquitto *client, void *context, int refusal) {
     }
     g_autofree char *topic = topic_of(mqtt, "input");
     if (mqtt->wants_input)
-        mosquitto_subscribe(client, NULL, topic, 0);
+        mosquitto_subscribe(client, nullptr, topic, 0);
     mqtt->greeted = true;
     mqtt->status_due_us = 0;
-    report(mqtt, NULL);
+    report(mqtt, nullptr);
 }
 
-static void on_subscribe(G_GNUC_UNUSED struct mosquitto *client, void *context, G_GNUC_UNUSED int id,
-                         G_GNUC_UNUSED int count, const int *granted) {
+static void on_subscribe([[maybe_unused]] struct mosquitto *client, void *context, [[maybe_unused]] int id,
+                         [[maybe_unused]] int count, const int *granted) {
     if (granted[0] == REFUSED_SUBSCRIPTION)
         report(context, "it does not let this agent subscribe to its input");
 }
 
 /* A retained message is an old frame. */
-static void on_message(G_GNUC_UNUSED struct mosquitto *client, void *context,
+static void on_message([[maybe_unused]] struct mosquitto *client, void *context,
                        const struct mosquitto_message *message) {
     Mqtt *mqtt = context;
     if (message->retain || message->payloadlen == 0 || mqtt->input < 0)
@@ -117,15 +117,15 @@ static void on_message(G_GNUC_UNUSED struct mosquitto *client, void *context,
     const char *refusal = length > MOST_INPUT_BYTES ? "an input message is over 1 MiB"
                           : message_lacks_header(message->payload, length, &mqtt->headed)
                               ? "input came without its header; repeat that in each message"
-                              : NULL;
+                              : nullptr;
     if (refusal || mqtt->refusing)
         report(mqtt, refusal);
-    mqtt->refusing = refusal != NULL;
+    mqtt->refusing = refusal != nullptr;
     if (refusal)
         g_string_assign(mqtt->lines, "refused\n"); /* answered as a bad line */
     else
         message_to_lines(message->payload, length, mqtt->header, mqtt->lines);
-    G_GNUC_UNUSED ssize_t written = write(mqtt->input, mqtt->lines->str, mqtt->lines->len);
+    [[maybe_unused]] ssize_t written = write(mqtt->input, mqtt->lines->str, mqtt->lines->len);
 }
 
 /* Until the connection fails, which gives the library's code, or a stop. */
@@ -177,14 +177,14 @@ static void *stay_connected(void *context) {
         g_clear_pointer(&mqtt->complaint, g_free);
         bell_wait(&mqtt->ended, retry_us);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool take_address(Mqtt *mqtt, const MqttOptions *options, bool *secure, GError **error) {
-    g_autofree char *scheme = NULL;
+    g_autofree char *scheme = nullptr;
     if (strchr(options->url, '@'))
         return FAIL_USAGE(error, "give the broker's user with --mqtt-user and --mqtt-password-file");
-    if (!g_uri_split_network(options->url, G_URI_FLAGS_NONE, &scheme, &mqtt->host, &mqtt->port, NULL) ||
+    if (!g_uri_split_network(options->url, G_URI_FLAGS_NONE, &scheme, &mqtt->host, &mqtt->port, nullptr) ||
         !*mqtt->host || !(g_str_equal(scheme, "mqtts") || g_str_equal(scheme, "mqtt")))
         return FAIL_USAGE(error, "--mqtt is \"%s\", expected mqtts://HOST[:PORT] or mqtt://HOST[:PORT]",
                           options->url);
@@ -197,8 +197,8 @@ static bool take_address(Mqtt *mqtt, const MqttOptions *options, bool *secure, G
 }
 
 /* Without this, OpenSSL would ask at the terminal, or read the answer from the agent's input. */
-static int refuse_passphrase(G_GNUC_UNUSED char *buffer, G_GNUC_UNUSED int size, G_GNUC_UNUSED int writing,
-                             void *client) {
+static int refuse_passphrase([[maybe_unused]] char *buffer, [[maybe_unused]] int size,
+                             [[maybe_unused]] int writing, void *client) {
     on_log(client, mosquitto_userdata(client), MOSQ_LOG_ERR,
            "--mqtt-key is encrypted; give one with no passphrase");
     return 0;
@@ -212,16 +212,17 @@ static bool take_identity(Mqtt *mqtt, const MqttOptions *options, bool secure, G
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (files[i] && access(files[i], R_OK) != 0)
             return FAIL(error, ERROR_NOT_FOUND, "cannot read %s: %s", files[i], g_strerror(errno));
-    g_autofree char *password = options->password_file ? file_read_text(options->password_file, error) : NULL;
+    g_autofree char *password =
+        options->password_file ? file_read_text(options->password_file, error) : nullptr;
     if (options->password_file && !password)
         return false;
     if (password)
         password[strcspn(password, "\r\n")] = '\0';
     int code = mosquitto_username_pw_set(mqtt->client, options->user, password);
     if (!code && secure)
-        code =
-            mosquitto_tls_set(mqtt->client, options->authority, options->authority ? NULL : "/etc/ssl/certs",
-                              options->certificate, options->key, refuse_passphrase);
+        code = mosquitto_tls_set(mqtt->client, options->authority,
+                                 options->authority ? nullptr : "/etc/ssl/certs", options->certificate,
+                                 options->key, refuse_passphrase);
     return !code || FAIL(error, ERROR_INVALID, "MQTT: %s", mosquitto_strerror(code));
 }
 
@@ -258,13 +259,13 @@ Mqtt *mqtt_start(const MqttOptions *options, Panel *panel, Health *health, GErro
                    .health = health,
                    .ended = bell_new(),
                    .input = -1,
-                   .header = g_string_new(NULL),
-                   .lines = g_string_new(NULL)};
+                   .header = g_string_new(nullptr),
+                   .lines = g_string_new(nullptr)};
     bool secure = false;
     if (!take_address(mqtt, options, &secure, error) || !take_identity(mqtt, options, secure, error) ||
         !leave_will(mqtt, error)) {
         mqtt_free(mqtt);
-        return NULL;
+        return nullptr;
     }
     mosquitto_int_option(mqtt->client, MOSQ_OPT_TCP_NODELAY, 1);
     mosquitto_log_callback_set(mqtt->client, on_log);

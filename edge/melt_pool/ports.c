@@ -13,7 +13,7 @@ const GOptionEntry port_options[] = {
     {"mqtt", 0, 0, G_OPTION_ARG_STRING, &mqtt.url, "Publish to this broker; mqtt:// is without TLS",
      "mqtts://HOST[:PORT]"},
     {"mqtt-input", 0, 0, G_OPTION_ARG_NONE, &mqtt.input, "Take input from the broker too, on TOPIC/input",
-     NULL},
+     nullptr},
     {"mqtt-topic", 0, 0, G_OPTION_ARG_STRING, &mqtt.topic, "What all topics start with (weldloop/CELL/ROLE)",
      "TOPIC"},
     {"mqtt-ca", 0, 0, G_OPTION_ARG_FILENAME, &mqtt.authority,
@@ -23,7 +23,7 @@ const GOptionEntry port_options[] = {
     {"mqtt-user", 0, 0, G_OPTION_ARG_STRING, &mqtt.user, "A user name for the broker", "NAME"},
     {"mqtt-password-file", 0, 0, G_OPTION_ARG_FILENAME, &mqtt.password_file, "Holds that user's password",
      "FILE"},
-    {0},
+    {},
 };
 
 struct Ports {
@@ -39,19 +39,19 @@ bool ports_bring_input(void) {
 Ports *ports_open(const Agent *agent, const char *role, GError **error) {
     if (mqtt.input && !mqtt.url) {
         (void)FAIL_USAGE(error, "--mqtt-input needs a broker, named with --mqtt");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(Ports) ports = g_new0(Ports, 1);
     ports->panel = panel_new();
     Health *health = agent_health(agent);
     if (modbus_address && !(ports->modbus = modbus_start(modbus_address, ports->panel, health, error)))
-        return NULL;
+        return nullptr;
     g_autofree char *cell = g_strdup(agent_cell(agent) ? agent_cell(agent) : g_get_host_name());
-    g_autofree char *topic = g_strjoin("/", "weldloop", g_strdelimit(cell, "/+#", '_'), role, NULL);
+    g_autofree char *topic = g_strjoin("/", "weldloop", g_strdelimit(cell, "/+#", '_'), role, nullptr);
     MqttOptions options = mqtt;
     options.topic = mqtt.topic ? mqtt.topic : topic;
     if (mqtt.url && !(ports->mqtt = mqtt_start(&options, ports->panel, health, error)))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&ports);
 }
 

@@ -11,7 +11,7 @@ static bool serve(Forecaster *forecaster, char **recordings, GError **error) {
 }
 
 bool predictor_command(int argc, char **argv, GError **error) {
-    g_autofree char *model = NULL;
+    g_autofree char *model = nullptr;
     double threshold = NAN;
     ClipOptions clips = CLIP_DEFAULTS;
     const GOptionEntry options[] = {
@@ -23,7 +23,7 @@ bool predictor_command(int argc, char **argv, GError **error) {
          "How much of the frames around an alarm is kept (1)", "SECONDS"},
         {"clip-quota-mb", 0, 0, G_OPTION_ARG_DOUBLE, &clips.quota_mb,
          "The most that such clips may take; 0 keeps none (1024)", "MB"},
-        {0},
+        {},
     };
     Usage usage = {"[RECORDING...]",
                    "Gives a verdict for each frame. Frames come from recordings, a socket, MQTT or standard "
@@ -40,9 +40,9 @@ bool predictor_command(int argc, char **argv, GError **error) {
     if (!(clips.seconds > 0 && clips.seconds <= 60 && clips.quota_mb >= 0 && clips.quota_mb <= 1e9))
         return FAIL_USAGE(error, "--clip-s must be above 0 and at most 60, and --clip-quota-mb 0 or more");
     Forecaster *forecaster =
-        forecaster_start(&(ForecasterPlan){model, input_can_wait(), NULL, threshold, clips}, error);
+        forecaster_start(&(ForecasterPlan){model, input_can_wait(), nullptr, threshold, clips}, error);
     if (!forecaster)
         return false;
     bool served = serve(forecaster, recordings, error);
-    return forecaster_stop(forecaster, served ? error : NULL) && served;
+    return forecaster_stop(forecaster, served ? error : nullptr) && served;
 }

@@ -31,7 +31,7 @@ enum {
     IN_EP_CURRENT,
     IN_GAS,
 };
-G_STATIC_ASSERT(IN_GAS + 1 == REGISTER_COUNT);
+static_assert(IN_GAS + 1 == REGISTER_COUNT);
 
 static void put_wide(uint16_t *registers, uint32_t value) {
     registers[0] = value >> 16;
@@ -70,7 +70,7 @@ void registers_show(uint16_t *registers, const PanelView *view, const json_t *fa
     registers[OUT_UNFAMILIAR] = verdict->unfamiliar;
     char model[9];
     g_strlcpy(model, view->reading.model.text, sizeof model);
-    put_wide(registers + OUT_MODEL, g_ascii_strtoull(model, NULL, 16));
+    put_wide(registers + OUT_MODEL, g_ascii_strtoull(model, nullptr, 16));
     put_wide(registers + OUT_FRAME, view->reading.frame);
     put_wide(registers + OUT_POSITION,
              verdict->position_mm < 1e7f ? lroundf(verdict->position_mm * 100) : UINT32_MAX);

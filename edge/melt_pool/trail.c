@@ -32,7 +32,7 @@ static double advance(Trail *trail, int64_t time_us, double speed_mm_s) {
     const Point *last = g_queue_peek_tail(&trail->path);
     if (last && time_us < last->time_us) {
         trail_restart(trail);
-        last = NULL;
+        last = nullptr;
     }
     Point point = {time_us, 0, speed_mm_s};
     if (last)
@@ -44,7 +44,7 @@ static double advance(Trail *trail, int64_t time_us, double speed_mm_s) {
 
 bool trail_pool_time(Trail *trail, int64_t seen_us, double speed_mm_s, int64_t *pool_us) {
     double camera_mm = advance(trail, seen_us, fabs(speed_mm_s)) - trail->offset_mm;
-    const Point *after = NULL;
+    const Point *after = nullptr;
     while ((after = g_queue_peek_nth(&trail->path, 1)) && after->distance_mm <= camera_mm)
         g_free(g_queue_pop_head(&trail->path));
     const Point *before = g_queue_peek_head(&trail->path);

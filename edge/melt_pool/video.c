@@ -28,14 +28,14 @@ struct Video {
 
 bool video_parse_format(const char *text, VideoOptions *options, GError **error) {
     g_autoptr(GRegex) pattern = g_regex_new("^(\\d{1,9})x(\\d{1,9})(:gr[ae]y8?|:gr[ae]y(16)_?le)?$",
-                                            G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+                                            G_REGEX_CASELESS | G_REGEX_RAW, 0, nullptr);
     g_auto(GStrv) parts = g_regex_split(pattern, text, 0);
     if (g_strv_length(parts) < 4)
         return FAIL(error, ERROR_INVALID,
                     "--video %s: expected the size and the pixels, as in 800x600:gray or 800x600:gray16le",
                     text);
-    options->columns = g_ascii_strtoull(parts[1], NULL, 10);
-    options->rows = g_ascii_strtoull(parts[2], NULL, 10);
+    options->columns = g_ascii_strtoull(parts[1], nullptr, 10);
+    options->rows = g_ascii_strtoull(parts[2], nullptr, 10);
     options->type = g_strv_length(parts) == 6 ? SAMPLE_U16 : SAMPLE_U8;
     return image_check_size(options->rows, options->columns, error) || FAIL_WITHIN(error, "--video: ");
 }
@@ -105,7 +105,7 @@ static void drop(Video *video) {
 
 static void use(Video *video) {
     const int64_t start_us = clock_steady_us();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(Image) image =
         video->raw ? image_ref(video->raw) : image_decode(video->encoded->data, video->encoded->len, &error);
     video->row.image = image;

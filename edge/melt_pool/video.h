@@ -13,7 +13,7 @@ typedef struct {
 } VideoOptions;
 
 /* From COLUMNSxROWS[:gray|gray16le]. */
-bool video_parse_format(const char *text, VideoOptions *options, GError **error) MUST_USE;
+[[nodiscard]] bool video_parse_format(const char *text, VideoOptions *options, GError **error);
 
 typedef struct Video Video;
 

@@ -30,7 +30,7 @@ typedef struct {
     GString *line;
 } Wall;
 
-static void *load(G_GNUC_UNUSED void *context, const Bundle *bundle, GError **error) {
+static void *load([[maybe_unused]] void *context, const Bundle *bundle, GError **error) {
     return field_model_from_bundle(bundle, error);
 }
 
@@ -126,12 +126,12 @@ static char *next_recording(const ThermalInput *input, const char *folder, GErro
     for (size_t i = 0; folders && i < folders->len; i++)
         if (folder ? order_names(folders->pdata[i], folder) > 0 : i + 1 == folders->len)
             return g_ptr_array_steal_index(folders, i);
-    return NULL;
+    return nullptr;
 }
 
 static bool is_superseded(const ThermalInput *input, const char *folder) {
-    g_autofree char *next = next_recording(input, folder, NULL);
-    return next != NULL;
+    g_autofree char *next = next_recording(input, folder, nullptr);
+    return next != nullptr;
 }
 
 /* A frame that cannot be read is a fault to report, and the next one may be good. */
@@ -139,7 +139,7 @@ static bool read_frames(Wall *wall, GError **error) {
     int64_t heard_us = clock_steady_us();
     while (!stop_requested()) {
         FieldFrame frame;
-        g_autoptr(GError) fault = NULL;
+        g_autoptr(GError) fault = nullptr;
         FrameEvent event = field_reader_next(wall->reader, &frame, &fault);
         if (event == FRAME_END)
             break;
@@ -168,7 +168,7 @@ static bool watch_wall(Agent *agent, const ThermalInput *input, const char *fold
         return false;
     g_autofree char *name = field_wall_name(folder);
     g_autofree float *record = g_new(float, field_record_width(&field_reader_shape(reader)->grid));
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     Wall wall = {agent, input, folder, name, reader, .layer = NO_LAYER, .record = record, .line = line};
     bool watched = read_frames(&wall, error);
     end_layer(&wall);
@@ -179,13 +179,13 @@ static bool watch_wall(Agent *agent, const ThermalInput *input, const char *fold
 
 /* A recording that cannot be opened may be half written, or be mended, so it is tried until another comes. */
 static bool follow_walls(Agent *agent, const ThermalInput *input, GError **error) {
-    g_autofree char *folder = NULL;
+    g_autofree char *folder = nullptr;
     do {
-        g_autoptr(GError) fault = NULL;
+        g_autoptr(GError) fault = nullptr;
         bool watched = folder && watch_wall(agent, input, folder, &fault);
         if (fault && ferror(stdout))
             return FAIL(error, ERROR_UNAVAILABLE, "%s", fault->message);
-        char *next = next_recording(input, folder, fault ? NULL : &fault);
+        char *next = next_recording(input, folder, fault ? nullptr : &fault);
         if (next) {
             g_free(folder);
             folder = next;
@@ -198,7 +198,7 @@ static bool follow_walls(Agent *agent, const ThermalInput *input, GError **error
 }
 
 static bool serve(Agent *agent, const ThermalInput *input, GError **error) {
-    g_autoptr(GPtrArray) folders = input->follow ? NULL : field_recordings_named(input->paths, error);
+    g_autoptr(GPtrArray) folders = input->follow ? nullptr : field_recordings_named(input->paths, error);
     if ((!input->follow && !folders) ||
         !thermal_show("time_s,wall" FIELD_OUTLOOK_HEADER ",note,model", error))
         return false;

@@ -14,16 +14,16 @@
 /* A file that is the same at two looks has been written. */
 static const int64_t look_us = 200 * US_PER_MS;
 
-static void *load(G_GNUC_UNUSED void *context, const Bundle *bundle, GError **error) {
+static void *load([[maybe_unused]] void *context, const Bundle *bundle, GError **error) {
     return history_model_from_bundle(bundle, error);
 }
 
 /* NULL if the seat is empty, or its model gives no forecast of this track. */
 static Track *run_seat(Agent *agent, Seat *seat, const Track *track) {
     const HistoryModel *model = seat->loaded;
-    if (!model || !history_config_check_scan(model->config, &track->scan, NULL))
-        return NULL;
-    Track *forecast = history_forecast(model, track, NULL);
+    if (!model || !history_config_check_scan(model->config, &track->scan, nullptr))
+        return nullptr;
+    Track *forecast = history_forecast(model, track, nullptr);
     g_autofree char *outside = history_outside_range(model, track);
     seat->frames += (int64_t)track_samples(track);
     if (!forecast && !outside && !atomic_exchange(&seat->failed, true))
@@ -32,7 +32,7 @@ static Track *run_seat(Agent *agent, Seat *seat, const Track *track) {
 }
 
 static const float *values_of(const Track *forecast) {
-    return forecast ? track_temperatures_k(forecast, 0) : NULL;
+    return forecast ? track_temperatures_k(forecast, 0) : nullptr;
 }
 
 static void record(Recorder *recorder, const Lineup *lineup, Chunk *chunk) {
@@ -47,14 +47,14 @@ static void record(Recorder *recorder, const Lineup *lineup, Chunk *chunk) {
 static bool show(const Seat *seat, const Track *track, const Track *forecast, GError **error) {
     const Scan *scan = &track->scan;
     g_autofree char *outside = history_outside_range(seat->loaded, track);
-    HistoryScore score = {0};
+    HistoryScore score = {};
     if (forecast)
-        history_score_track(&score, NULL, track, values_of(forecast));
+        history_score_track(&score, nullptr, track, values_of(forecast));
     const HistoryOutlook outlook =
         forecast ? history_outlook(seat->loaded, scan) : (HistoryOutlook){NAN, NAN};
     const double figures[] = {scan->power_w,  scan->speed_m_s,   scan->spot_um,
                               outlook.peak_k, outlook.molten_ms, history_mape(&score)};
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     text_append_cell(line, track->name);
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         g_string_append_printf(line, isnan(figures[i]) ? "," : ",%.4g", figures[i]);
@@ -113,7 +113,7 @@ static bool look_at(Agent *agent, const char *path, Source *source, GHashTable *
     source->read = true;
     const TrackDefaults defaults = track_defaults(agent);
     g_autoptr(GPtrArray) tracks = tracks_new();
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     bool sound = track_source_read(path, &defaults, tracks, &fault);
     for (size_t i = 0; sound && i < tracks->len; i++)
         sound = !is_news(taken, tracks->pdata[i]) || take_track(agent, tracks->pdata[i], &fault);
@@ -123,9 +123,9 @@ static bool look_at(Agent *agent, const char *path, Source *source, GHashTable *
 
 static bool follow(Agent *agent, const char *path, GError **error) {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     do {
-        g_autoptr(GError) fault = NULL;
+        g_autoptr(GError) fault = nullptr;
         g_autoptr(GPtrArray) paths = track_sources_at(path, &fault);
         health_report(agent_health(agent), "folder", fault);
         for (size_t i = 0; paths && i < paths->len && !stop_requested(); i++) {

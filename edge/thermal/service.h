@@ -20,4 +20,4 @@ extern const ThermalService field_service;
 extern const ThermalService history_service;
 
 /* Writes the line, and fails if standard output does not take it. */
-bool thermal_show(const char *line, GError **error) MUST_USE;
+[[nodiscard]] bool thermal_show(const char *line, GError **error);

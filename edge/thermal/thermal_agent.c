@@ -15,7 +15,7 @@ bool thermal_show(const char *line, GError **error) {
 /* The first model says which task the agent serves. It is loaded before there is a lineup. */
 static const ThermalService *service;
 
-static void *load(G_GNUC_UNUSED void *context, const Bundle *bundle, GError **error) {
+static void *load([[maybe_unused]] void *context, const Bundle *bundle, GError **error) {
     for (size_t i = 0; !service && i < G_N_ELEMENTS(services); i++)
         if (g_strcmp0(services[i]->task, bundle_task(bundle)) == 0)
             service = services[i];
@@ -31,17 +31,17 @@ static void unload(void *loaded) {
 }
 
 bool thermal_command(int argc, char **argv, GError **error) {
-    g_autofree char *model = NULL;
+    g_autofree char *model = nullptr;
     gboolean follow = FALSE;
     double interlayer_c = FIELD_DEFAULT_INTERLAYER_C;
     const GOptionEntry options[] = {
         {"model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "A model file, to run until the server assigns one",
          "MODEL"},
         {"follow", 'f', 0, G_OPTION_ARG_NONE, &follow,
-         "Keep reading as the camera adds frames and recordings", NULL},
+         "Keep reading as the camera adds frames and recordings", nullptr},
         {"interlayer-c", 0, 0, G_OPTION_ARG_DOUBLE, &interlayer_c, "The temperature to count down to (250)",
          "CELSIUS"},
-        {0},
+        {},
     };
     Usage usage = {
         "DIR...",
@@ -61,6 +61,6 @@ bool thermal_command(int argc, char **argv, GError **error) {
         agent_start(&(AgentPlan){THERMAL_ROLE, &(Loader){load, unload}, model, .lossless = true}, error);
     if (!agent)
         return false;
-    return !keeper_await_lineup(agent_keeper(agent), INT64_MAX, NULL, NULL) ||
+    return !keeper_await_lineup(agent_keeper(agent), INT64_MAX, nullptr, nullptr) ||
            service->serve(agent, &(ThermalInput){paths, follow, interlayer_c}, error);
 }

@@ -31,8 +31,8 @@ static Design design_new(uint64_t seed) {
     Random random = random_seeded(seed);
     g_autofree Scan *scans = laser_design(&settings, TRACKS, &random);
     for (size_t i = 0; i < TRACKS; i++) {
-        Track *track = NULL;
-        assert_succeeds(track = laser_track_film(&settings, "track", &scans[i], &random, NULL, &error));
+        Track *track = nullptr;
+        assert_succeeds(track = laser_track_film(&settings, "track", &scans[i], &random, nullptr, &error));
         g_ptr_array_add(design.tracks, track);
     }
     design.held_out = tracks_part(design.tracks, TRAINING, TRACKS);
@@ -76,12 +76,12 @@ static void ask(const Peer *peer, const char *name, size_t method, size_t candid
     g_autoptr(GArray) forecasts = g_array_new(false, false, sizeof(float));
     peer_read(peer, forecasts);
     for (size_t i = 0; forecasts->len && i < held_out->len; i++)
-        history_score_track(score, NULL, held_out->pdata[i],
+        history_score_track(score, nullptr, held_out->pdata[i],
                             (float *)forecasts->data + i * forecasts->len / held_out->len);
 }
 
 static void tune_network(const Design *designs, const HistoryBaseline *baseline) {
-    HistoryScore score = {0};
+    HistoryScore score = {};
     for (const Design *design = designs; design < designs + TUNING_SEEDS; design++) {
         g_autoptr(GPtrArray) training = tracks_part(design->tracks, 0, TRAINING);
         HistoryConfig config = *design->config;
@@ -104,7 +104,7 @@ static void tune(const Design *designs, const Peer *peer) {
         tune_network(designs, &networks[i]);
     for (size_t method = BY_EXTRA_TREES; method <= BY_SVR; method++)
         for (size_t candidate = 0;; candidate++) {
-            HistoryScore score = {0};
+            HistoryScore score = {};
             for (size_t seed = 0; seed < TUNING_SEEDS; seed++)
                 ask(peer, case_name(seed, TRAINING), method, candidate, designs[seed].held_out, &score);
             if (score.count == 0)
@@ -129,7 +129,7 @@ static void compare(const Design *designs, const Peer *peer, size_t size, Histor
 static double seconds_to_train(const Design *design) {
     g_autoptr(GPtrArray) training = tracks_part(design->tracks, 0, TRAINING);
     double start_us = now_us();
-    history_model_free(history_train(design->config, training, NULL, NULL));
+    history_model_free(history_train(design->config, training, nullptr, nullptr));
     return (now_us() - start_us) / 1e6;
 }
 
@@ -170,7 +170,7 @@ int main(int argc, char **argv) {
     const char *mode = argc > 1 ? argv[1] : "";
     const bool tuning = g_str_equal(mode, "tune");
     const size_t seeds = tuning ? TUNING_SEEDS : SEEDS;
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     Design designs[SEEDS];
     for (size_t seed = 0; seed < seeds; seed++)
         designs[seed] = design_new(seed + (tuning ? FIRST_TUNING_SEED : 1));

@@ -5,12 +5,12 @@
 #include <signal.h>
 
 int main(int argc, char **argv) {
-    int64_t cells = argc > 1 ? g_ascii_strtoll(argv[1], NULL, 10) : 1000;
-    int64_t welds = argc > 2 ? g_ascii_strtoll(argv[2], NULL, 10) : 1000000;
-    plant_up(NULL);
+    int64_t cells = argc > 1 ? g_ascii_strtoll(argv[1], nullptr, 10) : 1000;
+    int64_t welds = argc > 2 ? g_ascii_strtoll(argv[2], nullptr, 10) : 1000000;
+    plant_up(nullptr);
     weldloop("group", "set", "learning.start=on-request");
-    easy_publish(NULL);
-    Cell *cell = started_cell("cell-0", NULL);
+    easy_publish(nullptr);
+    Cell *cell = started_cell("cell-0", nullptr);
     easy_play(cell, 0, 1);
     process_stop(plant->trainer, SIGTERM);
 
@@ -34,5 +34,5 @@ int main(int argc, char **argv) {
                          "welds/1", "releases", "rollouts/1", "jobs", "audit"));
     json_print(json_pack("{sI sI so}", "cells", (json_int_t)cells, "welds",
                          (json_int_t)sql_number("SELECT count(*) FROM welds"), "page_ms", pages));
-    return plant_down(NULL);
+    return plant_down(nullptr);
 }

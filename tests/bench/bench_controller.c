@@ -29,14 +29,14 @@ static bool weld_under_control(Cell *cell, const SimPlan *plan, bool reported) {
     }
     bool collapsed = weld_worst_state(weld) == SIM_INSTABILITY;
     g_autofree int8_t *flawless = g_new0(int8_t, weld->frame_count);
-    assert_succeeds(cell_end_weld(cell, weld, acted && !collapsed ? flawless : NULL, &error));
+    assert_succeeds(cell_end_weld(cell, weld, acted && !collapsed ? flawless : nullptr, &error));
     return collapsed;
 }
 
 static Score score_release(int64_t release, const GPtrArray *welds) {
     run_successfully("weldloop", "release", "download", format("%" PRId64, release), "-o",
                      scratch("release.model"));
-    g_autoptr(Model) model = model_read_file(scratch("release.model"), NULL);
+    g_autoptr(Model) model = model_read_file(scratch("release.model"), nullptr);
     return score_model(model, welds);
 }
 
@@ -64,7 +64,7 @@ static json_t *run_rounds(const char *group, bool reported, const GPtrArray *tes
             doomed += plan.fate == SIM_COLLAPSES;
             collapsed += weld_under_control(cell, &plan, reported);
         }
-        json_decref(cell_await_weld(cell, plant, NULL));
+        json_decref(cell_await_weld(cell, plant, nullptr));
         int64_t job = json_get_integer(weldloop("job", "start", "--group", group), "id");
         int64_t release =
             json_get_integer(await_words(format("/v1/jobs/%" PRId64, job), "ended_at", "Z"), "release");
@@ -87,12 +87,12 @@ static json_t *run_rounds(const char *group, bool reported, const GPtrArray *tes
 }
 
 int main(void) {
-    plant_up(NULL);
+    plant_up(nullptr);
     g_autoptr(GPtrArray) test_welds = weld_simulate_series("nominal", 999, TEST_WELDS, WELD_S);
     g_autoptr(json_t) report = run_rounds("reported", true, test_welds);
     json_object_set_new(report, "unreported", run_rounds("unreported", false, test_welds));
     json_object_set_new(report, "data", json_string("simulated, held out, with no controller"));
-    plant_down(NULL);
+    plant_down(nullptr);
     json_print(report);
     return 0;
 }

@@ -48,8 +48,8 @@ static void advance(Track *track, const char *name, Model *model, size_t met) {
 }
 
 static json_t *sum_up(const Track *track, bool with_healthy_hours) {
-    Score all = {0};
-    Score healthy = {0};
+    Score all = {};
+    Score healthy = {};
     json_t *by_condition = json_object();
     for (size_t condition = 0; condition < CONDITIONS; condition++) {
         Score score = score_model(track->model, test_welds[condition]);
@@ -79,14 +79,14 @@ static Model *running_model(const Cell *cell) {
     await_running(cell, release);
     run_successfully("weldloop", "release", "download", format("%" PRId64, release), "-o",
                      scratch("release.model"));
-    return model_read_file(scratch("release.model"), NULL);
+    return model_read_file(scratch("release.model"), nullptr);
 }
 
 /* Welds pass far faster than in a factory, so production waits for each round, and the trainer for all of a
  * round's welds. The rollout's evidence comes from fresh welds of the same condition. */
 static bool run_round(Cell *cell, size_t condition, size_t attempt, const GPtrArray *welds) {
-    assert_succeeds(cell_weld_all(cell, welds, NULL, &error));
-    json_decref(cell_await_weld(cell, plant, NULL));
+    assert_succeeds(cell_weld_all(cell, welds, nullptr, &error));
+    json_decref(cell_await_weld(cell, plant, nullptr));
     await_sql("NOT EXISTS (SELECT FROM runs WHERE pending) AND NOT EXISTS (SELECT FROM welds WHERE pending)");
     json_t *job = await_words(format("/v1/jobs/%" PRId64, json_get_integer(weldloop("job", "start"), "id")),
                               "ended_at", "Z");
@@ -95,10 +95,11 @@ static bool run_round(Cell *cell, size_t condition, size_t attempt, const GPtrAr
         return false;
     }
     g_autoptr(GPtrArray) proving = simulate(condition, 10 + attempt, WELDS_A_ROUND);
-    json_t *rollout = NULL;
-    for (size_t i = 0; !json_get_text(rollout = first_item(api_get(rollout_path(NULL))), "ended_at"); i++) {
-        assert_succeeds(cell_weld(cell, proving->pdata[i % proving->len], NULL, NULL, &error));
-        json_decref(cell_await_weld(cell, plant, NULL));
+    json_t *rollout = nullptr;
+    for (size_t i = 0; !json_get_text(rollout = first_item(api_get(rollout_path(nullptr))), "ended_at");
+         i++) {
+        assert_succeeds(cell_weld(cell, proving->pdata[i % proving->len], nullptr, nullptr, &error));
+        json_decref(cell_await_weld(cell, plant, nullptr));
     }
     printf("  rollout %s: %s\n", json_get_text(rollout, "stage"), json_get_text(rollout, "reason"));
     return g_str_equal(json_get_text(rollout, "stage"), "done");
@@ -109,26 +110,26 @@ static Model *fine_tune_naively(const Model *parent, const GPtrArray *welds) {
     g_autoptr(Model) start = model_copy(parent);
     g_autoptr(GPtrArray) none = weld_array_new();
     start->config->frozen_layers = 0;
-    return train_fine_tune(start, welds, none, NULL, NULL);
+    return train_fine_tune(start, welds, none, nullptr, nullptr);
 }
 
 int main(int argc, char **argv) {
-    seed = argc > 1 ? g_ascii_strtoull(argv[1], NULL, 10) : seed;
+    seed = argc > 1 ? g_ascii_strtoull(argv[1], nullptr, 10) : seed;
     for (size_t condition = 0; condition < CONDITIONS; condition++)
         test_welds[condition] = simulate(condition, 0, TEST_WELDS);
     g_autoptr(Config) config = config_new();
     g_autoptr(GPtrArray) everything = simulate(0, 1, WELDS_A_ROUND);
-    Track loop = {0};
-    Track naive = {0};
-    advance(&loop, "loop", train_model(config, everything, NULL, NULL), 0);
+    Track loop = {};
+    Track naive = {};
+    advance(&loop, "loop", train_model(config, everything, nullptr, nullptr), 0);
     advance(&naive, "naive", model_copy(loop.model), 0);
     Track frozen = {model_copy(loop.model)};
 
-    plant_up(NULL);
+    plant_up(nullptr);
     weldloop("group", "set", "learning.start=on-request");
     weldloop("data", "import", save_welds("nominal", everything));
-    publish(loop.model, NULL);
-    Cell *cell = started_cell("drift", NULL);
+    publish(loop.model, nullptr);
+    Cell *cell = started_cell("drift", nullptr);
     cell->camera =
         (SeamCamera){cell->camera.offset_mm, .jitter_s = 0.005, .misread_chance = 0.02, .miss_chance = 0.02};
     for (size_t condition = 1; condition < CONDITIONS; condition++) {
@@ -143,9 +144,9 @@ int main(int argc, char **argv) {
         g_ptr_array_extend_and_steal(everything, g_steal_pointer(&met));
     }
     int64_t rounds = sql_number("SELECT count(*) FROM jobs");
-    plant_down(NULL);
+    plant_down(nullptr);
 
-    Track retrained = {train_model(config, everything, NULL, NULL)};
+    Track retrained = {train_model(config, everything, nullptr, nullptr)};
     g_autoptr(json_t) report = sum_up(&loop, true);
     json_object_update_new(report, json_pack("{sI so so so ss}", "rounds", (json_int_t)rounds, "no_updates",
                                              sum_up(&frozen, false), "naive_fine_tuning",

@@ -28,7 +28,7 @@ static double ms_since(int64_t start_us) {
     return (double)(clock_steady_us() - start_us) / US_PER_MS;
 }
 
-#define command(name, ...) time_command(name, (const char *[]){__VA_ARGS__, NULL})
+#define command(name, ...) time_command(name, (const char *[]){__VA_ARGS__, nullptr})
 static void time_command(const char *name, const char *const *arguments) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_auto(GStrv) words = g_strsplit(name, " ", -1);
@@ -116,25 +116,26 @@ static void time_steering(int variant) {
 
 static void time_request(Client *client, const char *name, const char *path, GBytes *body) {
     g_autoptr(GBytes) sent = body;
-    g_autoptr(GBytes) reply = NULL;
+    g_autoptr(GBytes) reply = nullptr;
     int64_t start_us = clock_steady_us();
     assert_succeeds(reply = client_request(client, path, sent, 60 * US_PER_S, &error));
     note(name, ms_since(start_us));
 }
 
 static void time_agent(Mimic *mimic, size_t chunks) {
-    g_autoptr(Client) client = client_new(&mimic->credentials, NULL);
-    g_bytes_unref(client_request(client, "/healthz", NULL, US_PER_S, NULL));
+    g_autoptr(Client) client = client_new(&mimic->credentials, nullptr);
+    g_bytes_unref(client_request(client, "/healthz", nullptr, US_PER_S, nullptr));
     time_request(client, "POST /v1/status", "/v1/status", mimic_status(mimic));
     time_request(client, "POST /v1/batches", "/v1/batches", mimic_next_batch(mimic, chunks, SIZE_MAX));
-    time_request(client, "GET /v1/assignment", "/v1/assignment", NULL);
+    time_request(client, "GET /v1/assignment", "/v1/assignment", nullptr);
     time_request(client, "GET /v1/assignment/bundles/{hash}",
-                 format("/v1/assignment/bundles/%s", sql("SELECT bundle FROM releases WHERE id = 1")), NULL);
+                 format("/v1/assignment/bundles/%s", sql("SELECT bundle FROM releases WHERE id = 1")),
+                 nullptr);
 }
 
 /* The mimic's next welds, as one. */
 static void upload_hour(Mimic *mimic) {
-    g_autoptr(Client) client = client_new(&mimic->credentials, NULL);
+    g_autoptr(Client) client = client_new(&mimic->credentials, nullptr);
     for (size_t sent = 0; sent < HOUR_CHUNKS;) {
         g_autoptr(GArray) batch = batch_new();
         while (batch->len < BATCH_MOST_ENTRIES) {
@@ -145,7 +146,7 @@ static void upload_hour(Mimic *mimic) {
             g_array_append_vals(batch, &(BatchEntry){chunk_encode(chunk)}, 1);
         }
         g_autoptr(GBytes) body = batch_encode(batch);
-        g_autoptr(GBytes) receipt = NULL;
+        g_autoptr(GBytes) receipt = nullptr;
         assert_succeeds(receipt = client_request(client, "/v1/batches", body, 60 * US_PER_S, &error));
     }
 }
@@ -173,7 +174,7 @@ static double time_all(bool large, const char *weld) {
 
 int main(void) {
     times = json_object();
-    plant_up(NULL);
+    plant_up(nullptr);
     past_begin();
     process_stop(plant->trainer, SIGTERM);
     double small_mb = time_all(false, sql("SELECT max(id) FROM welds"));
@@ -183,5 +184,5 @@ int main(void) {
     past_add_welds(WELDS, false);
     double large_mb = time_all(true, weld);
     json_print(json_pack("{s[ff] so}", "server_mb", small_mb, large_mb, "ms", times));
-    return plant_down(NULL);
+    return plant_down(nullptr);
 }

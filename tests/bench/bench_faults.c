@@ -25,7 +25,7 @@ static double time_the_spool_ms(void) {
     g_autoptr(Weld) weld = easy_weld("timed", 0, POWER_CUT_FRAMES / 150, &random);
     assert_succeeds(cell_start_weld(cell, &error));
     g_autoptr(sqlite3) spool = spool_connect(cell->predictor.folder);
-    int64_t sent_us[POWER_CUT_FRAMES] = {0};
+    int64_t sent_us[POWER_CUT_FRAMES] = {};
     int64_t longest_us = 0;
     const int64_t start_us = clock_steady_us();
     for (int64_t look = 0, sent = 0, durable = 0; durable < POWER_CUT_FRAMES; look++) {
@@ -33,24 +33,24 @@ static double time_the_spool_ms(void) {
         if (look % LOOKS_A_FRAME == 0 && sent < POWER_CUT_FRAMES) {
             sent_us[sent] = clock_steady_us();
             cell_send_frame(cell, weld, sent++);
-            assert_succeeds(cell_read_verdict(cell, &(Verdict){0}, &error));
+            assert_succeeds(cell_read_verdict(cell, &(Verdict){}, &error));
         }
         for (int64_t found = spool_query(spool, "SELECT spooled FROM totals"); durable < found; durable++)
             longest_us = MAX(longest_us, clock_steady_us() - sent_us[durable]);
     }
-    cells_down(NULL);
+    cells_down(nullptr);
     return (double)longest_us / US_PER_MS;
 }
 
 static void start_plant(void) {
-    plant_prepared(NULL);
+    plant_prepared(nullptr);
     small_disk_mount(plant->data, PLANT_DISK_MB);
     set_process_clock(plant->server, 0);
     plant_start();
     weldloop("group", "set", "rollout.mode=direct");
     for (int number = 1; number <= SOUND_RELEASES; number++) {
-        publish_copy(easy_model(), number, NULL);
-        await_value(rollout_path(NULL), "stage", "\"done\"");
+        publish_copy(easy_model(), number, nullptr);
+        await_value(rollout_path(nullptr), "stage", "\"done\"");
     }
     g_autoptr(GPtrArray) prior = easy_welds(0, 0);
     weldloop("data", "import", save_welds("prior", prior));
@@ -59,7 +59,7 @@ static void start_plant(void) {
 
 static void start_cells(Ledger *ledger) {
     for (size_t i = 0; i < CELLS; i++) {
-        Cell *cell = enrolled_cell(format("cell-%zu", i), NULL);
+        Cell *cell = enrolled_cell(format("cell-%zu", i), nullptr);
         stations[2 * i] = station_new(cell, &cell->predictor, ledger);
         stations[2 * i + 1] = station_new(cell, &cell->labeler, ledger);
         assert_succeeds(cell_start(cell, &error));
@@ -104,14 +104,14 @@ static double time_recovery_s(Mishaps *mishaps) {
     sql("DELETE FROM pins");
     await_sql("NOT EXISTS (SELECT FROM welds WHERE pending)");
     for (bool busy = true; busy; g_usleep(100 * US_PER_MS)) {
-        json_t *rollout = first_item(api_get(rollout_path(NULL)));
+        json_t *rollout = first_item(api_get(rollout_path(nullptr)));
         if (!json_get_text(rollout, "ended_at"))
             run_program("weldloop", "rollout", "abort", id_of(rollout));
         busy = sql_number("SELECT (SELECT count(*) FROM job_list WHERE state IN ('queued', 'running'))"
                           " + (SELECT count(*) FROM rollout_list WHERE ended_at IS NULL)") > 0;
         assert_true(clock_steady_us() - start_us < 180 * US_PER_S);
     }
-    const int64_t release = publish_copy(easy_model(), 0, NULL);
+    const int64_t release = publish_copy(easy_model(), 0, nullptr);
     for (size_t i = 0; i < STATIONS; i += 2)
         await_running(stations[i].cell, release);
     await_sql("NOT EXISTS (SELECT FROM agent_list WHERE waiting_records::int > 0)");
@@ -167,8 +167,8 @@ static bool ledger_finds_planted_faults(Ledger *ledger, const Audit *before) {
 }
 
 int main(int argc, char **argv) {
-    const int64_t seed = argc > 1 ? g_ascii_strtoll(argv[1], NULL, 10) : 1;
-    const int64_t faults = argc > 2 ? g_ascii_strtoll(argv[2], NULL, 10) : 500;
+    const int64_t seed = argc > 1 ? g_ascii_strtoll(argv[1], nullptr, 10) : 1;
+    const int64_t faults = argc > 2 ? g_ascii_strtoll(argv[2], nullptr, 10) : 500;
     small_disks_enable(argv);
     if (!small_disks_are_enabled()) {
         fputs("This benchmark mounts small disks of its own, and needs root or user namespaces for that.\n",
@@ -196,7 +196,7 @@ int main(int argc, char **argv) {
                                      "lost_receipts", lost_receipts, "unasked_exits",
                                      (json_int_t)mishaps_unasked_exits(mishaps), "recovery_s", recovery_s,
                                      "ledger_can_fail", can_fail, "power_cut_ms", time_the_spool_ms()));
-    plant_down(NULL);
+    plant_down(nullptr);
     json_print(report);
     return !can_fail || mishaps_unasked_exits(mishaps) || audit.lost || audit.duplicated || audit.altered ||
            audit.unspooled_without_cause || audit.unverified_activations || audit.misaligned_welds ||

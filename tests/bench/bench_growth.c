@@ -68,7 +68,7 @@ static json_t *time_round(void) {
         "{sf sf sf}", "s",
         g_ascii_strtod(
             sql(format("SELECT extract(epoch FROM ended_at - created_at) FROM jobs WHERE id = %s", job)),
-            NULL),
+            nullptr),
         "cpu_s", cpu_s() - before_s, "trainer_mb", usage_peak_mb(plant->trainer->pid));
     weldloop("rollback", "--group", "default", "--release",
              format("%" PRId64, json_get_integer(row, "release")));
@@ -77,11 +77,11 @@ static json_t *time_round(void) {
 }
 
 int main(int argc, char **argv) {
-    int64_t most_millions = argc > 1 ? g_ascii_strtoll(argv[1], NULL, 10) : 100;
-    plant_up(NULL);
+    int64_t most_millions = argc > 1 ? g_ascii_strtoll(argv[1], nullptr, 10) : 100;
+    plant_up(nullptr);
     past_begin();
     past_add_cells(CELLS);
-    cells_down(NULL);
+    cells_down(nullptr);
     g_autoptr(json_t) sizes = json_array();
     for (int64_t millions = 1; millions <= most_millions; millions *= 10) {
         fprintf(stderr, "Filling the database to %" PRId64 " million records.\n", millions);
@@ -102,5 +102,5 @@ int main(int argc, char **argv) {
         json_array_append_new(sizes, size);
     }
     json_print(json_pack("{sO}", "sizes", sizes));
-    return plant_down(NULL);
+    return plant_down(nullptr);
 }

@@ -86,26 +86,26 @@ static Backlog make_backlog(size_t stream) {
 /* As an agent does: each batch waits for the receipt of the one before. */
 static void *upload(void *context) {
     const Backlog *backlog = context;
-    g_autoptr(Client) client = client_new(&backlog->mimic.credentials, NULL);
+    g_autoptr(Client) client = client_new(&backlog->mimic.credentials, nullptr);
     for (size_t i = 0; i < backlog->batches->len; i++) {
-        g_autoptr(GBytes) receipt = NULL;
+        g_autoptr(GBytes) receipt = nullptr;
         assert_succeeds(receipt = client_request(client, "/v1/batches", backlog->batches->pdata[i],
                                                  60 * US_PER_S, &error));
     }
-    return NULL;
+    return nullptr;
 }
 
 /* All in one statement, and so with one commit. */
 static void *copy(void *context) {
     const Backlog *backlog = context;
-    g_autofree char *psql = cluster_program("psql", NULL);
-    g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
+    g_autofree char *psql = cluster_program("psql", nullptr);
+    g_autofree char *conninfo = cluster_conninfo(plant->data, nullptr);
     g_autofree char *command = g_strdup_printf("\\copy peer FROM '%s' (FORMAT binary)", backlog->copy_path);
     g_autoptr(Process) process =
-        process_new("/dev/null", psql, "--no-psqlrc", "--command", command, conninfo, NULL);
+        process_new("/dev/null", psql, "--no-psqlrc", "--command", command, conninfo, nullptr);
     assert_succeeds(process_start(process, &error));
     assert_int_equal(process_stop(process, 0), 0);
-    return NULL;
+    return nullptr;
 }
 
 static float records_per_s(GThreadFunc send, Backlog *backlogs, size_t streams) {
@@ -160,13 +160,13 @@ static json_t *race(size_t streams) {
 /* A real agent, from its start until the server has all of its spool. */
 static double drain_spool(void) {
     g_autoptr(GArray) mimics = crowd_enrol(1);
-    Cell *cell = enrolled_cell("spooled", NULL);
+    Cell *cell = enrolled_cell("spooled", nullptr);
     g_autoptr(GArray) entries = spool_entries_new();
     for (size_t i = 0; i < BACKLOG_CHUNKS; i++) {
         g_autoptr(Chunk) chunk = mimic_next_chunk(&g_array_index(mimics, Mimic, 0));
         g_array_append_vals(entries, &(SpoolEntry){0, chunk_encode(chunk), MIMIC_CHUNK_RECORDS}, 1);
     }
-    Spool *spool = NULL;
+    Spool *spool = nullptr;
     assert_succeeds((spool = spool_open(cell->predictor.folder, INT64_MAX, &error)) &&
                     spool_append(spool, entries, &error));
     spool_close(spool);
@@ -176,7 +176,7 @@ static double drain_spool(void) {
     double rate = BACKLOG_RECORDS / seconds_from_us(clock_steady_us() - start_us);
     fprintf(stderr, "a real agent: %.0f records a second, in %.1f MB\n", rate,
             usage_peak_mb(cell->predictor.process->pid));
-    cells_down(NULL);
+    cells_down(nullptr);
     return rate;
 }
 
@@ -211,7 +211,7 @@ typedef struct {
 static void send_poll(const Station *station, size_t wait_s) {
     g_autofree char *path =
         g_strdup_printf("/v1/assignment?after=%" PRId64 "&generation=1&wait_s=%zu", INT64_MAX, wait_s);
-    assert_true(wire_send(station->poll, path, &station->mimic->credentials.token, NULL));
+    assert_true(wire_send(station->poll, path, &station->mimic->credentials.token, nullptr));
 }
 
 static void start_turn_if_due(Fleet *fleet, Station *station) {
@@ -364,10 +364,10 @@ static double intake_cpu_ms(void) {
 }
 
 int main(int argc, char **argv) {
-    const char *part = argc > 1 ? argv[1] : NULL;
-    plant_prepared(NULL);
+    const char *part = argc > 1 ? argv[1] : nullptr;
+    plant_prepared(nullptr);
     assert_succeeds(plant_start_server(plant, &error));
-    publish(good_model(), NULL);
+    publish(good_model(), nullptr);
     weldloop("group", "set", "learning.start=on-request");
     g_autoptr(json_t) figures = json_object();
     if (!part || g_str_equal(part, "intake"))
@@ -376,9 +376,9 @@ int main(int argc, char **argv) {
         race_copy(figures);
     if (!part || g_str_equal(part, "cells"))
         hold_fleets(figures,
-                    argc > 2 ? (size_t[]){g_ascii_strtoull(argv[2], NULL, 10), 0}
+                    argc > 2 ? (size_t[]){g_ascii_strtoull(argv[2], nullptr, 10), 0}
                              : (size_t[]){500, 1000, 1500, 2000, 0},
-                    argc > 3 ? g_ascii_strtoll(argv[3], NULL, 10) : USUAL_SECONDS);
+                    argc > 3 ? g_ascii_strtoll(argv[3], nullptr, 10) : USUAL_SECONDS);
     json_print(figures);
-    return plant_down(NULL);
+    return plant_down(nullptr);
 }

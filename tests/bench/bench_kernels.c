@@ -11,7 +11,7 @@ enum { SUMS = 12, ROUNDS = 20000, TRIALS = 15, TRIAL_US = 4000, BATCH = 32 };
 
 /* Independent sums in registers. Returns the multiply-adds done. */
 #define PEAK_LOOP(name, lanes, attributes)                                                                   \
-    attributes static double name(G_GNUC_UNUSED void *context) {                                             \
+    attributes static double name([[maybe_unused]] void *context) {                                          \
         typedef float Vector __attribute__((vector_size((lanes) * sizeof(float))));                          \
         static volatile Vector seed;                                                                         \
         Vector factor = seed, sums[SUMS];                                                                    \
@@ -32,7 +32,7 @@ PEAK_LOOP(peak_of_8, 8, __attribute__((target("avx2,fma"))))
 PEAK_LOOP(peak_of_16, 16, __attribute__((target("avx512f"))))
 #endif
 
-static Work *peak_loop(G_GNUC_UNUSED const Kernels *kernels) {
+static Work *peak_loop([[maybe_unused]] const Kernels *kernels) {
 #if defined(__x86_64__)
     if (g_str_has_prefix(kernels->name, "avx"))
         return g_str_equal(kernels->name, "avx512") ? peak_of_16 : peak_of_8;
@@ -85,7 +85,7 @@ static double stream_rate(const Kernels *kernels, LstmSize size, const float *va
     g_autoptr(Graph) g = graph_new();
     Value window = graph_input(g, "window", SHAPE(size.steps, size.inputs));
     Value output = lstm_mlp(g, window, &(ClassifierSizes){size.hidden, 4, 128, 3});
-    g_autoptr(Tensors) weights = graph_initial_weights(g, &(Random){0});
+    g_autoptr(Tensors) weights = graph_initial_weights(g, &(Random){});
     g_autoptr(Stream) stream = stream_new(&(Network){g, weights, kernels, output});
     return rate_of(stream_frames, &(Streaming){stream, values, size});
 }
@@ -166,7 +166,7 @@ int main(void) {
     g_autoptr(json_t) report = json_object();
     for (size_t set = 0; kernels_available(set); set++) {
         const Kernels *kernels = kernels_available(set);
-        const double peak = rate_of(peak_loop(kernels), NULL);
+        const double peak = rate_of(peak_loop(kernels), nullptr);
         json_t *figures = json_pack("{sf}", "peak_gflops", peak / 500);
         printf("%s, whose peak is %.0f GFLOP/s\n", kernels->name, peak / 500);
         for (const LstmSize *s = lstms; s < lstms + G_N_ELEMENTS(lstms); s++)

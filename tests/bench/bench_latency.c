@@ -34,35 +34,35 @@ static json_t *describe(const Path *path, const Cell *cell) {
 }
 
 /* On a thread of its own, so that the frames keep their pace. */
-static void pin_cells(void *release, G_GNUC_UNUSED void *context) {
+static void pin_cells(void *release, [[maybe_unused]] void *context) {
     static const char *const cells[] = {"socket", "library"};
     for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
         json_decref(plant_post(plant, "/v1/pins",
                                json_pack("{ss si}", "cell", cells[i], "release", GPOINTER_TO_INT(release)),
-                               NULL));
+                               nullptr));
 }
 
 static void time_verdicts(const Model *model, double seconds, json_t *report) {
     weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct");
     for (int number = 1; number <= MODELS; number++) {
-        publish_copy(model, number, NULL);
-        await_value(rollout_path(NULL), "stage", "\"done\"");
+        publish_copy(model, number, nullptr);
+        await_value(rollout_path(nullptr), "stage", "\"done\"");
     }
-    Cell *cell = started_cell("socket", NULL);
-    Cell *embedded = enrolled_cell("library", NULL);
+    Cell *cell = started_cell("socket", nullptr);
+    Cell *embedded = enrolled_cell("library", nullptr);
     Weldloop *library =
         weldloop_open(&(WeldloopOptions){sizeof(WeldloopOptions), .data = embedded->predictor.folder});
     assert_non_null(library);
     await_running(cell, MODELS);
     g_autoptr(Weld) weld = weld_simulate(&(SimPlan){"nominal", SIM_COLLAPSES, .duration_s = WELD_S}, "part");
-    GThreadPool *pinning = g_thread_pool_new(pin_cells, NULL, 1, TRUE, NULL);
+    GThreadPool *pinning = g_thread_pool_new(pin_cells, nullptr, 1, TRUE, nullptr);
     Path api = {g_array_new(FALSE, FALSE, sizeof(double))};
     Path socket = {g_array_new(FALSE, FALSE, sizeof(double))};
     int64_t due_us = clock_steady_us();
     for (int number = 0; number < seconds / WELD_S; number++) {
-        g_thread_pool_push(pinning, GINT_TO_POINTER(1 + number % MODELS), NULL);
+        g_thread_pool_push(pinning, GINT_TO_POINTER(1 + number % MODELS), nullptr);
         assert_succeeds(cell_start_weld(cell, &error));
-        weldloop_start_weld(library, format("w%d", number), NULL, NULL, NULL);
+        weldloop_start_weld(library, format("w%d", number), nullptr, nullptr, nullptr);
         for (size_t i = 0; i < weld->frame_count; i++) {
             assert_false(stop_wait((due_us += FRAME_US / 2) - clock_steady_us()));
             double start_us = now_us();
@@ -73,7 +73,7 @@ static void time_verdicts(const Model *model, double seconds, json_t *report) {
             cell_send_frame(cell, weld, i);
             assert_false(stop_wait((due_us += FRAME_US / 2) - clock_steady_us()));
             start_us = now_us();
-            assert_succeeds(cell_read_verdict(cell, &(Verdict){0}, &error));
+            assert_succeeds(cell_read_verdict(cell, &(Verdict){}, &error));
             note_verdict(&socket, start_us, cell->model);
         }
         fputs("end\n", cell->predictor.input);
@@ -83,7 +83,7 @@ static void time_verdicts(const Model *model, double seconds, json_t *report) {
     weldloop_close(library);
     json_object_set_new(report, "api", describe(&api, embedded));
     json_object_set_new(report, "socket", describe(&socket, cell));
-    cells_down(NULL);
+    cells_down(nullptr);
 }
 
 static double seconds_since(int64_t wall_us, const char *column) {
@@ -100,7 +100,7 @@ static void time_a_lesson(const Model *model, json_t *report) {
     await_sql("NOT EXISTS (SELECT FROM welds WHERE pending)");
     Cell *cell = started_cell("learning", "learning");
     weld_some(cell, "gap", 2, TEACHING_WELDS - 1);
-    json_decref(cell_await_weld(cell, plant, NULL));
+    json_decref(cell_await_weld(cell, plant, nullptr));
     weld_some(cell, "gap", 3, 1);
     const int64_t start_us = clock_wall_us();
     json_t *job = await_words("/v1/jobs", "ended_at", "Z");
@@ -114,18 +114,18 @@ static void time_a_lesson(const Model *model, json_t *report) {
 }
 
 int main(int argc, char **argv) {
-    const double seconds = argc > 1 ? g_ascii_strtod(argv[1], NULL) : 70;
+    const double seconds = argc > 1 ? g_ascii_strtod(argv[1], nullptr) : 70;
     assert_between(seconds, 2 * WELD_S, 1e6);
     stop_on_signals();
-    plant_up(NULL);
+    plant_up(nullptr);
     g_autoptr(Config) config = config_new();
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 12, 4);
-    g_autoptr(Model) model = NULL;
-    assert_succeeds(model = train_model(config, welds, NULL, &error));
+    g_autoptr(Model) model = nullptr;
+    assert_succeeds(model = train_model(config, welds, nullptr, &error));
     g_autoptr(json_t) report = json_object();
     time_verdicts(model, seconds, report);
     time_a_lesson(model, report);
-    plant_down(NULL);
+    plant_down(nullptr);
     json_print(report);
     return 0;
 }

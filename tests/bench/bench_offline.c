@@ -58,9 +58,9 @@ static Cost run_case(const Case *given, int size) {
     g_free(words[0]);
     words[0] = g_strdup(program_path("weldloop"));
     GPid child = 0;
-    assert_succeeds(g_spawn_async(scratch(""), words, NULL,
-                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, &child,
-                                  &error));
+    assert_succeeds(g_spawn_async(scratch(""), words, nullptr,
+                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, nullptr, nullptr,
+                                  &child, &error));
     int status = 0;
     struct rusage usage;
     if (wait4(child, &status, 0, &usage) != child || status != 0)

@@ -124,7 +124,7 @@ static void check_rows(const char *output, const GArray *theirs, size_t windows)
     assert_int_equal(theirs->len, (windows + CHECKED_EVERY - 1) / CHECKED_EVERY * CLASSES);
     for (size_t i = 0; i < theirs->len; i++) {
         g_auto(GStrv) cells = g_strsplit(lines[1 + i / CLASSES * CHECKED_EVERY], ",", -1);
-        float probability = strtof(cells[2 + i % CLASSES], NULL);
+        float probability = strtof(cells[2 + i % CLASSES], nullptr);
         assert_all_near(&probability, &g_array_index(theirs, float, i), 1, 1e-4);
     }
 }
@@ -161,22 +161,22 @@ static void race_batch(const Model *model) {
 }
 
 static double status_mb(const Process *process, const char *field) {
-    g_autofree char *status = NULL;
-    assert_succeeds(g_file_get_contents(format("/proc/%d/status", process->pid), &status, NULL, &error));
-    return strtod(strstr(status, field) + strlen(field), NULL) / 1024;
+    g_autofree char *status = nullptr;
+    assert_succeeds(g_file_get_contents(format("/proc/%d/status", process->pid), &status, nullptr, &error));
+    return strtod(strstr(status, field) + strlen(field), nullptr) / 1024;
 }
 
 /* The most that an enrolled agent has held, after ten minutes of welds and with a second model beside its
  * first. */
 static void measure_agent(const Model *model) {
-    plant_up(NULL);
+    plant_up(nullptr);
     weldloop("group", "set", "learning.start=on-request");
-    publish(model, NULL);
-    Cell *cell = started_cell("measured", NULL);
+    publish(model, nullptr);
+    Cell *cell = started_cell("measured", nullptr);
     weld_some(cell, "nominal", 2, 10);
     g_autoptr(Model) next = model_copy(model);
     json_object_set_new(next->lineage, "variant", json_true());
-    publish(next, NULL);
+    publish(next, nullptr);
     for (uint64_t seed = 3; cell->predictor.records_sent < 60000; seed++) {
         weld_some(cell, "nominal", seed, 5);
         await_value(agent_path(&cell->predictor), "stored_records",
@@ -185,11 +185,11 @@ static void measure_agent(const Model *model) {
     json_object_update_new(report,
                            json_pack("{sf sf}", "edge_rss_mb", status_mb(cell->predictor.process, "VmHWM:"),
                                      "edge_own_mb", status_mb(cell->predictor.process, "RssAnon:")));
-    plant_down(NULL);
+    plant_down(nullptr);
 }
 
 int main(int argc, char **argv) {
-    const char *part = argc > 1 ? argv[1] : NULL;
+    const char *part = argc > 1 ? argv[1] : nullptr;
     g_autoptr(Config) config = config_new();
     g_autoptr(Model) model = untrained_model(config);
     /* As large as trained weights, so that the outputs vary and the comparison means something. */

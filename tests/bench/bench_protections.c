@@ -7,7 +7,7 @@
 static const char copy[] = BIN_DIR "/../protections";
 
 static void copy_tree(void) {
-    g_autoptr(GPtrArray) parts = folder_list(SOURCE_DIR, NULL);
+    g_autoptr(GPtrArray) parts = folder_list(SOURCE_DIR, nullptr);
     folder_remove(copy);
     assert_succeeds(folder_make(copy, &error));
     for (size_t i = 0; i < parts->len; i++)
@@ -25,7 +25,7 @@ static const char *complaint_of(const Protection *protection) {
     assert_contains(output.out, "[ RUN      ]");
     if (output.status == 0) {
         assert_contains(output.out, "[       OK ]");
-        return NULL;
+        return nullptr;
     }
     assert_contains(output.out, "[  FAILED  ]");
     return format("%.*s", (int)MIN(strcspn(output.err, "\n"), 150), output.err);
@@ -33,7 +33,7 @@ static const char *complaint_of(const Protection *protection) {
 
 static const char *complaint_without(const Protection *protection) {
     const char *path = format("%s/%s", copy, protection->file);
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     assert_succeeds(text = file_read_text(path, &error));
     g_autoptr(GString) changed = g_string_new(text);
     if (g_string_replace(changed, protection->with, protection->without, 0) != 1)
@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
         if (argc > 1 && !g_strv_contains((const char *const *)argv, format("%d", protection->row)))
             continue;
         const char *complaint =
-            g_hash_table_add(sound_tests, (char *)protection->test) ? complaint_of(protection) : NULL;
+            g_hash_table_add(sound_tests, (char *)protection->test) ? complaint_of(protection) : nullptr;
         if (complaint)
             fail_msg("%s fails on the unchanged tree: %s", protection->test, complaint);
         complaint = complaint_without(protection);

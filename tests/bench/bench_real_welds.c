@@ -38,7 +38,7 @@ static void describe_best_columns(const Weld *weld, size_t frame, double *values
     describe_growth(weld, frame, &(Inputs){3, {0, 2, 10}}, values);
 }
 
-static void describe_clock(G_GNUC_UNUSED const Weld *weld, size_t frame, double *values) {
+static void describe_clock([[maybe_unused]] const Weld *weld, size_t frame, double *values) {
     values[0] = (double)frame / 100;
 }
 
@@ -82,10 +82,10 @@ static Regression fit_regression(const GArray *examples) {
     enum { STEPS = 300000 };
     const double first_rate = 0.02;
     const double ridge = 0.003;
-    double shares[STATES] = {0};
+    double shares[STATES] = {};
     for (size_t i = 0; i < examples->len; i++)
         shares[g_array_index(examples, Example, i).state] += 1.0 / examples->len;
-    Regression regression = {0};
+    Regression regression = {};
     Random random = random_seeded(1);
     for (size_t step = 0; step < STEPS; step++) {
         const Example *example = &g_array_index(examples, Example, random_below(&random, examples->len));
@@ -123,8 +123,8 @@ static Model *train_with(const GPtrArray *training, ScalingKind scaling, size_t 
     g_autoptr(Config) config = config_new();
     config->scaling = scaling;
     config->seed = seed;
-    Model *model = NULL;
-    assert_succeeds(model = train_model(config, training, NULL, &error));
+    Model *model = nullptr;
+    assert_succeeds(model = train_model(config, training, nullptr, &error));
     return model;
 }
 
@@ -145,7 +145,7 @@ static void run_fold(const GPtrArray *welds, size_t fold, double *figures, Calib
     const Weld *held_out = welds->pdata[fold];
     g_autoptr(Weld) healthy = healthy_minute(held_out, ORDER_BACK_AND_FORTH);
     g_autoptr(GPtrArray) training = g_ptr_array_new();
-    g_ptr_array_extend(training, (GPtrArray *)welds, NULL, NULL);
+    g_ptr_array_extend(training, (GPtrArray *)welds, nullptr, nullptr);
     g_ptr_array_remove_index(training, fold);
     for (size_t seed = 1; seed <= SEEDS; seed++) {
         g_autoptr(Model) ours = train_with(training, SCALING_CAUSAL, seed);
@@ -180,11 +180,11 @@ int main(void) {
               stderr);
         return EXIT_FAILURE;
     }
-    double means[FIGURE_COUNT] = {0};
-    Calibration calibration = {0};
+    double means[FIGURE_COUNT] = {};
+    Calibration calibration = {};
     g_autoptr(json_t) by_weld = json_object();
     for (size_t fold = 0; fold < welds->len; fold++) {
-        double figures[FIGURE_COUNT] = {0};
+        double figures[FIGURE_COUNT] = {};
         run_fold(welds, fold, figures, &calibration);
         for (size_t i = 0; i < FIGURE_COUNT; i++)
             means[i] += figures[i] / welds->len;

@@ -13,7 +13,7 @@ enum { KNOWN = 0, UNRECORDED = 1, CONTRARY = 19 };
 static Cell *cells[CELLS];
 
 static json_t *latest_rollout(void) {
-    return first_item(api_get(rollout_path(NULL)));
+    return first_item(api_get(rollout_path(nullptr)));
 }
 
 static void await_acknowledgements(void) {
@@ -25,7 +25,7 @@ static void weld_through(const char *stage, size_t condition) {
     for (uint64_t seed = 1; g_str_equal(json_get_text(latest_rollout(), "stage"), stage); seed++) {
         g_autoptr(GPtrArray) welds = easy_welds(condition, seed);
         for (size_t i = 0; i < CELLS && g_str_equal(json_get_text(latest_rollout(), "stage"), stage); i++)
-            assert_succeeds(cell_weld(cells[i], welds->pdata[i % EASY_WELDS], NULL, NULL, &error));
+            assert_succeeds(cell_weld(cells[i], welds->pdata[i % EASY_WELDS], nullptr, nullptr, &error));
     }
 }
 
@@ -38,10 +38,10 @@ static Model *start_fleet(void) {
     weldloop("group", "set", "learning.start=on-request");
     weldloop("data", "import", save_welds("known", known));
     g_ptr_array_extend_and_steal(known, easy_welds(UNRECORDED, 0));
-    Model *model = train_model(easy_model()->config, known, NULL, NULL);
-    int64_t release = publish(model, NULL);
+    Model *model = train_model(easy_model()->config, known, nullptr, nullptr);
+    int64_t release = publish(model, nullptr);
     for (size_t i = 0; i < CELLS; i++)
-        cells[i] = started_cell(format("cell-%02zu", i), NULL);
+        cells[i] = started_cell(format("cell-%02zu", i), nullptr);
     for (size_t i = 0; i < CELLS; i++)
         await_running(cells[i], release);
     return model;
@@ -77,7 +77,7 @@ static void roll_out_bad_release(json_t *report) {
 }
 
 static void roll_out_good_release(const Model *model, json_t *report) {
-    int64_t release = publish_copy(model, 0, NULL);
+    int64_t release = publish_copy(model, 0, nullptr);
     const char *const stages[] = {"shadow", "canary", "wave", "finishing"};
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
         weld_through(stages[i], KNOWN);
@@ -91,8 +91,8 @@ static void time_rollbacks(const Model *model, json_t *report) {
     double longest_s = 0;
     weldloop("group", "set", "rollout.mode=direct");
     for (int i = 1; i <= ROLLBACKS; i++) {
-        publish_copy(model, i, NULL);
-        await_value(rollout_path(NULL), "stage", "\"done\"");
+        publish_copy(model, i, nullptr);
+        await_value(rollout_path(nullptr), "stage", "\"done\"");
         int64_t start_us = clock_steady_us();
         weldloop("rollback", "--fleet");
         await_acknowledgements();
@@ -104,13 +104,13 @@ static void time_rollbacks(const Model *model, json_t *report) {
 }
 
 int main(void) {
-    plant_up(NULL);
+    plant_up(nullptr);
     g_autoptr(Model) model = start_fleet();
     g_autoptr(json_t) report = json_pack("{si si}", "cells", CELLS, "agents", 2 * CELLS);
     roll_out_bad_release(report);
     roll_out_good_release(model, report);
     time_rollbacks(model, report);
-    plant_down(NULL);
+    plant_down(nullptr);
     json_print(report);
     return 0;
 }

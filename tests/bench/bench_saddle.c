@@ -40,8 +40,8 @@ static void with_saddle(const Config *config, const Weld *training, const Weld *
     seeded->seed = (size_t)knob;
     g_autoptr(GPtrArray) welds = weld_array_new();
     g_ptr_array_add(welds, weld_copy(training));
-    GError *error = NULL;
-    g_autoptr(Saddle) saddle = or_exit(train_saddle(seeded, welds, NULL, &error), &error);
+    GError *error = nullptr;
+    g_autoptr(Saddle) saddle = or_exit(train_saddle(seeded, welds, nullptr, &error), &error);
     const Inputs xray = schema_group(&config->schema, INPUTS_XRAY);
     for (size_t i = 0; i < testing->frame_count; i++) {
         Frame frame = weld_frame(testing, i);
@@ -54,14 +54,14 @@ static void with_saddle(const Config *config, const Weld *training, const Weld *
 
 static double outer_r2(Method *method, const Config *config, const Weld *training, const Weld *testing,
                        double knob) {
-    Residuals outputs[MAX_FEATURES] = {0};
+    Residuals outputs[MAX_FEATURES] = {};
     method(config, training, testing, knob, outputs);
     return residuals_mean_r2(outputs, OUTPUTS);
 }
 
 /* Within one weld, holding out each of its consecutive blocks in turn. */
 static double inner_r2(Method *method, const Config *config, const Weld *weld, double knob) {
-    Residuals outputs[MAX_FEATURES] = {0};
+    Residuals outputs[MAX_FEATURES] = {};
     for (size_t block = 0; block < BLOCKS; block++) {
         g_autoptr(Weld) kept = weld_new(weld->name, weld->condition, weld->feature_count);
         g_autoptr(Weld) held = weld_new(weld->name, weld->condition, weld->feature_count);
@@ -118,9 +118,9 @@ static json_t *real_welds(const Config *config, bool inner) {
         puts("The real welds are skipped: WELDLOOP_TEST_DATA has no phoenix/saddle.");
         return json_null();
     }
-    GError *error = NULL;
+    GError *error = nullptr;
     g_autoptr(GPtrArray) welds =
-        or_exit(saddle_read_welds((char *[]){(char *)folder, NULL}, config, INPUTS_ALL, &error), &error);
+        or_exit(saddle_read_welds((char *[]){(char *)folder, nullptr}, config, INPUTS_ALL, &error), &error);
     json_t *results = json_array();
     for (size_t i = 0; i < welds->len; i++)
         json_array_append_new(
@@ -137,10 +137,10 @@ static const char *const figure_names[FIGURES] = {
 };
 
 static double accuracy_of(const Config *config, const GPtrArray *training, const GPtrArray *testing) {
-    GError *error = NULL;
-    g_autoptr(Model) model =
-        or_exit((config->xray_estimator ? train_with_estimates : train_model)(config, training, NULL, &error),
-                &error);
+    GError *error = nullptr;
+    g_autoptr(Model) model = or_exit(
+        (config->xray_estimator ? train_with_estimates : train_model)(config, training, nullptr, &error),
+        &error);
     Score score = score_model(model, testing);
     return score_balanced_accuracy(&score);
 }
@@ -153,9 +153,9 @@ static void simulate_once(const Config *base, size_t seed, bool inner, double *f
     g_autoptr(GPtrArray) training = weld_simulate_series("nominal", series, SIMULATED_WELDS, WELD_S);
     g_autoptr(GPtrArray) testing = weld_simulate_series("nominal", series + 1, 2 * SIMULATED_WELDS, WELD_S);
     g_autoptr(GPtrArray) blind = welds_without_arc(training);
-    GError *error = NULL;
-    g_autoptr(Saddle) saddle = or_exit(train_saddle(config, training, NULL, &error), &error);
-    g_autoptr(Saddle) unconditioned = or_exit(train_saddle(config, blind, NULL, &error), &error);
+    GError *error = nullptr;
+    g_autoptr(Saddle) saddle = or_exit(train_saddle(config, training, nullptr, &error), &error);
+    g_autoptr(Saddle) unconditioned = or_exit(train_saddle(config, blind, nullptr, &error), &error);
     SaddleAccuracy accuracy = saddle_accuracy(saddle, testing);
     figures[R2] = residuals_mean_r2(accuracy.model, OUTPUTS);
     figures[R2_MEDIAN] = residuals_mean_r2(accuracy.median, OUTPUTS);
@@ -174,7 +174,7 @@ static void simulate_once(const Config *base, size_t seed, bool inner, double *f
     figures[CAMERA_ONLY] = accuracy_of(config, training, bare);
     config->inputs = INPUTS_ALL;
     figures[MEASURED] = accuracy_of(config, training, testing);
-    or_exit(saddle_attach(saddle, config, &error) ? config : NULL, &error);
+    or_exit(saddle_attach(saddle, config, &error) ? config : nullptr, &error);
     figures[ESTIMATED] = accuracy_of(config, training, bare);
     printf(
         "  balanced accuracy with X-ray measured %.4f, estimated %.4f, left out %.4f; one fixed state %.4f\n",
@@ -183,7 +183,7 @@ static void simulate_once(const Config *base, size_t seed, bool inner, double *f
 
 static json_t *simulated(const Config *config, bool inner) {
     const size_t seeds = inner ? 1 : SIMULATED_SEEDS;
-    double means[FIGURES] = {0};
+    double means[FIGURES] = {};
     for (size_t seed = 1; seed <= seeds; seed++) {
         double figures[FIGURES] = {[MEASURED] = NAN, NAN, NAN};
         simulate_once(config, seed, inner, figures);
@@ -202,15 +202,15 @@ static bool bench(int argc, char **argv, GError **error) {
     gboolean inner = FALSE;
     const GOptionEntry options[] = {
         {"inner", 0, 0, G_OPTION_ARG_NONE, &inner,
-         "For choosing settings: blocks within each real weld, and other simulated welds", NULL},
-        {0},
+         "For choosing settings: blocks within each real weld, and other simulated welds", nullptr},
+        {},
     };
     Usage usage = {"", "Measures the saddle model.", options, settings_options, 0, 0};
     g_autoptr(Config) config =
-        command_parse(&usage, argc, argv, error) ? config_from_options(NULL, error) : NULL;
+        command_parse(&usage, argc, argv, error) ? config_from_options(nullptr, error) : nullptr;
     if (!config)
         return false;
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     g_autoptr(json_t) report = json_pack("{so}", "real", real_welds(config, inner));
     json_object_set_new(report, "simulated", simulated(config, inner));
     json_print(report);
@@ -218,5 +218,5 @@ static bool bench(int argc, char **argv, GError **error) {
 }
 
 int main(int argc, char **argv) {
-    return command_main(&(Command){"bench saddle", NULL, bench, NULL}, argc, argv);
+    return command_main(&(Command){"bench saddle", nullptr, bench, nullptr}, argc, argv);
 }

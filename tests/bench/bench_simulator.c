@@ -14,7 +14,7 @@ static WallSettings short_wall(void) {
     WallSettings settings = wall_settings_default();
     /* CalculiX crawls through sharp peaks of specific heat, so both get steel with its melting spread out. */
     static char *smooth_steel[] = {"20 53.3 440",    "800 27.3 800",  "1100 27.3 650",
-                                   "1500 27.3 1330", "1900 27.3 650", NULL};
+                                   "1500 27.3 1330", "1900 27.3 650", nullptr};
     settings.material.properties = smooth_steel;
     settings.material.latent_heat_j_kg = 0;
     settings.wall.length_mm = 20;
@@ -33,13 +33,13 @@ static WallSettings short_wall(void) {
 static double seconds_to_simulate(const WallSettings *settings, FieldSequence **sequence) {
     g_clear_pointer(sequence, field_sequence_free);
     int64_t start_us = clock_steady_us();
-    assert_succeeds(*sequence = wall_simulate(settings, NULL, &error));
+    assert_succeeds(*sequence = wall_simulate(settings, nullptr, &error));
     return seconds_from_us(clock_steady_us() - start_us);
 }
 
 static void compare_with_calculix(json_t *result) {
     WallSettings settings = short_wall();
-    g_autoptr(FieldSequence) ours = NULL;
+    g_autoptr(FieldSequence) ours = nullptr;
     double ours_s = 0;
     for (int i = 0; i < REPEATS; i++)
         ours_s += seconds_to_simulate(&settings, &ours) / REPEATS;
@@ -71,7 +71,7 @@ static void compare_with_calculix(json_t *result) {
 
 static void time_the_papers_wall(json_t *result) {
     WallSettings settings = wall_settings_default();
-    g_autoptr(FieldSequence) wall = NULL;
+    g_autoptr(FieldSequence) wall = nullptr;
     double default_s = seconds_to_simulate(&settings, &wall);
     settings.mesh.threads = 1;
     double alone_s = seconds_to_simulate(&settings, &wall);

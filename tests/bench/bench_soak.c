@@ -69,11 +69,11 @@ static void weld_on_both(const Weld *weld, int64_t *due_us) {
             for (size_t i = 0; i < FRAMES_A_BURST; i++)
                 cell_send_frame(cells[c], weld, first + i);
             for (size_t i = 0; i < FRAMES_A_BURST; i++)
-                assert_succeeds(cell_read_verdict(cells[c], &(Verdict){0}, &error));
+                assert_succeeds(cell_read_verdict(cells[c], &(Verdict){}, &error));
         }
     }
     for (size_t c = 0; c < CELLS; c++)
-        assert_succeeds(cell_end_weld(cells[c], weld, NULL, &error));
+        assert_succeeds(cell_end_weld(cells[c], weld, nullptr, &error));
 }
 
 static void forget_the_lesson(void) {
@@ -118,10 +118,10 @@ static json_t *count_work(double minutes) {
 }
 
 int main(int argc, char **argv) {
-    const double minutes = argc > 1 ? g_ascii_strtod(argv[1], NULL) : 30;
+    const double minutes = argc > 1 ? g_ascii_strtod(argv[1], nullptr) : 30;
     assert_between(minutes, 1, 1e6);
     stop_on_signals();
-    plant_up(NULL);
+    plant_up(nullptr);
     start_cells();
     Watched watched[] = {{"server", plant->server->pid},
                          {"postgres", database_pid()},
@@ -152,7 +152,7 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < G_N_ELEMENTS(watched); i++)
         flat &= judge(&watched[i], report);
     json_object_set_new(report, "flat", json_boolean(flat));
-    plant_down(NULL);
+    plant_down(nullptr);
     json_print(report);
     return !flat;
 }

@@ -40,9 +40,9 @@ static WallSettings settings_for(WallRecipe recipe) {
 static void build(WallRecipe recipe, uint64_t camera_seed, FieldWalls *walls, LayerRange range,
                   FieldWalls *upper) {
     const WallSettings settings = settings_for(recipe);
-    g_autoptr(TorchPath) plan = wall_plan(&settings, NULL);
-    FieldSequence *wall =
-        camera_seed ? wall_film(&settings, camera_seed, true, NULL) : wall_simulate(&settings, NULL, NULL);
+    g_autoptr(TorchPath) plan = wall_plan(&settings, nullptr);
+    FieldSequence *wall = camera_seed ? wall_film(&settings, camera_seed, true, nullptr)
+                                      : wall_simulate(&settings, nullptr, nullptr);
     g_ptr_array_add(walls->sequences, wall);
     field_walls_add(walls, "wall", wall, plan, range);
     if (upper)
@@ -58,28 +58,28 @@ typedef struct {
     double seconds;
 } Training;
 
-static void train(void *item, G_GNUC_UNUSED void *context) {
+static void train(void *item, [[maybe_unused]] void *context) {
     Training *training = item;
     const int64_t start_us = clock_thread_us();
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     const Course course = {training->fresh->layers, training->prior ? training->prior->layers : none,
                            training->config->frozen_layers};
     g_autoptr(FieldModel) start =
-        training->parent ? field_model_new(training->config, training->parent->weights, NULL) : NULL;
+        training->parent ? field_model_new(training->config, training->parent->weights, nullptr) : nullptr;
     assert_succeeds(training->model = start ? field_fine_tune(start, &course, &error)
-                                            : field_train(training->config, course.fresh, NULL, &error));
+                                            : field_train(training->config, course.fresh, nullptr, &error));
     training->seconds = seconds_from_us(clock_thread_us() - start_us);
 }
 
 static void train_all(Training *trainings, size_t count) {
-    GThreadPool *pool = g_thread_pool_new(train, NULL, (int)g_get_num_processors(), TRUE, NULL);
+    GThreadPool *pool = g_thread_pool_new(train, nullptr, (int)g_get_num_processors(), TRUE, nullptr);
     for (size_t i = 0; i < count; i++)
-        g_thread_pool_push(pool, &trainings[i], NULL);
+        g_thread_pool_push(pool, &trainings[i], nullptr);
     g_thread_pool_free(pool, FALSE, TRUE);
 }
 
 static FieldStepScore arc_on_score(ForecastKind kind, const FieldModel *model, const FieldWalls *walls) {
-    FieldStepScore score = {0};
+    FieldStepScore score = {};
     field_score_horizon(&score, forecast_methods[kind].make, model, walls->spans,
                         (FieldTrial){WINDOWS_ARC_ON, model->config->horizon_frames, MOST_WINDOWS});
     return score;
@@ -114,7 +114,7 @@ static json_t *score_cooling(const FieldModel *model, const FieldWalls *walls) {
     const double target_k = FIELD_DEFAULT_INTERLAYER_C + ZERO_CELSIUS_K;
     const FieldSequence *wall = walls->sequences->pdata[0];
     g_autoptr(FieldCooling) cooling = field_cooling_new(model, wall);
-    double sums[3] = {0};
+    double sums[3] = {};
     double layers = 0;
     double before_s = NAN;
     for (size_t now = 9; now < wall->frames; now++) {
@@ -145,7 +145,7 @@ static json_t *score_cooling(const FieldModel *model, const FieldWalls *walls) {
 
 static void compare_variants(const Training *trainings, const FieldWalls *upper) {
     g_autoptr(FieldWalls) unseen = field_walls_new();
-    build(unseen_recipe, 0, unseen, ALL_LAYERS, NULL);
+    build(unseen_recipe, 0, unseen, ALL_LAYERS, nullptr);
     json_object_set_new(report, "methods", json_object());
     printf(
         "Simulated and held out. Each group: mean and worst error of the worst node, and RMSE in K.\n%-17s%21s%21s%21s%21s%21s\n",
@@ -186,7 +186,7 @@ static double find_transfer_ratio(const FieldModel *parent, const FieldWalls *fi
         FieldConfig *config = field_config_copy(parent->config);
         config->training.steps = FEWEST_STEPS << i / WAYS;
         config->round = config->training;
-        trainings[i] = (Training){config, i % WAYS == TRANSFER ? parent : NULL, filmed};
+        trainings[i] = (Training){config, i % WAYS == TRANSFER ? parent : nullptr, filmed};
     }
     train_all(trainings, G_N_ELEMENTS(trainings));
     double losses_k[WAYS][BUDGETS];
@@ -219,12 +219,12 @@ static void transfer(const FieldModel *parent, const FieldWalls *lower, const Fi
     g_autoptr(FieldWalls) filmed = field_walls_new();
     g_autoptr(FieldWalls) unseen = field_walls_new();
     for (size_t i = 0; i < G_N_ELEMENTS(filmed_recipes); i++)
-        build(filmed_recipes[i], 11 + i, filmed, lower_layers, NULL);
-    build(unseen_recipe, 21, unseen, ALL_LAYERS, NULL);
+        build(filmed_recipes[i], 11 + i, filmed, lower_layers, nullptr);
+    build(unseen_recipe, 21, unseen, ALL_LAYERS, nullptr);
     puts("\nSimulated camera, on a wall that is held out.");
     const double ratio = find_transfer_ratio(parent, filmed, unseen);
     Training round = {parent->config, parent, filmed, lower};
-    train(&round, NULL);
+    train(&round, nullptr);
     g_autoptr(json_t) figures =
         json_pack("{so sf sf sf sf sf sf}", "transfer_ratio", json_number(ratio), "camera_max_error",
                   error_of(FORECAST_BY_MODEL, round.model, unseen), "camera_before_transfer",
@@ -289,14 +289,15 @@ static json_t *race(size_t rows, size_t columns) {
     settings.wall.layers = 5;
     settings.grid.rows = rows;
     settings.grid.columns = columns;
-    g_autoptr(TorchPath) plan = wall_plan(&settings, NULL);
-    g_autoptr(FieldSequence) wall = wall_simulate(&settings, NULL, NULL);
+    g_autoptr(TorchPath) plan = wall_plan(&settings, nullptr);
+    g_autoptr(FieldSequence) wall = wall_simulate(&settings, nullptr, nullptr);
     g_autoptr(FieldConfig) config = field_config_new();
     field_config_take_shape(config, wall);
     g_autoptr(FieldModel) model = restless_field_model(config);
     const FieldSequence window = field_sequence_view(wall, 30, config->known_frames + config->horizon_frames);
     Peer peer = start_checked_peer(model, &window);
-    g_autoptr(FieldWatcher) watcher = field_watcher_new(model, wall, plan, FIELD_DEFAULT_INTERLAYER_C, NULL);
+    g_autoptr(FieldWatcher) watcher =
+        field_watcher_new(model, wall, plan, FIELD_DEFAULT_INTERLAYER_C, nullptr);
     g_autoptr(GArray) theirs = g_array_new(FALSE, FALSE, sizeof(float));
     g_autoptr(GArray) ours = g_array_new(FALSE, FALSE, sizeof(float));
     for (size_t index = 0; index < (size_t)TURNS * RUNS; index++) {
@@ -319,10 +320,10 @@ static json_t *race(size_t rows, size_t columns) {
 }
 
 int main(int argc, char **argv) {
-    const char *part = argc > 1 ? argv[1] : NULL;
+    const char *part = argc > 1 ? argv[1] : nullptr;
     const bool accuracy = !part || g_str_equal(part, "accuracy");
     const bool transfers = !part || g_str_equal(part, "transfer");
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     report = json_pack("{ss}", "data", "simulated");
     if (accuracy || transfers)
         learn(accuracy, transfers);

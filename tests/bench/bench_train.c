@@ -79,14 +79,14 @@ static void race_fine_tuning(const char *figure) {
 
 static void race_thermal(const char *figure, size_t samples, size_t rows, size_t columns, size_t steps) {
     const WallSettings settings = small_wall(1);
-    g_autoptr(FieldSequence) wall = wall_simulate(&settings, NULL, NULL);
+    g_autoptr(FieldSequence) wall = wall_simulate(&settings, nullptr, nullptr);
     g_autoptr(FieldConfig) config = field_config_new();
     field_config_take_shape(config, wall);
     g_autoptr(FieldModel) model = restless_field_model(config);
     g_autoptr(Graph) g = graph_new();
     Value forecasts = field_network(g, config, rows, columns).forecasts;
     Value loss = graph_smooth_l1(g, forecasts, graph_input(g, "target", graph_shape(g, forecasts)));
-    race_steps(figure, (Fit){g, loss, NULL, steps, samples}, model->weights);
+    race_steps(figure, (Fit){g, loss, nullptr, steps, samples}, model->weights);
 }
 
 static void add_series(GPtrArray *welds, const char *condition, uint64_t seed, size_t count) {
@@ -96,8 +96,8 @@ static void add_series(GPtrArray *welds, const char *condition, uint64_t seed, s
 /* The peer is given its windows ready, and is not scored or gated. Returns its seconds. */
 static double follow_authors_recipe(Model *model, const GPtrArray *fresh, const GPtrArray *prior) {
     g_autoptr(GPtrArray) welds = g_ptr_array_new();
-    g_ptr_array_extend(welds, (GPtrArray *)fresh, NULL, NULL);
-    g_ptr_array_extend(welds, (GPtrArray *)prior, NULL, NULL);
+    g_ptr_array_extend(welds, (GPtrArray *)fresh, nullptr, nullptr);
+    g_ptr_array_extend(welds, (GPtrArray *)prior, nullptr, nullptr);
     scaling_update(&model->scaling, model->config, welds);
     g_autoptr(Samples) samples = samples_new(model, welds);
     const size_t count = samples->list->len, size = samples->window_frames * samples->width;
@@ -128,7 +128,7 @@ static double follow_authors_recipe(Model *model, const GPtrArray *fresh, const 
 
 static void report_accuracy(const char *figure, const Model *model, const char *new_condition) {
     json_t *accuracies = json_object();
-    for (const char *const *condition = (const char *[]){"nominal", new_condition, NULL}; *condition;
+    for (const char *const *condition = (const char *[]){"nominal", new_condition, nullptr}; *condition;
          condition++) {
         g_autoptr(GPtrArray) welds = weld_simulate_series(*condition, 9, TEST_WELDS, WELD_S);
         Score score = score_model(model, welds);
@@ -147,18 +147,18 @@ static void race_round(void) {
     add_series(new->fresh, condition, 3, NEW_WELDS);
     add_series(new->held_out, condition, 4, NEW_WELDS / 2);
     g_autoptr(Config) config = config_new();
-    g_autoptr(Model) first = train_model(config, old->prior, NULL, NULL);
-    g_autoptr(GBytes) file = model_encode(first, NULL);
+    g_autoptr(Model) first = train_model(config, old->prior, nullptr, nullptr);
+    g_autoptr(GBytes) file = model_encode(first, nullptr);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(json_t) lineage = json_object();
 
     const clock_t start = clock();
-    g_autoptr(Contender) parent = contender_load(method, file, NULL, NULL);
-    g_auto(RoundResult) result = {0};
-    assert_succeeds(round_run(&(RoundPlan){parent, stocks, none, lineage}, NULL, &result, &error));
+    g_autoptr(Contender) parent = contender_load(method, file, nullptr, nullptr);
+    g_auto(RoundResult) result = {};
+    assert_succeeds(round_run(&(RoundPlan){parent, stocks, none, lineage}, nullptr, &result, &error));
     const double ours_s = (double)(clock() - start) / CLOCKS_PER_SEC;
 
-    g_autoptr(Model) ours = model_decode(result.candidate, NULL);
+    g_autoptr(Model) ours = model_decode(result.candidate, nullptr);
     report_accuracy("accuracy_before", first, condition);
     report_accuracy("accuracy", ours, condition);
     const double theirs_s = follow_authors_recipe(first, new->fresh, old->prior);
@@ -168,8 +168,8 @@ static void race_round(void) {
 }
 
 int main(int argc, char **argv) {
-    const char *part = argc > 1 ? argv[1] : NULL;
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    const char *part = argc > 1 ? argv[1] : nullptr;
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     report = json_pack("{ss}", "data", "simulated");
     const bool steps = !part || g_str_equal(part, "steps");
     if (steps) {

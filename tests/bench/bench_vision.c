@@ -24,14 +24,14 @@ enum { MOST_SHIFT = 80, VARIATIONS = 4, SEAM_EXAMPLES = 1000, SEAMS_A_CONDITION 
 static gboolean inner;
 
 static SegmenterDesign *chosen_design(const SegmenterDesign *base) {
-    SegmenterDesign *design = NULL;
+    SegmenterDesign *design = nullptr;
     assert_succeeds((design = design_from_options(base, &error)));
     return design;
 }
 
 static Segmenter *train(const SegmenterDesign *design, const GPtrArray *examples) {
-    Segmenter *segmenter = NULL;
-    assert_succeeds((segmenter = train_segmenter(design, examples, NULL, NULL, &error)));
+    Segmenter *segmenter = nullptr;
+    assert_succeeds((segmenter = train_segmenter(design, examples, nullptr, nullptr, &error)));
     return segmenter;
 }
 
@@ -63,15 +63,15 @@ static Example *vary(const Example *example, Random *random) {
 
 static double iou_on(Eye *eye, const GPtrArray *examples) {
     MaskScore score;
-    assert_succeeds(examples_score(eye, examples, &score, NULL, &error));
+    assert_succeeds(examples_score(eye, examples, &score, nullptr, &error));
     return mask_score_iou(&score);
 }
 
 static void measure_accuracy(json_t *report) {
-    g_autoptr(SegmenterDesign) design = chosen_design(NULL);
-    g_autoptr(GPtrArray) all = NULL;
+    g_autoptr(SegmenterDesign) design = chosen_design(nullptr);
+    g_autoptr(GPtrArray) all = nullptr;
     assert_succeeds(
-        (all = examples_read((char *[]){(char *)test_data("phoenix/xray"), NULL}, design, &error)));
+        (all = examples_read((char *[]){(char *)test_data("phoenix/xray"), nullptr}, design, &error)));
     g_assert(all);
     const size_t split = inner ? 49 : 70, end = inner ? 70 : 100;
     g_autoptr(GPtrArray) training = part_of(all, 0, split);
@@ -99,7 +99,7 @@ static Segmenter *untrained(size_t width, size_t resolution) {
     design->width = width ? width : design->width;
     design->resolution = resolution ? resolution : design->resolution;
     g_autoptr(Tensors) weights = segmenter_initial_weights(design);
-    return segmenter_new(design, weights, NULL, NULL);
+    return segmenter_new(design, weights, nullptr, nullptr);
 }
 
 /* Both sides run from the network's input to its logits, and count processor time. */
@@ -140,12 +140,12 @@ static json_t *race(const Segmenter *segmenter, const Image *frame, size_t count
 static double whole_frame_ms(Segmenter *segmenter) {
     g_autoptr(Eye) eye = eye_new(segmenter);
     g_autoptr(GArray) times_us = g_array_new(FALSE, FALSE, sizeof(float));
-    g_autoptr(Footage) footage = footage_open(test_data("phoenix/xray/frames"), NULL);
+    g_autoptr(Footage) footage = footage_open(test_data("phoenix/xray/frames"), nullptr);
     while (footage_has_next(footage)) {
         int64_t start_us = clock_thread_us();
         float features[MOST_MEASURES];
-        g_autoptr(Image) frame = footage_next(footage, NULL);
-        measure(segmenter->design, eye_look(eye, frame, NULL), features);
+        g_autoptr(Image) frame = footage_next(footage, nullptr);
+        measure(segmenter->design, eye_look(eye, frame, nullptr), features);
         g_array_append_vals(times_us, &(float){(float)(clock_thread_us() - start_us)}, 1);
     }
     return median(times_us) / 1000;
@@ -153,8 +153,8 @@ static double whole_frame_ms(Segmenter *segmenter) {
 
 static void measure_speed(json_t *report) {
     stay_on_this_core();
-    g_autoptr(Footage) footage = footage_open(test_data("phoenix/xray/frames"), NULL);
-    g_autoptr(Image) frame = footage_next(footage, NULL);
+    g_autoptr(Footage) footage = footage_open(test_data("phoenix/xray/frames"), nullptr);
+    g_autoptr(Image) frame = footage_next(footage, nullptr);
     g_autoptr(Segmenter) usual = untrained(0, 0);
     g_autoptr(Segmenter) untuned = untrained(24, 272);
     g_autoptr(Segmenter) full = untrained(VGG_FULL_WIDTH, 0);
@@ -176,7 +176,7 @@ static void measure_seams(json_t *report) {
     g_autoptr(GPtrArray) examples = film_examples(VIEW_SEAM, 1, SEAM_EXAMPLES);
     g_autoptr(Segmenter) segmenter = train(design, examples);
     g_autoptr(Eye) eye = eye_new(segmenter);
-    SeamScore score = {0};
+    SeamScore score = {};
     for (const char *const *condition = weld_sim_conditions; *condition; condition++) {
         g_autoptr(GPtrArray) welds = weld_simulate_series(*condition, inner ? 70 : 71, SEAMS_A_CONDITION, 6);
         for (size_t i = 0; i < welds->len; i++) {
@@ -197,12 +197,12 @@ static void measure_seams(json_t *report) {
 }
 
 static bool run(int argc, char **argv, GError **error) {
-    g_autofree char *only = NULL;
+    g_autofree char *only = nullptr;
     const GOptionEntry options[] = {
         {"only", 0, 0, G_OPTION_ARG_STRING, &only, "One part", "accuracy|speed|seams"},
         {"inner", 0, 0, G_OPTION_ARG_NONE, &inner, "Train on frames 0-48 and score 49-69; and other seams",
-         NULL},
-        {0},
+         nullptr},
+        {},
     };
     if (!command_parse(
             &(Usage){"", "Measures the segmenter and the seam's labels.", options, settings_options}, argc,

@@ -36,7 +36,7 @@ static void check_both_executors(const Graph *g, const Tensors *weights, Value o
     for (int stock = 0; stock < 2; stock++) {
         float found[SAMPLES * MOST_POINTS];
         g_autoptr(TorchSession) session =
-            torch_session_new(&(TorchPlan){g, weights, output, .stock_layers = stock}, NULL);
+            torch_session_new(&(TorchPlan){g, weights, output, .stock_layers = stock}, nullptr);
         assert_succeeds(torch_run(session, inputs, SAMPLES, found, &error));
         assert_all_near(found, expected, count, 2e-5);
     }
@@ -48,7 +48,7 @@ static void check_both_executors(const Graph *g, const Tensors *weights, Value o
 }
 
 /* What is stored is what came in, less what is conducted away and lost: u' - u = s - (a + r + βs) u'. */
-static void a_plain_layer_is_a_backward_euler_step(G_GNUC_UNUSED void **state) {
+static void a_plain_layer_is_a_backward_euler_step(void **) {
     Random random = random_seeded(1);
     const ApidlStep step = linear_step();
     for (size_t points = 1; points <= MOST_POINTS; points++) {
@@ -78,7 +78,7 @@ static double weight(const Tensors *weights, size_t layer, const char *name, siz
 static void reference_layer(const Tensors *weights, size_t layer, size_t points, const float *s, double *u) {
     double f[MOST_POINTS][MOST_POINTS];
     double load[MOST_POINTS];
-    double x[MOST_POINTS] = {0};
+    double x[MOST_POINTS] = {};
     for (size_t i = 0; i < points; i++) {
         load[i] = weight(weights, layer, "b3", i);
         for (size_t j = 0, at = i * points; j < points; j++, at++) {
@@ -130,7 +130,7 @@ static void trial_clear(Trial *trial) {
 static double reference(const Trial *trial, float *outputs) {
     double squares = 0;
     for (size_t sample = 0; sample < SAMPLES; sample++) {
-        double u[MOST_POINTS] = {0};
+        double u[MOST_POINTS] = {};
         for (size_t layer = 0; layer < LAYERS; layer++)
             reference_layer(trial->weights, layer, trial->points,
                             trial->sources + (sample * LAYERS + layer) * trial->points, u);
@@ -142,7 +142,7 @@ static double reference(const Trial *trial, float *outputs) {
     return squares / (double)(SAMPLES * trial->points);
 }
 
-static void both_executors_follow_the_equations_with_any_weights(G_GNUC_UNUSED void **state) {
+static void both_executors_follow_the_equations_with_any_weights(void **) {
     Random random = random_seeded(2);
     for (size_t points = 1; points <= MOST_POINTS; points++) {
         Trial trial = trial_new(points, &random);
@@ -154,14 +154,16 @@ static void both_executors_follow_the_equations_with_any_weights(G_GNUC_UNUSED v
     }
 }
 
-static void every_gradient_matches_finite_differences(G_GNUC_UNUSED void **state) {
+static void every_gradient_matches_finite_differences(void **) {
     Random random = random_seeded(3);
     Trial trial = trial_new(3, &random);
     const Value loss = graph_multiply(trial.graph, trial.output, trial.output);
-    g_autoptr(TorchSession) session = torch_session_new(&(TorchPlan){trial.graph, trial.weights, loss}, NULL);
+    g_autoptr(TorchSession) session =
+        torch_session_new(&(TorchPlan){trial.graph, trial.weights, loss}, nullptr);
     g_autoptr(Tensors) gradients = tensors_copy(trial.weights);
-    g_autoptr(TorchBatch) batch = torch_batch_new(session, (const float *[]){trial.sources}, SAMPLES, NULL);
-    assert_succeeds(torch_differentiate(session, batch, &(float){0}, &error));
+    g_autoptr(TorchBatch) batch =
+        torch_batch_new(session, (const float *[]){trial.sources}, SAMPLES, nullptr);
+    assert_succeeds(torch_differentiate(session, batch, &(float){}, &error));
     assert_succeeds(torch_read_gradients(session, gradients, &error));
     for (size_t t = 0; t < tensors_count(gradients); t++)
         for (size_t at = 0; at < shape_count(tensors_at(gradients, t)->shape); at++) {
@@ -180,16 +182,16 @@ static void every_gradient_matches_finite_differences(G_GNUC_UNUSED void **state
 }
 
 /* With a constant gradient, step n is the rate over the root of n. */
-static void adagrad_takes_ever_shorter_steps(G_GNUC_UNUSED void **state) {
+static void adagrad_takes_ever_shorter_steps(void **) {
     g_autoptr(Graph) g = graph_new();
     const Value x = graph_input(g, "x", SHAPE(1));
     const Value loss = graph_linear_with(g, x, graph_parameter(g, "weight", SHAPE(1, 1), 0), NO_VALUE);
-    g_autoptr(Tensors) weights = graph_initial_weights(g, &(Random){0});
+    g_autoptr(Tensors) weights = graph_initial_weights(g, &(Random){});
     g_autoptr(TorchSession) session =
-        torch_session_new(&(TorchPlan){g, weights, loss, .optimiser = OPTIMISER_ADAGRAD}, NULL);
-    g_autoptr(TorchBatch) batch = torch_batch_new(session, (const float *[]){&(float){0.5f}}, 1, NULL);
+        torch_session_new(&(TorchPlan){g, weights, loss, .optimiser = OPTIMISER_ADAGRAD}, nullptr);
+    g_autoptr(TorchBatch) batch = torch_batch_new(session, (const float *[]){&(float){0.5f}}, 1, nullptr);
     for (int step = 0; step < 3; step++)
-        assert_succeeds(torch_differentiate(session, batch, &(float){0}, &error) &&
+        assert_succeeds(torch_differentiate(session, batch, &(float){}, &error) &&
                         torch_step(session, 0.1, 1, &error));
     assert_succeeds(torch_read_weights(session, weights, &error));
     assert_all_near(tensors_at(weights, 0)->data, &(float){-0.1f * (1 + 1 / sqrtf(2) + 1 / sqrtf(3))}, 1,
@@ -203,5 +205,5 @@ int main(void) {
         cmocka_unit_test(every_gradient_matches_finite_differences),
         cmocka_unit_test(adagrad_takes_ever_shorter_steps),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -132,7 +132,7 @@ static void check_agreement(const Trial *trial, Value output, Random *random) {
     size_t count = trial->samples * shape_count(graph_shape(trial->graph, output));
     g_autofree float *expected = g_new(float, count);
     g_autoptr(TorchSession) session =
-        torch_session_new(&(TorchPlan){trial->graph, weights, output, .stock_layers = true}, NULL);
+        torch_session_new(&(TorchPlan){trial->graph, weights, output, .stock_layers = true}, nullptr);
     assert_succeeds(torch_run(session, inputs, trial->samples, expected, &error));
     for (size_t set = 0; kernels_available(set); set++) {
         Network network = {trial->graph, weights, kernels_available(set), output};
@@ -141,7 +141,7 @@ static void check_agreement(const Trial *trial, Value output, Random *random) {
     }
 }
 
-static void both_executors_agree_on_every_op(G_GNUC_UNUSED void **state) {
+static void both_executors_agree_on_every_op(void **) {
     Random random = random_seeded(1);
     for (Op op = 0; op < OP_COUNT; op++)
         for (size_t i = 0; i < TRIALS; i++) {
@@ -151,7 +151,7 @@ static void both_executors_agree_on_every_op(G_GNUC_UNUSED void **state) {
         }
 }
 
-static void both_executors_agree_on_every_classifier(G_GNUC_UNUSED void **state) {
+static void both_executors_agree_on_every_classifier(void **) {
     Classifier *const classifiers[] = {lstm_mlp, gru_mlp, rnn_mlp, plain_lstm};
     Random random = random_seeded(2);
     for (size_t i = 0; i < G_N_ELEMENTS(classifiers); i++) {
@@ -166,9 +166,9 @@ static Tensors *gradients_of(const Trial *trial, const Tensors *weights, Value l
     Tensors *gradients = tensors_copy(weights);
     float value = 0;
     g_autoptr(TorchSession) session =
-        torch_session_new(&(TorchPlan){trial->graph, weights, loss, .stock_layers = stock_layers}, NULL);
+        torch_session_new(&(TorchPlan){trial->graph, weights, loss, .stock_layers = stock_layers}, nullptr);
     g_autoptr(TorchBatch) batch =
-        torch_batch_new(session, (const float *const *)trial->inputs, trial->samples, NULL);
+        torch_batch_new(session, (const float *const *)trial->inputs, trial->samples, nullptr);
     /* Twice, to show that gradients do not pile up. */
     for (int pass = 0; pass < (stock_layers ? 1 : 2); pass++)
         assert_succeeds(torch_differentiate(session, batch, &value, &error));
@@ -176,7 +176,7 @@ static Tensors *gradients_of(const Trial *trial, const Tensors *weights, Value l
     return gradients;
 }
 
-static void our_lstm_and_convolution_have_the_gradients_of_libtorchs_own(G_GNUC_UNUSED void **state) {
+static void our_lstm_and_convolution_have_the_gradients_of_libtorchs_own(void **) {
     Random random = random_seeded(3);
     for (size_t i = 0; i < 2 * (size_t)TRIALS; i++) {
         g_setenv("WELDLOOP_KERNELS",
@@ -205,7 +205,7 @@ static void check_pixels(Graph *g, Value output, const float *image, const float
     assert_all_near(runtime_run(runtime, &image, 1), expected, count, 0);
 }
 
-static void pixels_move_where_they_should(G_GNUC_UNUSED void **state) {
+static void pixels_move_where_they_should(void **) {
     static const float image[] = {1, 2, 3, 4, 5, 6};
     g_autoptr(Graph) g = graph_new();
     Value x = graph_input(g, "x", SHAPE(2, 3, 1));
@@ -216,7 +216,7 @@ static void pixels_move_where_they_should(G_GNUC_UNUSED void **state) {
     check_pixels(g, graph_max_pool(g, graph_upsample(g, x)), image, image, 6);
 }
 
-static void the_first_mistake_in_a_graph_sticks(G_GNUC_UNUSED void **state) {
+static void the_first_mistake_in_a_graph_sticks(void **) {
     g_autoptr(Graph) g = graph_new();
     Value x = graph_input(g, "x", SHAPE(4));
     Value wrong = graph_add(g, x, graph_input(g, "y", SHAPE(5)));
@@ -224,7 +224,7 @@ static void the_first_mistake_in_a_graph_sticks(G_GNUC_UNUSED void **state) {
     assert_fails(graph_check(g, &error), "both operands have one shape");
 }
 
-static void an_unknown_device_is_an_error_and_not_an_exception(G_GNUC_UNUSED void **state) {
+static void an_unknown_device_is_an_error_and_not_an_exception(void **) {
     assert_fails(torch_choose_device("abacus", &error), "abacus");
 }
 
@@ -237,5 +237,5 @@ int main(void) {
         cmocka_unit_test(the_first_mistake_in_a_graph_sticks),
         cmocka_unit_test(an_unknown_device_is_an_error_and_not_an_exception),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -12,23 +12,23 @@ static float expected[FRAMES][INPUTS + OUTPUTS];
 
 /* The rows below the header, from column `first` on. */
 static void read_numbers(const char *path, size_t first, size_t width, float *values) {
-    g_autoptr(Table) table = table_open(path, NULL);
-    assert_int_equal(table_next(table, NULL), TABLE_ROW);
+    g_autoptr(Table) table = table_open(path, nullptr);
+    assert_int_equal(table_next(table, nullptr), TABLE_ROW);
     for (size_t frame = 0; frame < FRAMES; frame++) {
-        assert_int_equal(table_next(table, NULL), TABLE_ROW);
+        assert_int_equal(table_next(table, nullptr), TABLE_ROW);
         for (size_t i = 0; i < width; i++)
-            *values++ = (float)g_ascii_strtod(table_text(table, first + i), NULL);
+            *values++ = (float)g_ascii_strtod(table_text(table, first + i), nullptr);
     }
-    assert_int_equal(table_next(table, NULL), TABLE_NO_ROW);
+    assert_int_equal(table_next(table, nullptr), TABLE_NO_ROW);
 }
 
-static int read_expected(G_GNUC_UNUSED void **state) {
+static int read_expected(void **) {
     read_numbers(test_data("phoenix/expected/cbn-bpnn.csv"), 0, INPUTS + OUTPUTS, expected[0]);
     return 0;
 }
 
-static void imported_weights_match_pytorch_on_every_kernel_set(G_GNUC_UNUSED void **state) {
-    g_autoptr(GString) text = g_string_new(NULL);
+static void imported_weights_match_pytorch_on_every_kernel_set(void **) {
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (size_t frame = 0; frame < FRAMES; frame++)
         for (size_t i = 0; i < INPUTS; i++)
             g_string_append_printf(text, "%f%c", expected[frame][i], i + 1 < INPUTS ? ',' : '\n');
@@ -51,12 +51,12 @@ static void imported_weights_match_pytorch_on_every_kernel_set(G_GNUC_UNUSED voi
     }
 }
 
-static void scaling_from_the_recordings_is_the_authors_own(G_GNUC_UNUSED void **state) {
-    char *paths[] = {(char *)test_data("phoenix/saddle"), NULL};
+static void scaling_from_the_recordings_is_the_authors_own(void **) {
+    char *paths[] = {(char *)test_data("phoenix/saddle"), nullptr};
     run_successfully("weldloop", "import", "saddle", test_data("phoenix/weights/cbn-bpnn.safetensors"),
                      "--scale-from", paths[0], "-o", scratch("scaled.model"));
-    g_autoptr(Saddle) saddle = saddle_read_file(scratch("scaled.model"), NULL);
-    g_autoptr(GPtrArray) welds = saddle_read_welds(paths, saddle->config, INPUTS_ALL, NULL);
+    g_autoptr(Saddle) saddle = saddle_read_file(scratch("scaled.model"), nullptr);
+    g_autoptr(GPtrArray) welds = saddle_read_welds(paths, saddle->config, INPUTS_ALL, nullptr);
     const PartScaling *xray = &saddle->scaling.parts[SADDLE_XRAY];
     size_t row = 0;
     for (size_t w = 0; w < welds->len; w++) {
@@ -78,5 +78,5 @@ int main(void) {
         cmocka_unit_test(imported_weights_match_pytorch_on_every_kernel_set),
         cmocka_unit_test(scaling_from_the_recordings_is_the_authors_own),
     };
-    return test_data("phoenix") ? cmocka_run_group_tests(tests, read_expected, NULL) : EXIT_SKIPPED;
+    return test_data("phoenix") ? cmocka_run_group_tests(tests, read_expected, nullptr) : EXIT_SKIPPED;
 }

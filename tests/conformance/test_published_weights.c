@@ -6,7 +6,7 @@
 #include <math.h>
 
 static double check_rows(const char *found_text, const char *expected_path) {
-    g_autofree char *expected_text = file_read_text(expected_path, NULL);
+    g_autofree char *expected_text = file_read_text(expected_path, nullptr);
     g_auto(GStrv) expected = g_strsplit(expected_text, "\n", -1);
     g_auto(GStrv) found = g_strsplit(found_text, "\n", -1);
     assert_int_equal(g_strv_length(found), g_strv_length(expected));
@@ -18,13 +18,13 @@ static double check_rows(const char *found_text, const char *expected_path) {
         assert_string_equal(ours[0], theirs[0]);
         assert_string_equal(ours[1], theirs[1]);
         for (size_t column = 2; theirs[column]; column++)
-            worst =
-                fmax(worst, fabs(g_ascii_strtod(ours[column], NULL) - g_ascii_strtod(theirs[column], NULL)));
+            worst = fmax(
+                worst, fabs(g_ascii_strtod(ours[column], nullptr) - g_ascii_strtod(theirs[column], nullptr)));
     }
     return worst;
 }
 
-static void imported_weights_match_pytorch_on_every_kernel_set(G_GNUC_UNUSED void **state) {
+static void imported_weights_match_pytorch_on_every_kernel_set(void **) {
     static const char *const welds[] = {"prior/a01", "prior/b01", "new/c01", "new/c02"};
     const char *model = scratch("published.model");
     run_successfully("weldloop", "import", "melt-pool", test_data("phoenix/weights/lstm-mlp.safetensors"),
@@ -46,5 +46,5 @@ static void imported_weights_match_pytorch_on_every_kernel_set(G_GNUC_UNUSED voi
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(imported_weights_match_pytorch_on_every_kernel_set)};
-    return test_data("phoenix") ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+    return test_data("phoenix") ? cmocka_run_group_tests(tests, nullptr, nullptr) : EXIT_SKIPPED;
 }

@@ -25,7 +25,7 @@ static void check_stream(Classifier *classifier, size_t window, size_t features,
         stream_run_all(&network, frames, FRAMES, *at_once);
         for (size_t i = 0; i < FRAMES; i++) {
             const float *found = stream_push(stream, frames + i * features);
-            assert_int_equal(found != NULL, i + 1 >= window);
+            assert_int_equal(found != nullptr, i + 1 >= window);
             if (found) {
                 const float *start = frames + (i + 1 - window) * features;
                 assert_all_near(found, runtime_run(plain, &start, 1), CLASSES, 1e-4);
@@ -37,7 +37,7 @@ static void check_stream(Classifier *classifier, size_t window, size_t features,
     }
 }
 
-static void streaming_equals_the_plain_window(G_GNUC_UNUSED void **state) {
+static void streaming_equals_the_plain_window(void **) {
     Random random = random_seeded(1);
     check_stream(lstm_mlp, 20, 18, &(ClassifierSizes){64, 4, 128, CLASSES}, &random);
     check_stream(lstm_mlp, 1, 1, &(ClassifierSizes){1, 1, 1, CLASSES}, &random);
@@ -48,7 +48,7 @@ static void streaming_equals_the_plain_window(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void a_network_without_lstm_layers_streams_too(G_GNUC_UNUSED void **state) {
+static void a_network_without_lstm_layers_streams_too(void **) {
     Random random = random_seeded(2);
     check_stream(gru_mlp, 7, 5, &(ClassifierSizes){9, 2, 11, CLASSES}, &random);
 }
@@ -58,5 +58,5 @@ int main(void) {
         cmocka_unit_test(streaming_equals_the_plain_window),
         cmocka_unit_test(a_network_without_lstm_layers_streams_too),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -17,7 +17,7 @@ static Relay *relay;
 static int set_up(void **state) {
     plant_up_in_memory(state);
     process_stop(plant->trainer, SIGTERM);
-    publish(easy_model(), NULL);
+    publish(easy_model(), nullptr);
     return 0;
 }
 
@@ -40,15 +40,15 @@ static Cell *cut_off(Cell *cell) {
 static void weld_for(Cell *cell, size_t stretch) {
     Random random = random_seeded(cell->welds);
     g_autoptr(Weld) weld = easy_weld("part", 0, stretch, &random);
-    Score score = {0};
-    assert_succeeds(cell_weld(cell, weld, NULL, &score, &error));
+    Score score = {};
+    assert_succeeds(cell_weld(cell, weld, nullptr, &score, &error));
     assert_between(score_balanced_accuracy(&score), 0.9, 1);
 }
 
 static bool has_spooled_the_end(const Cell *cell) {
     g_autoptr(sqlite3) spool = spool_connect(cell->predictor.folder);
     g_autoptr(GPtrArray) last = spool_chunks(spool, "SELECT body FROM chunks ORDER BY id DESC LIMIT 1");
-    const Chunk *chunk = last->len ? last->pdata[0] : NULL;
+    const Chunk *chunk = last->len ? last->pdata[0] : nullptr;
     return chunk && chunk->head.last && g_str_equal(chunk->head.weld, format("w%zu", cell->welds));
 }
 
@@ -71,8 +71,8 @@ static off_t size_of(const char *path) {
     return status.st_size;
 }
 
-static void after_a_power_cut_it_delivers_what_is_intact_and_counts_the_rest(G_GNUC_UNUSED void **state) {
-    Cell *cell = cut_off(enrolled_cell("power", NULL));
+static void after_a_power_cut_it_delivers_what_is_intact_and_counts_the_rest(void **) {
+    Cell *cell = cut_off(enrolled_cell("power", nullptr));
     CellAgent *agent = &cell->predictor;
     /* A kill leaves the newest records in SQLite's log, and an orderly end in the file itself. */
     const int endings[] = {SIGKILL, SIGTERM};
@@ -94,12 +94,12 @@ static void after_a_power_cut_it_delivers_what_is_intact_and_counts_the_rest(G_G
     }
 }
 
-static void bad_chunks_are_set_aside_and_reported_and_block_nothing(G_GNUC_UNUSED void **state) {
-    Cell *cell = cut_off(enrolled_cell("chunks", NULL));
+static void bad_chunks_are_set_aside_and_reported_and_block_nothing(void **) {
+    Cell *cell = cut_off(enrolled_cell("chunks", nullptr));
     CellAgent *agent = &cell->predictor;
     /* One that only the server can tell from a chunk, and one that rots on the disk. */
     cell_agent_stop(agent, SIGTERM);
-    g_autoptr(Spool) spool = spool_open(agent->folder, 1 << 20, NULL);
+    g_autoptr(Spool) spool = spool_open(agent->folder, 1 << 20, nullptr);
     g_autoptr(GArray) entries = spool_entries_new();
     g_array_append_vals(entries, &(SpoolEntry){0, g_bytes_new_static("nonsense", 8), 7}, 1);
     assert_succeeds(spool_append(spool, entries, &error) && cell_start(cell, &error));
@@ -122,10 +122,10 @@ static void bad_chunks_are_set_aside_and_reported_and_block_nothing(G_GNUC_UNUSE
     assert_int_equal(json_get_integer(status, "dropped_records"), 0);
 }
 
-static void the_quota_holds_and_drops_are_shown(G_GNUC_UNUSED void **state) {
-    Cell *cell = enrolled_cell("quota", NULL);
+static void the_quota_holds_and_drops_are_shown(void **) {
+    Cell *cell = enrolled_cell("quota", nullptr);
     CellAgent *agent = &cell->predictor;
-    process_add(agent->process, "--quota-mb", "0.5", NULL);
+    process_add(agent->process, "--quota-mb", "0.5", nullptr);
     cut_off(cell);
     for (size_t weld = 0; weld < 40; weld++)
         weld_for(cell, 1);
@@ -139,10 +139,10 @@ static void the_quota_holds_and_drops_are_shown(G_GNUC_UNUSED void **state) {
                      150);
 }
 
-static void on_a_disk_that_it_has_filled_it_predicts_restarts_and_empties(G_GNUC_UNUSED void **state) {
+static void on_a_disk_that_it_has_filled_it_predicts_restarts_and_empties(void **) {
     if (!small_disks_are_enabled())
         skip();
-    Cell *cell = enrolled_cell("full", NULL);
+    Cell *cell = enrolled_cell("full", nullptr);
     CellAgent *agent = &cell->predictor;
     small_disk_mount(agent->folder, 14);
     cut_off(cell);
@@ -173,7 +173,7 @@ static void spool_a_days_labels(const Cell *cell, int64_t records) {
     enum { RECORDS_A_CHUNK = 4000, CHUNKS_A_WELD = 15 };
     static int64_t times_us[RECORDS_A_CHUNK];
     static const float states[RECORDS_A_CHUNK * 3];
-    g_autoptr(Spool) spool = spool_open(cell->labeler.folder, INT64_MAX, NULL);
+    g_autoptr(Spool) spool = spool_open(cell->labeler.folder, INT64_MAX, nullptr);
     g_autoptr(json_t) fields = label_record_fields(&cell->config->schema);
     for (uint64_t sequence = 0, run = 0; (int64_t)sequence < records; run++) {
         g_autoptr(GArray) entries = spool_entries_new();
@@ -189,9 +189,9 @@ static void spool_a_days_labels(const Cell *cell, int64_t records) {
     }
 }
 
-static void a_days_backlog_takes_no_more_memory_and_the_status_stays_current(G_GNUC_UNUSED void **state) {
+static void a_days_backlog_takes_no_more_memory_and_the_status_stays_current(void **) {
     enum { RECORDS = 24 * 3600 * 100 };
-    Cell *cell = enrolled_cell("day", NULL);
+    Cell *cell = enrolled_cell("day", nullptr);
     CellAgent *agent = &cell->labeler;
     spool_a_days_labels(cell, RECORDS);
     assert_succeeds(process_start(agent->process, &error));
@@ -211,8 +211,8 @@ static void a_days_backlog_takes_no_more_memory_and_the_status_stays_current(G_G
     assert_int_equal(json_get_integer(api_get(agent_path(agent)), "stored_records"), RECORDS);
 }
 
-static void with_receipts_lost_and_both_ends_killed_each_record_is_stored_once(G_GNUC_UNUSED void **state) {
-    Cell *cell = cut_off(enrolled_cell("receipts", NULL));
+static void with_receipts_lost_and_both_ends_killed_each_record_is_stored_once(void **) {
+    Cell *cell = cut_off(enrolled_cell("receipts", nullptr));
     CellAgent *agent = &cell->predictor;
     weld_for(cell, 1);
     await_spooled(cell);
@@ -232,7 +232,7 @@ static void with_receipts_lost_and_both_ends_killed_each_record_is_stored_once(G
                         "300 300");
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv) {
+int main([[maybe_unused]] int argc, char **argv) {
     small_disks_enable(argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(after_a_power_cut_it_delivers_what_is_intact_and_counts_the_rest, end_test),

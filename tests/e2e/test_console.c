@@ -18,8 +18,8 @@ static void import_layer(void) {
     for (int64_t time_us = 0; time_us < 2; time_us++)
         chunk_append(layer, &time_us, (float[]){2, 3, 1, 2, 300, 400, 500, 1273.15f, 700, NAN}, 1);
     g_autoptr(GBytes) encoded = chunk_encode(layer);
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded));
-    g_autoptr(json_t) weld = NULL;
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(encoded, nullptr), g_bytes_get_size(encoded));
+    g_autoptr(json_t) weld = nullptr;
     assert_succeeds(weld = plant_post(
                         plant, "/v1/welds",
                         json_pack("{ss s[[in]] ss}", "chunk", text, "labels", 0, "group", "walls"), &error));
@@ -28,16 +28,16 @@ static void import_layer(void) {
 static int set_up(void **state) {
     plant_up(state);
     weldloop("group", "set", "learning.start=on-request", "rollout.mode=approved");
-    weldloop("data", "import", easy_publish(NULL));
-    cell = started_cell(HOSTILE_NAME, NULL);
+    weldloop("data", "import", easy_publish(nullptr));
+    cell = started_cell(HOSTILE_NAME, nullptr);
     g_autoptr(GPtrArray) welds = easy_welds(1, 1);
-    assert_succeeds(cell_weld_all(cell, welds, NULL, &error));
+    assert_succeeds(cell_weld_all(cell, welds, nullptr, &error));
     await_sql("(SELECT count(*) FROM welds WHERE status = 'corrected') = 12");
     import_layer();
     return 0;
 }
 
-static void a_cell_sums_up_its_agents_and_its_latest_welds(G_GNUC_UNUSED void **state) {
+static void a_cell_sums_up_its_agents_and_its_latest_welds(void **) {
     json_t *summary = await_value("/v1/cells", "backlog", "0");
     assert_string_equal(json_get_text(summary, "state"), "idle");
     assert_int_equal(json_get_integer(summary, "scored_welds"), EASY_WELDS);
@@ -46,7 +46,7 @@ static void a_cell_sums_up_its_agents_and_its_latest_welds(G_GNUC_UNUSED void **
     assert_int_equal(json_array_size(json_object_get(summary, "attention")), 2);
 }
 
-static void samples_are_the_records_thinned(G_GNUC_UNUSED void **state) {
+static void samples_are_the_records_thinned(void **) {
     g_autoptr(GPtrArray) welds = easy_welds(1, 1);
     const Weld *first = welds->pdata[0];
     json_t *samples = api_get("/v1/welds/7/samples?fields=pool_length&first=10&count=100&most=20");
@@ -66,23 +66,23 @@ static void samples_are_the_records_thinned(G_GNUC_UNUSED void **state) {
                 weld_frame(last, last->frame_count - 1).features[0]);
 }
 
-static void only_the_consoles_own_files_are_public(G_GNUC_UNUSED void **state) {
-    assert_contains(http_request("GET", "/", NULL, NULL, NULL).body, "<title>weldloop");
-    assert_int_equal(http_request("GET", "/console.c", NULL, NULL, NULL).status, 404);
-    assert_int_equal(http_request("POST", "/main.js", NULL, "{}", NULL).status, 404);
+static void only_the_consoles_own_files_are_public(void **) {
+    assert_contains(http_request("GET", "/", nullptr, nullptr, nullptr).body, "<title>weldloop");
+    assert_int_equal(http_request("GET", "/console.c", nullptr, nullptr, nullptr).status, 404);
+    assert_int_equal(http_request("POST", "/main.js", nullptr, "{}", nullptr).status, 404);
 }
 
-static void an_operator_watches_a_round_approves_it_and_rolls_it_back(G_GNUC_UNUSED void **state) {
+static void an_operator_watches_a_round_approves_it_and_rolls_it_back(void **) {
     weldloop("token", "create", "lead", "operator", "-o", scratch("operator.json"));
     weldloop("token", "create", "screen", "viewer", "-o", scratch("viewer.json"));
     Process *browser = kept_process(
         process_new(scratch("browser.log"), "/usr/bin/env", "node", SOURCE_DIR "/tests/console/journey.js",
-                    scratch("operator.json"), scratch("viewer.json"), HOSTILE_NAME, NULL));
+                    scratch("operator.json"), scratch("viewer.json"), HOSTILE_NAME, nullptr));
     assert_succeeds(process_start(browser, &error));
-    for (uint64_t seed = 2; process_check_alive(browser, NULL); g_usleep(300 * US_PER_MS)) {
+    for (uint64_t seed = 2; process_check_alive(browser, nullptr); g_usleep(300 * US_PER_MS)) {
         g_autoptr(GPtrArray) welds = easy_welds(1, seed++);
         if (sql_number("SELECT count(*) FROM rollouts WHERE reason LIKE 'waiting for evidence%'"))
-            assert_succeeds(cell_weld_all(cell, welds, NULL, &error));
+            assert_succeeds(cell_weld_all(cell, welds, nullptr, &error));
     }
     assert_contains(log_text(browser), "passed: a viewer sees every page");
     await_running(cell, 1);

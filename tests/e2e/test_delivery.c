@@ -11,7 +11,7 @@
 static int set_up(void **state) {
     plant_up(state);
     weldloop("group", "set", "learning.start=on-request");
-    publish(good_model(), NULL);
+    publish(good_model(), nullptr);
     return 0;
 }
 
@@ -34,8 +34,8 @@ static void expect_all_stored_once(CellAgent *agent) {
         spooled);
 }
 
-static void prediction_goes_on_while_the_server_is_down(G_GNUC_UNUSED void **state) {
-    Cell *cell = started_cell("outage", NULL);
+static void prediction_goes_on_while_the_server_is_down(void **) {
+    Cell *cell = started_cell("outage", nullptr);
     Score online = weld_some(cell, "nominal", 2, 2);
     process_stop(plant->server, SIGTERM);
     assert_int_equal(cell_agent_stop(&cell->predictor, SIGTERM), 0);
@@ -51,14 +51,14 @@ static void prediction_goes_on_while_the_server_is_down(G_GNUC_UNUSED void **sta
     expect_all_stored_once(&cell->predictor);
 }
 
-static void kill_9_of_each_process_loses_nothing_that_was_spooled(G_GNUC_UNUSED void **state) {
-    Cell *cell = started_cell("killed", NULL);
+static void kill_9_of_each_process_loses_nothing_that_was_spooled(void **) {
+    Cell *cell = started_cell("killed", nullptr);
     Random random = random_seeded(1);
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 3, 10, 4);
     for (size_t i = 0; i < welds->len; i++) {
         /* The kill lands while a weld is under way and the one before is being uploaded. */
         const Weld *weld = welds->pdata[i];
-        assert_succeeds(cell_weld(cell, weld, NULL, NULL, &error) && cell_start_weld(cell, &error));
+        assert_succeeds(cell_weld(cell, weld, nullptr, nullptr, &error) && cell_start_weld(cell, &error));
         for (size_t frame = 0, count = 30 + random_below(&random, 200); frame < count; frame++) {
             Verdict verdict;
             cell_send_frame(cell, weld, frame);
@@ -66,7 +66,7 @@ static void kill_9_of_each_process_loses_nothing_that_was_spooled(G_GNUC_UNUSED 
         }
         Process *process = i % 5 == 0 ? plant->server : plant->trainer;
         if (i % 5 < 2)
-            assert_true(WIFSIGNALED(process_stop(process, SIGKILL)) && process_start(process, NULL));
+            assert_true(WIFSIGNALED(process_stop(process, SIGKILL)) && process_start(process, nullptr));
         else if (i % 5 < 4)
             assert_true(
                 WIFSIGNALED(cell_agent_stop(i % 5 == 2 ? &cell->predictor : &cell->labeler, SIGKILL)));
@@ -92,8 +92,8 @@ static Chunk *label_chunk(const char *stream, uint64_t first_sequence, size_t co
     return chunk;
 }
 
-static void a_repeat_is_dropped_and_other_content_is_refused(G_GNUC_UNUSED void **state) {
-    Cell *cell = enrolled_cell("repeats", NULL);
+static void a_repeat_is_dropped_and_other_content_is_refused(void **) {
+    Cell *cell = enrolled_cell("repeats", nullptr);
     g_autoptr(GPtrArray) chunks = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_free);
     g_ptr_array_add(chunks, label_chunk(LABELER_ROLE, 0, 10, -1.25e-3f));
     g_autoptr(json_t) first = post_chunks(&cell->labeler, chunks);
@@ -117,8 +117,8 @@ static void a_repeat_is_dropped_and_other_content_is_refused(G_GNUC_UNUSED void 
         "-2 {-0.00125,NaN}");
 }
 
-static void agents_replay_a_recording_to_exactly_its_own_labels(G_GNUC_UNUSED void **state) {
-    Cell *cell = enrolled_cell("replay", NULL);
+static void agents_replay_a_recording_to_exactly_its_own_labels(void **) {
+    Cell *cell = enrolled_cell("replay", nullptr);
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 5, 3, 4);
     const char *folder = save_welds("replay", welds);
     run_successfully("weldloop-edge", "labeler", "--data", cell->labeler.folder, "--offset-mm", "15", folder);
@@ -135,8 +135,8 @@ static void agents_replay_a_recording_to_exactly_its_own_labels(G_GNUC_UNUSED vo
     }
 }
 
-static void old_days_are_dropped_and_their_welds_stay(G_GNUC_UNUSED void **state) {
-    Cell *cell = started_cell("old", NULL);
+static void old_days_are_dropped_and_their_welds_stay(void **) {
+    Cell *cell = started_cell("old", nullptr);
     weld_some(cell, "nominal", 6, 1);
     int64_t kept = json_get_integer(await_value("/v1/welds?cell=old", "purpose", "\"new\""), "id");
     weld_some(cell, "nominal", 6, 1);
@@ -159,7 +159,7 @@ static void old_days_are_dropped_and_their_welds_stay(G_GNUC_UNUSED void **state
     assert_int_equal(json_array_size(json_object_get(api_get("/v1/welds?cell=old"), "items")), 2);
 
     process_stop(plant->server, SIGTERM);
-    process_add(plant->server, "--budget-gb", "0.00001", NULL);
+    process_add(plant->server, "--budget-gb", "0.00001", nullptr);
     assert_succeeds(plant_start_server(plant, &error));
     await_sql(format("(SELECT min(day) FROM partitions) BETWEEN %s AND current_date", today));
 }

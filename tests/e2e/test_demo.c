@@ -5,16 +5,16 @@
 #include <signal.h>
 
 /* Each process that the demo starts works in its temporary folder, or logs there. */
-static int use_own_temporary_folder(G_GNUC_UNUSED void **state) {
-    return folder_make(scratch("tmp"), NULL) && g_setenv("TMPDIR", scratch("tmp"), TRUE) ? 0 : -1;
+static int use_own_temporary_folder(void **) {
+    return folder_make(scratch("tmp"), nullptr) && g_setenv("TMPDIR", scratch("tmp"), TRUE) ? 0 : -1;
 }
 
 static size_t count_its_processes(void) {
-    g_autoptr(GPtrArray) entries = folder_list("/proc", NULL);
+    g_autoptr(GPtrArray) entries = folder_list("/proc", nullptr);
     size_t count = 0;
     for (size_t i = 0; i < entries->len; i++) {
-        g_autofree char *folder = g_file_read_link(format("%s/cwd", (char *)entries->pdata[i]), NULL);
-        g_autofree char *log = g_file_read_link(format("%s/fd/2", (char *)entries->pdata[i]), NULL);
+        g_autofree char *folder = g_file_read_link(format("%s/cwd", (char *)entries->pdata[i]), nullptr);
+        g_autofree char *log = g_file_read_link(format("%s/fd/2", (char *)entries->pdata[i]), nullptr);
         count += (folder && g_str_has_prefix(folder, scratch("tmp"))) ||
                  (log && g_str_has_prefix(log, scratch("tmp")));
     }
@@ -38,12 +38,12 @@ static json_t *check_demo(const char *out) {
     return figures;
 }
 
-static void the_loop_closes_on_simulated_welds(G_GNUC_UNUSED void **state) {
+static void the_loop_closes_on_simulated_welds(void **) {
     g_autoptr(json_t) figures = check_demo(run_successfully("weldloop", "demo", "--json"));
     assert_false(json_get_flag(figures, "second_pass_seen"));
 }
 
-static void the_loop_closes_on_the_real_welds(G_GNUC_UNUSED void **state) {
+static void the_loop_closes_on_the_real_welds(void **) {
     if (!test_data("phoenix"))
         skip();
     /* Two short welds are thin evidence. The gate turns down about one round in eight, and which one depends
@@ -60,8 +60,8 @@ static void the_loop_closes_on_the_real_welds(G_GNUC_UNUSED void **state) {
     assert_true(json_get_flag(figures, "second_pass_seen"));
 }
 
-static void ctrl_c_leaves_no_process_and_no_file(G_GNUC_UNUSED void **state) {
-    g_autoptr(Process) demo = process_new(scratch("demo.log"), program_path("weldloop"), "demo", NULL);
+static void ctrl_c_leaves_no_process_and_no_file(void **) {
+    g_autoptr(Process) demo = process_new(scratch("demo.log"), program_path("weldloop"), "demo", nullptr);
     assert_succeeds(process_start(demo, &error));
     await_log(demo, "agents are running");
     assert_true(count_its_processes() >= 5);
@@ -76,5 +76,5 @@ int main(void) {
         cmocka_unit_test(the_loop_closes_on_the_real_welds),
         cmocka_unit_test(ctrl_c_leaves_no_process_and_no_file),
     };
-    return cmocka_run_group_tests(tests, use_own_temporary_folder, NULL);
+    return cmocka_run_group_tests(tests, use_own_temporary_folder, nullptr);
 }

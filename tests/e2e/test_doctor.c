@@ -10,14 +10,14 @@ static const char *troubles(Output output) {
     g_autoptr(json_t) report = last_line_json(output.out);
     const char *found = "";
     size_t index = 0;
-    json_t *item = NULL;
+    json_t *item = nullptr;
     json_array_foreach (json_object_get(report, "items"), index, item) {
         const char *finding = format("%s:%s", json_get_text(item, "check"), json_get_text(item, "grade"));
-        assert_int_equal(json_get_text(item, "advice") == NULL, g_str_has_suffix(finding, ":ok"));
+        assert_int_equal(json_get_text(item, "advice") == nullptr, g_str_has_suffix(finding, ":ok"));
         if (!g_str_has_suffix(finding, ":ok") && !g_str_equal(finding, "disk:warning"))
             found = format("%s%s%s", found, *found ? " " : "", finding);
     }
-    assert_int_equal(output.status, strstr(found, ":fault") != NULL);
+    assert_int_equal(output.status, strstr(found, ":fault") != nullptr);
     return found;
 }
 
@@ -25,9 +25,9 @@ static const char *examine(const char *folder) {
     return troubles(run_program("weldloop-edge", "doctor", "--json", "--data", folder));
 }
 
-static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED void **state) {
+static void it_follows_a_cell_from_nothing_to_working_and_back(void **) {
     assert_string_equal(examine(scratch("absent")), "disk:fault credentials:fault");
-    Cell *cell = enrolled_cell("cell-1", NULL);
+    Cell *cell = enrolled_cell("cell-1", nullptr);
     const char *folder = cell->predictor.folder;
     assert_string_equal(examine(cell->labeler.folder), "");
     assert_string_equal(examine(folder), "model:fault");
@@ -57,7 +57,7 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
 
     g_autofree char *other = authority_generate();
     Credentials credentials = *plant->credentials;
-    g_autofree char *certificate = identity_certificate(other, NULL);
+    g_autofree char *certificate = identity_certificate(other, nullptr);
     credentials.authority = certificate;
     assert_succeeds(credentials_write_file(&credentials, scratch("other.json"), &error));
     assert_string_equal(
@@ -67,11 +67,12 @@ static void it_follows_a_cell_from_nothing_to_working_and_back(G_GNUC_UNUSED voi
     assert_string_equal(examine(folder), "server:fault");
 }
 
-static void the_alert_rules_use_only_metrics_that_the_server_has(G_GNUC_UNUSED void **state) {
-    enrolled_cell("cell-1", NULL);
+static void the_alert_rules_use_only_metrics_that_the_server_has(void **) {
+    enrolled_cell("cell-1", nullptr);
     weldloop("release", "publish", patient_model());
     weldloop("job", "start");
-    const char *metrics = http_request("GET", "/metrics", plant->credentials->token.text, NULL, NULL).body;
+    const char *metrics =
+        http_request("GET", "/metrics", plant->credentials->token.text, nullptr, nullptr).body;
     assert_contains(metrics, "weldloop_certificate_days_left 39");
     g_auto(GStrv) names = g_strsplit(
         run_successfully("grep", "-oE", "weldloop_[a-z_]+", (SOURCE_DIR "/deploy/prometheus/alerts.yml")),
@@ -87,5 +88,5 @@ int main(void) {
         cmocka_unit_test_setup_teardown(the_alert_rules_use_only_metrics_that_the_server_has, plant_up,
                                         plant_down),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,7 +11,7 @@ static int set_up(void **state) {
     plant_up(state);
     weldloop("group", "set", "learning.start=on-request");
     weldloop("data", "import", good_model_welds());
-    publish(good_model(), NULL);
+    publish(good_model(), nullptr);
     return 0;
 }
 
@@ -25,13 +25,13 @@ static json_t *details_of(const json_t *row) {
 }
 
 static json_t *await_details(const Cell *cell) {
-    g_autoptr(json_t) row = NULL;
+    g_autoptr(json_t) row = nullptr;
     assert_succeeds(row = cell_await_weld(cell, plant, &error));
     return details_of(row);
 }
 
 static json_t *play(Cell *cell, const Weld *weld, const int8_t *seen) {
-    assert_succeeds(cell_weld(cell, weld, seen, NULL, &error));
+    assert_succeeds(cell_weld(cell, weld, seen, nullptr, &error));
     return await_details(cell);
 }
 
@@ -48,20 +48,20 @@ static void expect_labels_in_place(const json_t *details, const Weld *weld, cons
     }
 }
 
-static void labels_fit_although_the_two_clocks_differ_and_step(G_GNUC_UNUSED void **state) {
-    Cell *cell = enrolled_cell("clocks", NULL);
+static void labels_fit_although_the_two_clocks_differ_and_step(void **) {
+    Cell *cell = enrolled_cell("clocks", nullptr);
     set_clock(&cell->predictor, -7);
     set_clock(&cell->labeler, 86400);
     assert_succeeds(cell_start(cell, &error));
     g_autoptr(Weld) weld = collapsing_weld("nominal", 1);
     await_running(cell, 1);
     await_value(agent_path(&cell->labeler), "state", "\"online\"");
-    expect_labels_in_place(play(cell, weld, NULL), weld, &cell->config->schema);
+    expect_labels_in_place(play(cell, weld, nullptr), weld, &cell->config->schema);
 
     /* Between welds, and with no server to measure against. */
     process_stop(plant->server, SIGTERM);
     set_clock(&cell->labeler, -3);
-    assert_succeeds(cell_weld(cell, weld, NULL, NULL, &error) && plant_start_server(plant, &error));
+    assert_succeeds(cell_weld(cell, weld, nullptr, nullptr, &error) && plant_start_server(plant, &error));
     expect_labels_in_place(await_details(cell), weld, &cell->config->schema);
 
     assert_succeeds(cell_start_weld(cell, &error));
@@ -72,24 +72,24 @@ static void labels_fit_although_the_two_clocks_differ_and_step(G_GNUC_UNUSED voi
         cell_send_frame(cell, weld, i);
         assert_succeeds(cell_read_verdict(cell, &verdict, &error));
     }
-    assert_succeeds(cell_end_weld(cell, weld, NULL, &error));
+    assert_succeeds(cell_end_weld(cell, weld, nullptr, &error));
     assert_contains(json_get_text(await_details(cell), "reason"), "the predictor's clock stepped by");
 
     /* A camera whose own clock has drifted from its device's: nothing can measure that, but it shows. */
     cell->labeler.clock_error_us += 300000;
-    json_t *shifted = play(cell, weld, NULL);
+    json_t *shifted = play(cell, weld, nullptr);
     assert_string_equal(json_get_text(shifted, "status"), "set_aside");
     assert_contains(json_get_text(shifted, "reason"), "later than the frames");
 }
 
-static void a_labeler_gone_wrong_teaches_nothing_and_is_named(G_GNUC_UNUSED void **state) {
+static void a_labeler_gone_wrong_teaches_nothing_and_is_named(void **) {
     static const char *const reasons[] = {"every label is quasistable", "every label is nonstationary",
                                           "every label is instability", "look random"};
-    Cell *sound = started_cell("sound", NULL);
+    Cell *sound = started_cell("sound", nullptr);
     weld_some(sound, "nominal", 3, 4);
     Random random = random_seeded(1);
     for (size_t fault = 0; fault < G_N_ELEMENTS(reasons); fault++) {
-        Cell *cell = started_cell(format("faulty-%zu", fault), NULL);
+        Cell *cell = started_cell(format("faulty-%zu", fault), nullptr);
         g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 10 + fault, 8, 4);
         for (size_t w = 0; w < welds->len; w++) {
             const Weld *weld = welds->pdata[w];
@@ -113,14 +113,14 @@ static void a_labeler_gone_wrong_teaches_nothing_and_is_named(G_GNUC_UNUSED void
     assert_string_equal(json_get_text(job, "state"), "published");
     run_successfully("weldloop", "release", "download", format("%" PRId64, json_get_integer(job, "release")),
                      "-o", scratch("after.model"));
-    g_autoptr(Model) after = model_read_file(scratch("after.model"), NULL);
+    g_autoptr(Model) after = model_read_file(scratch("after.model"), nullptr);
     g_autoptr(GPtrArray) fresh = weld_simulate_series("nominal", 50, 30, 4);
     Score scores[] = {score_model(good_model(), fresh), score_model(after, fresh)};
     assert_between(score_balanced_accuracy(&scores[1]), score_balanced_accuracy(&scores[0]) - 0.02, 1);
 }
 
-static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UNUSED void **state) {
-    Cell *cell = started_cell("engineer", NULL);
+static void an_engineer_outranks_the_labeler_and_can_export_the_result(void **) {
+    Cell *cell = started_cell("engineer", nullptr);
     g_autoptr(Weld) weld = collapsing_weld("nominal", 2);
     g_autofree int8_t *stuck = g_new0(int8_t, weld->frame_count);
     assert_string_equal(json_get_text(play(cell, weld, stuck), "status"), "doubted");
@@ -147,8 +147,8 @@ static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UN
     await_value(path, "purpose", "\"new\"");
 
     run_successfully("weldloop", "data", "export", id, "-o", scratch("weld.csv"));
-    g_autoptr(GPtrArray) read = recording_read((char *[]){(char *)scratch("weld.csv"), NULL}, cell->config,
-                                               NEED_FEATURES | NEED_LABELS, NULL);
+    g_autoptr(GPtrArray) read = recording_read((char *[]){(char *)scratch("weld.csv"), nullptr}, cell->config,
+                                               NEED_FEATURES | NEED_LABELS, nullptr);
     const Weld *exported = read->pdata[0];
     assert_int_equal(exported->frame_count, weld->frame_count);
     assert_memory_equal(exported->features, weld->features,
@@ -167,11 +167,11 @@ static void an_engineer_outranks_the_labeler_and_can_export_the_result(G_GNUC_UN
 static const char *play_unannounced(Cell *cell, const char *truth, uint64_t seed) {
     g_autoptr(Weld) weld = collapsing_weld(truth, seed);
     weld_set_condition(weld, "nominal");
-    return json_get_text(play(cell, weld, NULL), "condition");
+    return json_get_text(play(cell, weld, nullptr), "condition");
 }
 
-static void an_unannounced_shift_becomes_a_condition_of_its_own(G_GNUC_UNUSED void **state) {
-    Cell *cell = started_cell("shift", NULL);
+static void an_unannounced_shift_becomes_a_condition_of_its_own(void **) {
+    Cell *cell = started_cell("shift", nullptr);
     assert_string_equal(play_unannounced(cell, "nominal", 20), "nominal");
     /* It takes a weld that the model gets wrong. */
     for (uint64_t seed = 21; g_str_equal(play_unannounced(cell, "gap", seed), "nominal"); seed++)

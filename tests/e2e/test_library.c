@@ -15,18 +15,18 @@ static Weldloop *opened(WeldloopOptions options) {
     return library;
 }
 
-static void its_verdicts_are_the_predictors(G_GNUC_UNUSED void **state) {
+static void its_verdicts_are_the_predictors(void **) {
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 2, 3);
-    g_autoptr(Model) model = model_read_file(patient_model(), NULL);
+    g_autoptr(Model) model = model_read_file(patient_model(), nullptr);
     g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
     Weldloop *library = opened((WeldloopOptions){.model = patient_model()});
     size_t count = 0;
     assert_string_equal(weldloop_features(library, &count)[0], "pool_length");
-    assert_string_equal(weldloop_states(library, NULL)[2], "instability");
+    assert_string_equal(weldloop_states(library, nullptr)[2], "instability");
     for (size_t w = 0; w < welds->len; w++) {
         const Weld *weld = welds->pdata[w];
         g_autofree Verdict *expected = predictor_run(predictor, weld);
-        assert_true(weldloop_start_weld(library, weld->name, NULL, NULL, NULL));
+        assert_true(weldloop_start_weld(library, weld->name, nullptr, nullptr, nullptr));
         for (size_t i = 0; i < weld->frame_count; i++) {
             Frame frame = weld_frame(weld, i);
             assert_true(weldloop_set_signal(library, "speed_mm_s", frame.signals[SIGNAL_SPEED_MM_S]));
@@ -43,7 +43,7 @@ static void its_verdicts_are_the_predictors(G_GNUC_UNUSED void **state) {
     weldloop_close(library);
 }
 
-static void mistakes_are_named_and_signals_left_alone(G_GNUC_UNUSED void **state) {
+static void mistakes_are_named_and_signals_left_alone(void **) {
     assert_null(weldloop_open(&(WeldloopOptions){.model = patient_model()}));
     assert_contains(weldloop_error(), "sizeof");
     assert_null(weldloop_open(&(WeldloopOptions){sizeof(WeldloopOptions), scratch("absent.model")}));
@@ -52,20 +52,20 @@ static void mistakes_are_named_and_signals_left_alone(G_GNUC_UNUSED void **state
     Weldloop *library = weldloop_open(
         &(WeldloopOptions){offsetof(WeldloopOptions, threshold), patient_model(), .threshold = 7});
     assert_non_null(library);
-    assert_null(weldloop_push(library, WELDLOOP_NOW, (float[3]){0}, 3));
+    assert_null(weldloop_push(library, WELDLOOP_NOW, (float[3]){}, 3));
     assert_contains(weldloop_error(), "3 features, expected 18");
-    assert_null(weldloop_push(library, INT64_MAX, (float[18]){0}, 18));
+    assert_null(weldloop_push(library, INT64_MAX, (float[18]){}, 18));
     assert_false(weldloop_set_signal(library, "speed", 1));
-    assert_false(weldloop_start_weld(library, "two\nlines", NULL, NULL, NULL));
+    assert_false(weldloop_start_weld(library, "two\nlines", nullptr, nullptr, nullptr));
     assert_string_equal(weldloop_push(library, WELDLOOP_NOW, (float[18]){NAN}, 18)->reason, "not_finite");
     struct sigaction action;
-    sigaction(SIGTERM, NULL, &action);
+    sigaction(SIGTERM, nullptr, &action);
     assert_true(action.sa_handler == SIG_DFL);
     weldloop_close(library);
 }
 
-static void enrolled_it_records_and_takes_up_models(G_GNUC_UNUSED void **state) {
-    const char *folder = enrolled_cell("cell-1", NULL)->predictor.folder;
+static void enrolled_it_records_and_takes_up_models(void **) {
+    const char *folder = enrolled_cell("cell-1", nullptr)->predictor.folder;
     assert_null(weldloop_open(&(WeldloopOptions){sizeof(WeldloopOptions), .data = folder, .wait_s = 0.1}));
     assert_contains(weldloop_error(), "assigned no model");
     weldloop("group", "set", "rollout.mode=direct");
@@ -75,7 +75,7 @@ static void enrolled_it_records_and_takes_up_models(G_GNUC_UNUSED void **state) 
     assert_true(signal(SIGABRT, ours) == SIG_DFL);
     assert_true(weldloop_start_weld(library, "w7", "butt", "P-1", "order-2"));
     for (int i = 0; i < 50; i++)
-        assert_non_null(weldloop_push(library, WELDLOOP_NOW, (float[18]){0}, 18));
+        assert_non_null(weldloop_push(library, WELDLOOP_NOW, (float[18]){}, 18));
     weldloop_end_weld(library);
     assert_string_equal(weldloop_verdict(library)->reason, "arc_off");
     await_words("/v1/welds?part=P-1&work_order=order-2&condition=butt", "name", "w7");
@@ -88,7 +88,7 @@ static void enrolled_it_records_and_takes_up_models(G_GNUC_UNUSED void **state) 
     weldloop_close(library);
 }
 
-static void the_example_builds_against_the_installed_library(G_GNUC_UNUSED void **state) {
+static void the_example_builds_against_the_installed_library(void **) {
     if (g_getenv("TEST_PROGRAMS")) /* a plain program cannot load a sanitized library */
         skip();
     static const char script[] =
@@ -118,5 +118,5 @@ int main(void) {
         cmocka_unit_test_setup_teardown(enrolled_it_records_and_takes_up_models, plant_up, plant_down),
         cmocka_unit_test(the_example_builds_against_the_installed_library),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -23,7 +23,7 @@ static const int *plc_read_table(const char *port, const char *table) {
     for (int i = 0; i < OUTPUTS; i++) {
         const char *label = format("[%d]:", i);
         assert_contains(text, label);
-        registers[i] = (int)strtol(strstr(text, label) + strlen(label), NULL, 10);
+        registers[i] = (int)strtol(strstr(text, label) + strlen(label), nullptr, 10);
     }
     return registers;
 }
@@ -50,14 +50,14 @@ static const char *send_frames(FILE *camera, int64_t start_us, int first, int co
     return format("%s", answer);
 }
 
-static void a_controller_marks_welds_and_reads_their_verdicts(G_GNUC_UNUSED void **state) {
+static void a_controller_marks_welds_and_reads_their_verdicts(void **) {
     const char *port = free_port();
     Process *agent = started_predictor("--modbus", format("127.0.0.1:%s", port), "--socket", scratch("s"));
     await_log(agent, "listening");
     FILE *camera = connect_camera(scratch("s"));
     const int *out = plc_read(port);
     assert_true(out[VERSION] == 1 && !out[VALID] && out[FAULT] == STALE && out[AGE] == UNKNOWN);
-    g_autoptr(Bundle) bundle = bundle_read_file(patient_model(), NULL);
+    g_autoptr(Bundle) bundle = bundle_read_file(patient_model(), nullptr);
     assert_true(g_str_has_prefix(bundle->hash.text, format("%04x%04x", out[MODEL], out[MODEL + 1])));
 
     /* Arc on, weld 65536 + 7, at 3 mm/s. */
@@ -69,7 +69,7 @@ static void a_controller_marks_welds_and_reads_their_verdicts(G_GNUC_UNUSED void
     assert_true(out[VALID] && out[ALARM] && out[FAULT] == 0 && out[FRAME + 1] == 30 && out[AGE] < 1000);
     assert_int_equal(out[POSITION + 1], 90);
     for (int i = 0; i < 3; i++)
-        assert_between(out[PROBABILITIES + i] - 10000 * g_ascii_strtod(line[4 + i], NULL), -1, 1);
+        assert_between(out[PROBABILITIES + i] - 10000 * g_ascii_strtod(line[4 + i], nullptr), -1, 1);
     assert_between(out[TROUBLE] + out[PROBABILITIES], 9999, 10001);
     assert_true(out[PROBABILITIES + out[STATE]] > 3333 && out[PROBABILITIES + 3] == UNKNOWN);
 
@@ -93,7 +93,7 @@ static void a_controller_marks_welds_and_reads_their_verdicts(G_GNUC_UNUSED void
     assert_int_equal(process_stop(agent, SIGTERM), 0);
 }
 
-static void wrong_requests_and_idle_clients_harm_nobody(G_GNUC_UNUSED void **state) {
+static void wrong_requests_and_idle_clients_harm_nobody(void **) {
     const char *port = free_port();
     const char *address = format("127.0.0.1:%s", port);
     Process *agent = started_predictor("--modbus", address, "--socket", scratch("s"));
@@ -124,11 +124,11 @@ static void wrong_requests_and_idle_clients_harm_nobody(G_GNUC_UNUSED void **sta
         close(idle[i]);
 }
 
-static void what_the_controller_says_reaches_the_server(G_GNUC_UNUSED void **state) {
+static void what_the_controller_says_reaches_the_server(void **) {
     const char *ports[] = {free_port(), free_port()};
-    Cell *cell = enrolled_cell("cell-1", NULL);
-    process_add(cell->predictor.process, "--modbus", format("127.0.0.1:%s", ports[0]), NULL);
-    process_add(cell->labeler.process, "--modbus", format("127.0.0.1:%s", ports[1]), NULL);
+    Cell *cell = enrolled_cell("cell-1", nullptr);
+    process_add(cell->predictor.process, "--modbus", format("127.0.0.1:%s", ports[0]), nullptr);
+    process_add(cell->labeler.process, "--modbus", format("127.0.0.1:%s", ports[1]), nullptr);
     assert_succeeds(cell_start(cell, &error));
     await_log(cell->predictor.process, "serving Modbus");
     await_log(cell->labeler.process, "listening");
@@ -171,5 +171,5 @@ int main(void) {
         cmocka_unit_test_teardown(wrong_requests_and_idle_clients_harm_nobody, cells_down),
         cmocka_unit_test_setup_teardown(what_the_controller_says_reaches_the_server, plant_up, plant_down),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -20,7 +20,7 @@ static void make_certificate(const char *name) {
                      "-keyout", scratch(format("%s.key", name)), "-out", scratch(format("%s.crt", name)));
 }
 
-static int prepare(G_GNUC_UNUSED void **state) {
+static int prepare(void **) {
     port = free_port();
     do
         strict_port = free_port();
@@ -44,7 +44,7 @@ static int prepare(G_GNUC_UNUSED void **state) {
 static Process *started_broker(void) {
     remove(scratch("broker.log"));
     Process *broker = kept_process(
-        process_new(scratch("broker.log"), "/usr/sbin/mosquitto", "-c", scratch("mosquitto.conf"), NULL));
+        process_new(scratch("broker.log"), "/usr/sbin/mosquitto", "-c", scratch("mosquitto.conf"), nullptr));
     assert_succeeds(process_start(broker, &error));
     await_log(broker, " running");
     return broker;
@@ -54,7 +54,7 @@ static Process *started_broker(void) {
 static Process *started_listener(void) {
     remove(scratch("heard.log"));
     Process *listener = kept_process(process_new(scratch("heard.log"), "/usr/bin/mosquitto_sub", CLIENT, "-v",
-                                                 "-t", "c1/+", "-T", "c1/input", NULL));
+                                                 "-t", "c1/+", "-T", "c1/input", nullptr));
     assert_succeeds(process_start(listener, &error));
     await_log(listener, "\"online\":true");
     return listener;
@@ -65,7 +65,7 @@ static void send_input(const char *message) {
 }
 
 static void send_weld(const char *weld) {
-    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(GString) lines = g_string_new(nullptr);
     for (int i = 0; i <= WINDOW_FRAMES + 2; i++)
         g_string_append_printf(lines, "%.2f,%s," SOME_FRAME "\n", i / 100.0, weld);
     send_input(lines->str);
@@ -80,13 +80,13 @@ static json_t *retained_status(void) {
 static json_t *heard(const Process *listener, const char *topic, const char *words) {
     g_autofree char *escaped = g_regex_escape_string(words, -1);
     g_autoptr(GRegex) pattern =
-        g_regex_new(format("^c1/%s (.*%s.*)\n", topic, escaped), G_REGEX_MULTILINE, 0, NULL);
-    await_that(g_regex_match(pattern, log_text(listener), 0, NULL));
+        g_regex_new(format("^c1/%s (.*%s.*)\n", topic, escaped), G_REGEX_MULTILINE, 0, nullptr);
+    await_that(g_regex_match(pattern, log_text(listener), 0, nullptr));
     g_auto(GStrv) parts = g_regex_split(pattern, log_text(listener), 0);
     return last_line_json(parts[1]);
 }
 
-static void features_go_in_and_verdicts_come_out_through_a_restart(G_GNUC_UNUSED void **state) {
+static void features_go_in_and_verdicts_come_out_through_a_restart(void **) {
     Process *agent = started_predictor(AGENT, "--mqtt-ca", scratch("broker.crt"));
     await_log(agent, "Connection refused");
     Process *broker = started_broker();
@@ -123,13 +123,13 @@ static const char *frame_as_json(const char *weld, const char *left_out) {
     g_auto(GStrv) values = g_strsplit(SOME_FRAME, ",", -1);
     g_autoptr(json_t) frame = json_pack("{ss sb sn}", "weld_id", weld, "intervened", false, "tilt_deg");
     for (size_t i = schema_feature_count(&config->schema); i-- > 0;)
-        json_object_set_new(frame, config->schema.features[i], json_real(g_ascii_strtod(values[i], NULL)));
+        json_object_set_new(frame, config->schema.features[i], json_real(g_ascii_strtod(values[i], nullptr)));
     json_object_del(frame, left_out);
     g_autofree char *text = json_text(frame);
     return format("%s", text);
 }
 
-static void json_frames_are_read_by_name_and_old_ones_not_at_all(G_GNUC_UNUSED void **state) {
+static void json_frames_are_read_by_name_and_old_ones_not_at_all(void **) {
     started_broker();
     run_successfully("mosquitto_pub", CLIENT, "-t", "c1/input", "-r", "-m", frame_as_json("retained", ""));
     Process *agent = started_predictor(AGENT, "--mqtt-ca", scratch("broker.crt"));
@@ -149,7 +149,7 @@ static void json_frames_are_read_by_name_and_old_ones_not_at_all(G_GNUC_UNUSED v
     heard(listener, "status", "\"online\":false");
 }
 
-static void a_wrong_broker_or_password_is_named(G_GNUC_UNUSED void **state) {
+static void a_wrong_broker_or_password_is_named(void **) {
     started_broker();
     await_log(started_predictor(AGENT, "--mqtt-ca", scratch("other.crt")), "certificate verify failed");
     await_log(started_predictor(AGENT), "certificate verify failed");
@@ -175,7 +175,7 @@ static Process *started_with_certificate(const char *certificate, const char *ke
                              scratch(certificate), "--mqtt-key", scratch(key));
 }
 
-static void a_client_certificate_lets_the_agent_in_and_no_other_does(G_GNUC_UNUSED void **state) {
+static void a_client_certificate_lets_the_agent_in_and_no_other_does(void **) {
     started_broker();
     run_successfully("openssl", "pkey", "-in", scratch("client.key"), "-aes128", "-passout", "pass:word",
                      "-out", scratch("locked.key"));
@@ -187,7 +187,7 @@ static void a_client_certificate_lets_the_agent_in_and_no_other_does(G_GNUC_UNUS
     heard(listener, "verdict", "\"valid\":true");
 }
 
-static void a_header_must_come_with_every_message(G_GNUC_UNUSED void **state) {
+static void a_header_must_come_with_every_message(void **) {
     started_broker();
     Process *agent = started_predictor(AGENT, "--mqtt-ca", scratch("broker.crt"));
     Process *listener = started_listener();
@@ -210,5 +210,5 @@ int main(void) {
         cmocka_unit_test_teardown(a_client_certificate_lets_the_agent_in_and_no_other_does, cells_down),
         cmocka_unit_test_teardown(a_header_must_come_with_every_message, cells_down),
     };
-    return cmocka_run_group_tests(tests, prepare, NULL);
+    return cmocka_run_group_tests(tests, prepare, nullptr);
 }

@@ -5,8 +5,8 @@
 #include "tests/support/segmenters.h"
 
 static json_t *play(Cell *cell, const Weld *weld) {
-    json_t *row = NULL;
-    assert_succeeds(cell_weld(cell, weld, NULL, NULL, &error) &&
+    json_t *row = nullptr;
+    assert_succeeds(cell_weld(cell, weld, nullptr, nullptr, &error) &&
                     (row = cell_await_weld(cell, plant, &error)));
     return row;
 }
@@ -15,7 +15,7 @@ static json_t *play(Cell *cell, const Weld *weld) {
 static void check_labels(int64_t id, const Weld *truth, const Config *config) {
     g_autoptr(json_t) spans = last_line_json(sql(format("SELECT labels FROM welds WHERE id = %" PRId64, id)));
     g_autoptr(Chunk) chunk = weld_to_chunk(truth, &config->schema);
-    g_autoptr(Weld) labelled = weld_from_chunk(chunk, spans, config, NULL);
+    g_autoptr(Weld) labelled = weld_from_chunk(chunk, spans, config, nullptr);
     double given = 0, right = 0;
     for (size_t i = 0; i < truth->frame_count; i++) {
         given += labelled->labels[i] != STATE_NONE;
@@ -25,8 +25,7 @@ static void check_labels(int64_t id, const Weld *truth, const Config *config) {
     assert_between(right / given, 0.95, 1);
 }
 
-static void
-welds_are_labelled_from_pixels_and_a_round_leaves_out_those_measured_otherwise(G_GNUC_UNUSED void **state) {
+static void welds_are_labelled_from_pixels_and_a_round_leaves_out_those_measured_otherwise(void **) {
     g_autoptr(Model) model = model_with_segmenter(quick_segmenter(VIEW_POOL));
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 5, 2, 3);
     weldloop("group", "set", "learning.start=on-request");
@@ -35,7 +34,7 @@ welds_are_labelled_from_pixels_and_a_round_leaves_out_those_measured_otherwise(G
     assert_succeeds(cameras_measure(model->config, prior, &error));
     weldloop("data", "import", save_welds("measured", prior));
     publish(model, "default");
-    Cell *cell = enrolled_cell("cameras", NULL);
+    Cell *cell = enrolled_cell("cameras", nullptr);
     cell_film(cell, quick_segmenter_path(VIEW_SEAM));
     assert_succeeds(cell_start(cell, &error));
     for (size_t i = 0; i < welds->len; i++) {

@@ -48,7 +48,7 @@ static Cell *canary_of(const Group *group) {
     return group->cells[g_ascii_digit_value(name[strlen(name) - 1])];
 }
 
-static void a_one_cell_fleet_updates_with_the_defaults(G_GNUC_UNUSED void **state) {
+static void a_one_cell_fleet_updates_with_the_defaults(void **) {
     Group group = group_up("single", 1, "learning.least_welds=2");
     int64_t release = roll_out_variant(&group, 1);
     await_words(rollout_path("single"), "reason", "waiting for evidence: 0 of 4");
@@ -57,7 +57,7 @@ static void a_one_cell_fleet_updates_with_the_defaults(G_GNUC_UNUSED void **stat
     await_value(agent_path(&group.cells[0]->predictor), "shadowing", "null");
 }
 
-static void a_good_release_goes_through_shadow_canary_and_waves(G_GNUC_UNUSED void **state) {
+static void a_good_release_goes_through_shadow_canary_and_waves(void **) {
     Group group = group_up("waves", 5, "rollout.mode=approved");
     Cell *pinned = group.cells[4];
     Cell *absent = group.cells[3];
@@ -87,7 +87,7 @@ static void a_good_release_goes_through_shadow_canary_and_waves(G_GNUC_UNUSED vo
     await_value(rollout_path("waves"), "stage", "\"wave\"");
     Cell *canary = canary_of(&group);
     weld_some(canary, "nominal", 20, 4);
-    json_decref(cell_await_weld(canary, plant, NULL));
+    json_decref(cell_await_weld(canary, plant, nullptr));
     await_sql(format("(SELECT watched_at FROM rollouts WHERE id = %s) > '%s' OR NOT EXISTS"
                      " (SELECT FROM rollouts WHERE ended_at IS NULL)",
                      id, sql("SELECT now()::text")));
@@ -102,7 +102,7 @@ static void a_good_release_goes_through_shadow_canary_and_waves(G_GNUC_UNUSED vo
     await_running(pinned, release);
 }
 
-static void a_worse_release_drives_no_cell_and_is_withdrawn(G_GNUC_UNUSED void **state) {
+static void a_worse_release_drives_no_cell_and_is_withdrawn(void **) {
     Group group = group_up("worse", 2, "rollout.mode=automatic");
     g_autoptr(Model) blind = blind_model();
     int64_t release = publish(blind, "worse");
@@ -115,7 +115,7 @@ static void a_worse_release_drives_no_cell_and_is_withdrawn(G_GNUC_UNUSED void *
         group.first_release);
 }
 
-static void a_canary_that_goes_silent_halts_the_rollout(G_GNUC_UNUSED void **state) {
+static void a_canary_that_goes_silent_halts_the_rollout(void **) {
     Group group = group_up("silent", 2, "rollout.least_welds=2");
     int64_t release = roll_out_variant(&group, 4);
     weld_until(&group, "canary");
@@ -129,7 +129,7 @@ static void a_canary_that_goes_silent_halts_the_rollout(G_GNUC_UNUSED void **sta
     await_running(canary, group.first_release);
 }
 
-static void a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler(G_GNUC_UNUSED void **state) {
+static void a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler(void **) {
     Group group = group_up("jumpy", 1, "rollout.least_welds=2");
     g_autoptr(Model) jumpy = model_copy(good_model());
     tensors_find(jumpy->weights, "fc2.bias")->data[SIM_INSTABILITY] += 100;
@@ -144,14 +144,14 @@ static void a_canary_that_raises_false_alarms_is_not_mistaken_for_a_bad_labeler(
     for (uint64_t seed = 0; seed < 2; seed++) {
         g_autoptr(Weld) healthy =
             weld_simulate(&(SimPlan){"nominal", SIM_HEALTHY, .duration_s = 4, .seed = seed}, "healthy");
-        assert_succeeds(cell_weld(group.cells[0], healthy, NULL, NULL, &error));
+        assert_succeeds(cell_weld(group.cells[0], healthy, nullptr, nullptr, &error));
     }
     assert_contains(json_get_text(await_value(rollout_path("jumpy"), "stage", "\"rolled_back\""), "reason"),
                     "less accurate");
     await_running(group.cells[0], group.first_release);
 }
 
-static void a_release_that_misses_its_deadlines_drives_no_cell(G_GNUC_UNUSED void **state) {
+static void a_release_that_misses_its_deadlines_drives_no_cell(void **) {
     weldloop("group", "set", "--create", "--group", "late", "rollout.least_welds=100");
     Cell *cell = started_cell("late", "late");
     /* A frame may take 100 µs, and the second model has 30 million products to do in it. */
@@ -169,17 +169,17 @@ static void a_release_that_misses_its_deadlines_drives_no_cell(G_GNUC_UNUSED voi
     g_autoptr(Weld) weld = weld_simulate(&(SimPlan){"nominal", SIM_HEALTHY, .duration_s = 2.5}, "healthy");
     for (size_t i = 0; i < weld->frame_count; i++)
         weld->times_us[i] /= 100;
-    assert_succeeds(cell_weld(cell, weld, NULL, NULL, &error));
+    assert_succeeds(cell_weld(cell, weld, nullptr, nullptr, &error));
     assert_contains(json_get_text(await_value(rollout_path("late"), "stage", "\"rolled_back\""), "reason"),
                     "missed the deadline");
     assert_int_equal(cells_driven_by(release), 0);
 }
 
-static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **state) {
+static void welds_without_sound_labels_promote_nothing(void **) {
     Group group = group_up("unproven", 1, "rollout.least_welds=2");
     Cell *cell = group.cells[0];
     weld_some(cell, "nominal", 2, 4);
-    json_decref(cell_await_weld(cell, plant, NULL));
+    json_decref(cell_await_weld(cell, plant, nullptr));
     roll_out_variant(&group, 5);
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 3, 6, 4);
     for (size_t i = 0; i < welds->len; i++) {
@@ -189,7 +189,7 @@ static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **stat
                 weld->labels[at] = STATE_NONE;
             else
                 weld->features[at * weld->feature_count] = NAN;
-        assert_succeeds(cell_weld(cell, weld, NULL, NULL, &error));
+        assert_succeeds(cell_weld(cell, weld, nullptr, nullptr, &error));
     }
     weld_some(cell, "nominal", 4, 1);
     await_sql("(SELECT count(*) FROM welds WHERE cell = 'unproven-0' AND NOT pending) = 11");
@@ -203,7 +203,7 @@ static void welds_without_sound_labels_promote_nothing(G_GNUC_UNUSED void **stat
     await_value(agent_path(&cell->predictor), "shadowing", "null");
 }
 
-static void a_cell_a_group_and_the_fleet_roll_back_with_one_command(G_GNUC_UNUSED void **state) {
+static void a_cell_a_group_and_the_fleet_roll_back_with_one_command(void **) {
     Group group = group_up("back", 2, "rollout.mode=direct");
     int64_t releases[3];
     for (int i = 0; i < 3; i++) {
@@ -229,7 +229,7 @@ static void a_cell_a_group_and_the_fleet_roll_back_with_one_command(G_GNUC_UNUSE
 
     run_successfully("weldloop", "release", "download", format("%" PRId64, releases[0]), "-o",
                      scratch("got.model"));
-    g_autoptr(Model) model = model_read_file(scratch("got.model"), NULL);
+    g_autoptr(Model) model = model_read_file(scratch("got.model"), nullptr);
     assert_string_equal(model->hash.text,
                         json_get_text(api_get(agent_path(&group.cells[0]->predictor)), "running"));
 }

@@ -28,7 +28,7 @@ static json_t *await_end(const json_t *job) {
     return await_words(job_path(job), "ended_at", "Z");
 }
 
-static void twenty_unattended_rounds_each_reach_the_edge(G_GNUC_UNUSED void **state) {
+static void twenty_unattended_rounds_each_reach_the_edge(void **) {
     Cell *cell = cell_up("twenty", "learning.start=automatic");
     for (size_t round = 1; round <= 20; round++) {
         Score before = easy_play(cell, round, 1);
@@ -53,7 +53,7 @@ static void twenty_unattended_rounds_each_reach_the_edge(G_GNUC_UNUSED void **st
     }
 }
 
-static void a_round_with_nothing_to_replay_says_so_and_waits(G_GNUC_UNUSED void **state) {
+static void a_round_with_nothing_to_replay_says_so_and_waits(void **) {
     weldloop("group", "set", "--create", "--group", "waits", "learning.least_welds=6");
     const char *prior = easy_publish("waits");
     easy_play(started_cell("waits", "waits"), 1, 1);
@@ -74,7 +74,7 @@ static void a_round_with_nothing_to_replay_says_so_and_waits(G_GNUC_UNUSED void 
     assert_int_equal(json_array_size(json_object_get(lineage, "held_out")), 2);
 }
 
-static void the_gate_rejects_a_model_that_forgets_or_diverges(G_GNUC_UNUSED void **state) {
+static void the_gate_rejects_a_model_that_forgets_or_diverges(void **) {
     Cell *cell = cell_up("forget", "learning.start=on-request");
     /* The same feature falls where it used to rise, so without replay the old rule is overwritten. */
     easy_play(cell, 18, 1);
@@ -91,12 +91,12 @@ static void the_gate_rejects_a_model_that_forgets_or_diverges(G_GNUC_UNUSED void
     g_autoptr(GPtrArray) stocks = stocks_new();
     const Method *method = &melt_pool_learner.method;
     g_ptr_array_extend_and_steal(stocks_get(stocks, method, "c1")->fresh, easy_welds(1, 1));
-    g_autoptr(GBytes) file = model_encode(easy_model(), NULL);
-    g_autoptr(Contender) parent = contender_load(method, file, NULL, NULL);
+    g_autoptr(GBytes) file = model_encode(easy_model(), nullptr);
+    g_autoptr(Contender) parent = contender_load(method, file, nullptr, nullptr);
     g_autoptr(GPtrArray) replayed = easy_welds(0, 1);
-    g_auto(RoundResult) result = {0};
+    g_auto(RoundResult) result = {};
     ((Model *)parent->model)->config->round.learning_rate = 1e37;
-    assert_fails(round_run(&(RoundPlan){parent, stocks, replayed}, NULL, &result, &error),
+    assert_fails(round_run(&(RoundPlan){parent, stocks, replayed}, nullptr, &result, &error),
                  "training diverged");
     assert_null(result.candidate);
     assert_int_equal(sql_number("SELECT count(*) FROM release_list WHERE \"group\" = 'forget'"), 1);
@@ -108,7 +108,7 @@ static void the_gate_rejects_a_model_that_forgets_or_diverges(G_GNUC_UNUSED void
 
 /* Holds a table's lock from another connection, which stops a round at the step that needs it. */
 static Transaction *hold_at(Db *db, const char *table) {
-    Transaction *transaction = transaction_begin(db, NULL);
+    Transaction *transaction = transaction_begin(db, nullptr);
     assert_succeeds(db_run_script(db, &error, format("LOCK TABLE %s", table)));
     return transaction;
 }
@@ -128,19 +128,19 @@ static void kill_one(size_t victim) {
     assert_succeeds(process_start(process, &error));
 }
 
-static void a_round_survives_any_kill_at_any_stage_and_publishes_once(G_GNUC_UNUSED void **state) {
+static void a_round_survives_any_kill_at_any_stage_and_publishes_once(void **) {
     /* Loading; training and gating, which touch no table; and the last write of publishing. */
-    static const char *const stages[] = {"weld_records", NULL, "rollout_members"};
+    static const char *const stages[] = {"weld_records", nullptr, "rollout_members"};
     Cell *cell = cell_up("kills", "learning.start=on-request");
     weldloop("group", "set", "--create", "--group", "kills", "rollout.mode=direct");
-    g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
+    g_autofree char *conninfo = cluster_conninfo(plant->data, nullptr);
     for (size_t trial = 0; trial < 3 * G_N_ELEMENTS(stages); trial++) {
         const char *table = stages[trial / 3];
         easy_play(cell, 1 + trial, 1);
         await_value(rollout_path("kills"), "stage", "\"done\"");
         await_sql("NOT EXISTS (SELECT FROM welds WHERE pending OR status = 'unlabelled')");
-        g_autoptr(Db) db = db_new(conninfo, NULL);
-        Transaction *hold = table ? hold_at(db, table) : NULL;
+        g_autoptr(Db) db = db_new(conninfo, nullptr);
+        Transaction *hold = table ? hold_at(db, table) : nullptr;
         json_t *job =
             weldloop("job", "start", "--group", "kills", table ? "round.steps=400" : "round.steps=3000");
         if (table)
@@ -158,7 +158,7 @@ static void a_round_survives_any_kill_at_any_stage_and_publishes_once(G_GNUC_UNU
     }
 }
 
-static void a_job_that_keeps_killing_its_trainer_is_parked(G_GNUC_UNUSED void **state) {
+static void a_job_that_keeps_killing_its_trainer_is_parked(void **) {
     easy_play(cell_up("parked", "learning.start=on-request"), 1, 1);
     json_t *job = weldloop("job", "start", "--group", "parked", "round.steps=10000000");
     for (int attempt = 1; attempt <= 3; attempt++) {
@@ -175,7 +175,7 @@ static void a_job_that_keeps_killing_its_trainer_is_parked(G_GNUC_UNUSED void **
     assert_string_equal(json_get_text(api_get(job_path(job)), "state"), "cancelled");
 }
 
-static void enough_data_or_the_schedule_starts_a_round(G_GNUC_UNUSED void **state) {
+static void enough_data_or_the_schedule_starts_a_round(void **) {
     Cell *cell = cell_up("starts", "learning.new_frames=1700");
     weldloop("group", "set", "--create", "--group", "starts", "rollout.mode=direct");
     easy_play(cell, 0, 1);
@@ -188,7 +188,7 @@ static void enough_data_or_the_schedule_starts_a_round(G_GNUC_UNUSED void **stat
     await_words(jobs_path("starts"), "requested_by", "the schedule");
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv) {
+int main([[maybe_unused]] int argc, char **argv) {
     small_disks_enable(argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_round_with_nothing_to_replay_says_so_and_waits, cells_down),

@@ -26,12 +26,12 @@ static void check_safe(const char *csv) {
 }
 
 static const char *cell_of(const char *text) {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     text_append_cell(line, text);
     return format("%s", line->str);
 }
 
-static void a_cell_is_text_wherever_it_is_cut(G_GNUC_UNUSED void **state) {
+static void a_cell_is_text_wherever_it_is_cut(void **) {
     assert_string_equal(cell_of("=SUM(1,\"2\")"), "\"'=SUM(1,\"\"2\"\")\"");
     assert_string_equal(cell_of("a-b = c"), "a-b = c");
     assert_true(holds_formula("1,\"a; =1\""));
@@ -48,7 +48,8 @@ static void a_cell_is_text_wherever_it_is_cut(G_GNUC_UNUSED void **state) {
 static Config *named_config(void) {
     Config *config = config_new();
     assert_succeeds(config_apply(config, scratch_file("schema.ini", SCHEMA),
-                                 (char *[]){"model.window_frames=2", "model.hidden_units=2", NULL}, &error));
+                                 (char *[]){"model.window_frames=2", "model.hidden_units=2", nullptr},
+                                 &error));
     return config;
 }
 
@@ -59,15 +60,15 @@ static const char *recording(void) {
     return scratch_file("weld.csv", text->str);
 }
 
-static void welds_and_their_verdicts(G_GNUC_UNUSED void **state) {
+static void welds_and_their_verdicts(void **) {
     g_autoptr(Config) config = named_config();
-    g_autoptr(GPtrArray) welds = NULL;
-    assert_succeeds((welds = recording_read((char *[]){(char *)recording(), NULL}, config,
+    g_autoptr(GPtrArray) welds = nullptr;
+    assert_succeeds((welds = recording_read((char *[]){(char *)recording(), nullptr}, config,
                                             NEED_FEATURES | NEED_LABELS, &error)));
     const Scaling scaling = scaling_fit(config, welds);
     const SaddleScaling saddle_scaling = saddle_scaling_fit(&config->schema, welds);
     g_autoptr(Model) model = model_new(config, &scaling);
-    g_autoptr(Saddle) saddle = saddle_new(config, &saddle_scaling, NULL, NULL);
+    g_autoptr(Saddle) saddle = saddle_new(config, &saddle_scaling, nullptr, nullptr);
     assert_succeeds(model_write_file(model, scratch("pool.model"), &error) &&
                     saddle_write_file(saddle, scratch("saddle.model"), &error) &&
                     recording_write(scratch("written.csv"), &config->schema, welds->pdata[0], &error));
@@ -77,20 +78,20 @@ static void welds_and_their_verdicts(G_GNUC_UNUSED void **state) {
     check_safe(run_successfully("weldloop-edge", "predictor", "-m", scratch("pool.model"), recording()));
 
     /* The apostrophes do not stop us from reading our own file. */
-    g_autoptr(GPtrArray) again = NULL;
-    assert_succeeds((again = recording_read((char *[]){(char *)scratch("written.csv"), NULL}, config,
+    g_autoptr(GPtrArray) again = nullptr;
+    assert_succeeds((again = recording_read((char *[]){(char *)scratch("written.csv"), nullptr}, config,
                                             NEED_FEATURES | NEED_LABELS, &error)));
     assert_memory_equal(((Weld *)again->pdata[0])->labels, ((Weld *)welds->pdata[0])->labels, 100);
 }
 
-static void a_weld_from_the_server(G_GNUC_UNUSED void **state) {
+static void a_weld_from_the_server(void **) {
     assert_succeeds(plant_start_server(plant, &error));
     run_successfully("weldloop", "data", "import", "--config", scratch_file("schema.ini", SCHEMA),
                      recording());
     check_safe(run_successfully("weldloop", "data", "export", "1"));
 }
 
-static void frames_and_masks(G_GNUC_UNUSED void **state) {
+static void frames_and_masks(void **) {
     g_autoptr(GBytes) frame = tiny_frame_png();
     g_autoptr(Image) mask = image_new(TINY_SIDE, TINY_SIDE, SAMPLE_U8);
     assert_succeeds(folder_make(scratch(NAME "/masks"), &error) &&
@@ -105,7 +106,7 @@ static void frames_and_masks(G_GNUC_UNUSED void **state) {
 
 #define TRACK_ROW(rest) "\"" NAME "\",200,1,100," rest "\n"
 
-static void laser_tracks(G_GNUC_UNUSED void **state) {
+static void laser_tracks(void **) {
     const char *tracks = scratch_file(
         "tracks.csv", "run,power_w,speed_m_s,spot_um,time_ms,start_k,middle_k,end_k\n" TRACK_ROW(
                           "0.1,2000,300,300") TRACK_ROW("1,900,2000,300") TRACK_ROW("2,700,900,2000"));
@@ -122,5 +123,5 @@ int main(void) {
         cmocka_unit_test(frames_and_masks),
         cmocka_unit_test(laser_tracks),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

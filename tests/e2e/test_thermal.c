@@ -8,9 +8,9 @@
 
 static int64_t publish_first_field_model(const char *recording) {
     g_autoptr(FieldWalls) walls =
-        field_walls_load((char *[]){(char *)recording, NULL}, ALL_LAYERS, NULL, NULL);
+        field_walls_load((char *[]){(char *)recording, nullptr}, ALL_LAYERS, nullptr, nullptr);
     g_autoptr(FieldConfig) config = small_field_config();
-    g_autoptr(FieldModel) model = field_train(config, walls->layers, NULL, NULL);
+    g_autoptr(FieldModel) model = field_train(config, walls->layers, nullptr, nullptr);
     assert_succeeds(field_model_write_file(model, scratch("field.model"), &error));
     return json_get_integer(weldloop("release", "publish", scratch("field.model")), "id");
 }
@@ -27,11 +27,11 @@ static void await_release(const ThermalCell *cell, int64_t release) {
                 format("%" PRId64, release));
 }
 
-static void a_field_model_adapts_and_rolls_back_while_a_melt_pool_model_updates(G_GNUC_UNUSED void **state) {
-    Cell *pool = started_cell("cell-1", NULL);
-    await_running(pool, publish(good_model(), NULL));
+static void a_field_model_adapts_and_rolls_back_while_a_melt_pool_model_updates(void **) {
+    Cell *pool = started_cell("cell-1", nullptr);
+    await_running(pool, publish(good_model(), nullptr));
     weldloop("group", "set", "--task", "melt-pool", "rollout.mode=direct");
-    g_autoptr(ThermalCell) cell = thermal_cell_new(plant, "cell-1", NULL, NULL);
+    g_autoptr(ThermalCell) cell = thermal_cell_new(plant, "cell-1", nullptr, nullptr);
     const char *simulated = small_wall_recording("simulated", 3);
     const int64_t first = publish_first_field_model(simulated);
     weldloop("group", "set", "--task", "field", "rollout.least_welds=2", "rollout.least_frames=100");
@@ -50,7 +50,7 @@ static void a_field_model_adapts_and_rolls_back_while_a_melt_pool_model_updates(
     await_words(format("/v1/agents/%" PRId64, cell->agent_id), "shadowing", "\"");
 
     const char *rollouts = format("/v1/rollouts?release=%" PRId64, json_get_integer(job, "release"));
-    const int64_t pool_release = publish_variant(1, NULL);
+    const int64_t pool_release = publish_variant(1, nullptr);
     await_running(pool, pool_release);
     assert_string_equal(json_get_text(first_item(api_get(rollouts)), "stage"), "shadow");
 

@@ -19,7 +19,7 @@ static int toy_plant_up(void **state) {
     return 0;
 }
 
-static void *load(G_GNUC_UNUSED void *context, const Bundle *bundle, GError **error) {
+static void *load([[maybe_unused]] void *context, const Bundle *bundle, GError **error) {
     return toy_load(bundle, error);
 }
 
@@ -38,7 +38,7 @@ static Lineup *await_gains(Agent *agent, float active, float shadow) {
             return lineup;
     }
     fail_msg("the agent never ran the gains %g and %g", active, shadow);
-    return NULL;
+    return nullptr;
 }
 
 static void gauge(Agent *agent, const Lineup *lineup, float true_gain, size_t welds) {
@@ -60,14 +60,14 @@ static void gauge(Agent *agent, const Lineup *lineup, float true_gain, size_t we
     }
 }
 
-static void a_task_from_outside_goes_from_ingest_to_rollback(G_GNUC_UNUSED void **state) {
-    g_autoptr(GBytes) first = toy_encode(1, NULL);
+static void a_task_from_outside_goes_from_ingest_to_rollback(void **) {
+    g_autoptr(GBytes) first = toy_encode(1, nullptr);
     assert_succeeds(file_write(scratch("gauge.model"), first, FILE_PRIVATE, &error));
     weldloop("release", "publish", scratch("gauge.model"));
     const AgentOptions options = {format("%s/gauger", plant->folder), .quota_mb = 10};
     assert_succeeds(
         plant_enrol(plant, json_pack("{ss ss}", "cell", "bench", "role", TOY_ROLE), options.folder, &error));
-    Agent *agent = NULL;
+    Agent *agent = nullptr;
     assert_succeeds(
         agent = agent_start(
             &(AgentPlan){TOY_ROLE, &(Loader){load, g_free}, .lossless = true, .embedded = &options}, &error));
@@ -79,7 +79,7 @@ static void a_task_from_outside_goes_from_ingest_to_rollback(G_GNUC_UNUSED void 
     gauge(agent, await_gains(agent, 1, 2), 2, 4);
     gauge(agent, await_gains(agent, 2, 1), 2, 4);
     await_gains(agent, 2, NAN);
-    await_value(rollout_path(NULL), "stage", "\"done\"");
+    await_value(rollout_path(nullptr), "stage", "\"done\"");
 
     weldloop("rollback", "--group", "default");
     await_gains(agent, 1, NAN);

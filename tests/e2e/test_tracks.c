@@ -20,7 +20,7 @@ static int64_t agent_id;
 
 static Process *start_agent(void) {
     Process *agent = kept_process(plant_process(plant, "weldloop-edge", "printer"));
-    process_add(agent, "thermal", "--data", scratch("agent"), "--follow", scratch("camera"), NULL);
+    process_add(agent, "thermal", "--data", scratch("agent"), "--follow", scratch("camera"), nullptr);
     json_t *invitation =
         json_pack("{ss ss ss}", "cell", "printer-1", "role", "thermal", "task", HISTORY_TASK);
     assert_succeeds(agent_id = plant_enrol(plant, invitation, scratch("agent"), &error));
@@ -44,7 +44,7 @@ static void await_release(int64_t release) {
     await_value(format("/v1/agents/%" PRId64, agent_id), "running_release", format("%" PRId64, release));
 }
 
-static void measured_tracks_teach_the_model_a_new_range(G_GNUC_UNUSED void **state) {
+static void measured_tracks_teach_the_model_a_new_range(void **) {
     simulate(scratch("gentle"), gentle, 1, 4);
     run_successfully("weldloop", "train", "history", scratch("gentle"), "-o", scratch("first.model"), "-s",
                      "training.steps=150");

@@ -36,7 +36,7 @@ static void expect_verdicts_from(Cell *cell, int64_t release) {
     assert_memory_equal(cell->model, hash_of(release), 12);
 }
 
-static void a_bad_bundle_is_tried_once_reported_and_blocked_across_restarts(G_GNUC_UNUSED void **state) {
+static void a_bad_bundle_is_tried_once_reported_and_blocked_across_restarts(void **) {
     static const char *const reasons[FORGERIES] = {
         [FORGED_CHANGED] = "signature does not hold",
         [FORGED_TRUNCATED] = "signature does not hold",
@@ -46,7 +46,7 @@ static void a_bad_bundle_is_tried_once_reported_and_blocked_across_restarts(G_GN
         [FORGED_UNTESTED] = "fails its test vectors",
     };
     Stand stand = stand_up("bad");
-    const char *release = NULL;
+    const char *release = nullptr;
     for (Forgery how = 0; how < FORGERIES; how++) {
         release = format("%" PRId64, forge_release(good_model(), how, "bad"));
         json_t *ended = await_words(format("/v1/rollouts/%s", id_of(weldloop("rollout", "start", release))),
@@ -69,7 +69,7 @@ static void a_bad_bundle_is_tried_once_reported_and_blocked_across_restarts(G_GN
     assert_contains(log, "blocked: the model fails");
 }
 
-static void the_server_will_not_sign_what_the_edge_would_refuse(G_GNUC_UNUSED void **state) {
+static void the_server_will_not_sign_what_the_edge_would_refuse(void **) {
     const struct {
         Forgery how;
         const char *reason;
@@ -77,7 +77,7 @@ static void the_server_will_not_sign_what_the_edge_would_refuse(G_GNUC_UNUSED vo
                  {FORGED_UNTESTED, "fails its test vectors"},
                  {FORGED_TRUNCATED, "cut short"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GBytes) file = forge(good_model(), cases[i].how, &(Hex){0});
+        g_autoptr(GBytes) file = forge(good_model(), cases[i].how, &(Hex){});
         assert_succeeds(file_write(scratch("bad.model"), file, FILE_PRIVATE, &error));
         assert_contains(run_program("weldloop", "release", "publish", scratch("bad.model")).err,
                         cases[i].reason);
@@ -92,7 +92,7 @@ static void send_frames(Cell *cell, const Weld *weld, size_t first, size_t end) 
     }
 }
 
-static void a_swap_waits_for_the_welds_end_unless_forced(G_GNUC_UNUSED void **state) {
+static void a_swap_waits_for_the_welds_end_unless_forced(void **) {
     Stand stand = stand_up("swap");
     Cell *cell = stand.cell;
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 2, 1, 4);
@@ -107,7 +107,7 @@ static void a_swap_waits_for_the_welds_end_unless_forced(G_GNUC_UNUSED void **st
     /* Loaded is not running: success comes only from the running hash. */
     await_words(rollout_path("swap"), "reason", "waiting for cell swap to run it");
 
-    assert_succeeds(cell_end_weld(cell, weld, NULL, &error));
+    assert_succeeds(cell_end_weld(cell, weld, nullptr, &error));
     await_value(rollout_path("swap"), "stage", "\"done\"");
     assert_succeeds(cell_start_weld(cell, &error));
     send_frames(cell, weld, 0, 50);
@@ -126,7 +126,7 @@ static void a_swap_waits_for_the_welds_end_unless_forced(G_GNUC_UNUSED void **st
         stamp);
 }
 
-static void a_new_model_brings_its_own_rules_for_columns(G_GNUC_UNUSED void **state) {
+static void a_new_model_brings_its_own_rules_for_columns(void **) {
     weldloop("group", "set", "--create", "--group", "columns", "rollout.mode=direct");
     g_autoptr(Config) config = small_config();
     config->inputs = INPUTS_ALL;
@@ -146,13 +146,13 @@ static void a_new_model_brings_its_own_rules_for_columns(G_GNUC_UNUSED void **st
     }
     assert_succeeds(cell_connect(&cell->predictor, header->str, &error));
     fprintf(cell->predictor.input, "%s\n", row->str);
-    assert_fails(cell_read_verdict(cell, &(Verdict){0}, &error), "bad_line");
+    assert_fails(cell_read_verdict(cell, &(Verdict){}, &error), "bad_line");
     await_running(cell, publish(without, "columns"));
     fprintf(cell->predictor.input, "%s\n", row->str);
-    assert_succeeds(cell_read_verdict(cell, &(Verdict){0}, &error));
+    assert_succeeds(cell_read_verdict(cell, &(Verdict){}, &error));
 }
 
-static void a_thousand_swaps_under_load_skip_no_frame_and_mix_no_weights(G_GNUC_UNUSED void **state) {
+static void a_thousand_swaps_under_load_skip_no_frame_and_mix_no_weights(void **) {
     enum { SWAPS = 1000, WARM_UP = 200, FRAMES = 24 };
     Stand stand = stand_up("churn");
     g_autoptr(Model) other = model_copy(good_model());
@@ -174,7 +174,7 @@ static void a_thousand_swaps_under_load_skip_no_frame_and_mix_no_weights(G_GNUC_
         size_t wanted = swap % 2;
         json_decref(plant_post(plant, "/v1/pins",
                                json_pack("{ss sI}", "cell", "churn", "release", (json_int_t)releases[wanted]),
-                               NULL));
+                               nullptr));
         for (size_t running = !wanted; running != wanted;) {
             assert_succeeds(cell_start_weld(stand.cell, &error));
             for (size_t i = 0; i < FRAMES; i++)
@@ -202,7 +202,7 @@ static void a_thousand_swaps_under_load_skip_no_frame_and_mix_no_weights(G_GNUC_
     g_free(expected[1]);
 }
 
-static void an_agent_that_a_new_model_crashes_reverts_alone(G_GNUC_UNUSED void **state) {
+static void an_agent_that_a_new_model_crashes_reverts_alone(void **) {
     Stand stand = stand_up("crash");
     int64_t second = publish_variant(2, "crash");
     await_running(stand.cell, second);
@@ -236,17 +236,17 @@ static Model *model_that_overflows_on(const Weld *weld) {
         for (size_t i = 0; i < weight->shape.sizes[1]; i++)
             weight->data[unit * weight->shape.sizes[1] + i] *= 1e6f;
         tensors_find(model->weights, "fc2.weight")->data[unit] = FLT_MAX;
-        g_autoptr(GBytes) encoded = model_encode(model, NULL);
+        g_autoptr(GBytes) encoded = model_encode(model, nullptr);
         g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
-        g_autofree Verdict *verdicts = encoded ? predictor_run(predictor, weld) : NULL;
+        g_autofree Verdict *verdicts = encoded ? predictor_run(predictor, weld) : nullptr;
         for (size_t i = 0; verdicts && i < weld->frame_count; i++)
             if (verdicts[i].reason == REASON_MODEL_FAILED)
                 return g_steal_pointer(&model);
     }
-    return NULL;
+    return nullptr;
 }
 
-static void an_agent_whose_new_model_fails_reverts_alone(G_GNUC_UNUSED void **state) {
+static void an_agent_whose_new_model_fails_reverts_alone(void **) {
     Stand stand = stand_up("fails");
     g_autoptr(Weld) weld = weld_simulate(&(SimPlan){"nominal", SIM_COLLAPSES, .duration_s = 4}, "w");
     g_autoptr(Model) fragile = model_that_overflows_on(weld);
@@ -254,14 +254,15 @@ static void an_agent_whose_new_model_fails_reverts_alone(G_GNUC_UNUSED void **st
     const char *first = hash_of(stand.first_release);
     await_running(stand.cell, publish(fragile, "fails"));
     process_stop(plant->server, SIGTERM);
-    assert_succeeds(cell_weld(stand.cell, weld, NULL, NULL, &error));
+    assert_succeeds(cell_weld(stand.cell, weld, nullptr, nullptr, &error));
     await_log(stand.cell->predictor.process, format("now running model %.12s", first));
-    assert_succeeds(cell_weld(stand.cell, weld, NULL, NULL, &error) && plant_start_server(plant, &error));
+    assert_succeeds(cell_weld(stand.cell, weld, nullptr, nullptr, &error) &&
+                    plant_start_server(plant, &error));
     assert_memory_equal(stand.cell->model, first, 12);
     await_words(agent_path(&stand.cell->predictor), "faults", "its output was not finite");
 }
 
-static void a_device_in_1970_or_2040_predicts_names_the_fault_and_updates(G_GNUC_UNUSED void **state) {
+static void a_device_in_1970_or_2040_predicts_names_the_fault_and_updates(void **) {
     Stand stand = stand_up("clock");
     CellAgent *agent = &stand.cell->predictor;
     const int64_t starts_s[] = {IN_1970_S, IN_2040_S};
@@ -279,10 +280,10 @@ static void a_device_in_1970_or_2040_predicts_names_the_fault_and_updates(G_GNUC
 
     /* Verification is still on: with another authority pinned, it will not talk to this server. */
     cell_agent_stop(agent, SIGTERM);
-    assert_succeeds(keys_prepare(scratch("other-keys"), (const char *[]){"127.0.0.1", NULL}, &error));
-    g_autoptr(Keys) other = keys_load(scratch("other-keys"), NULL);
+    assert_succeeds(keys_prepare(scratch("other-keys"), (const char *[]){"127.0.0.1", nullptr}, &error));
+    g_autoptr(Keys) other = keys_load(scratch("other-keys"), nullptr);
     g_autoptr(Credentials) credentials =
-        credentials_read_file(format("%s/credentials.json", agent->folder), NULL);
+        credentials_read_file(format("%s/credentials.json", agent->folder), nullptr);
     g_free(credentials->authority);
     credentials->authority = g_strdup(other->authority);
     assert_succeeds(
@@ -308,21 +309,21 @@ static const char *make_plant_certificate(void) {
 }
 
 static Assignment stored_assignment(const CellAgent *agent) {
-    g_autoptr(json_t) stored = json_read_file(format("%s/models.json", agent->folder), 1, NULL);
-    Assignment assignment = {0};
+    g_autoptr(json_t) stored = json_read_file(format("%s/models.json", agent->folder), 1, nullptr);
+    Assignment assignment = {};
     assert_succeeds(assignment_from_json(json_object_get(stored, "assignment"), &assignment, &error));
     return assignment;
 }
 
-static void an_agent_offline_through_rotations_catches_up_and_refuses_the_old(G_GNUC_UNUSED void **state) {
+static void an_agent_offline_through_rotations_catches_up_and_refuses_the_old(void **) {
     Stand stand = stand_up("keys");
     CellAgent *agent = &stand.cell->predictor;
-    g_autoptr(Keys) retired = keys_load(format("%s/keys", plant->data), NULL);
+    g_autoptr(Keys) retired = keys_load(format("%s/keys", plant->data), nullptr);
     cell_agent_stop(agent, SIGTERM);
     int64_t second = publish_variant(20, "keys");
-    rotate("signing-key", NULL);
-    rotate("certificate", NULL);
-    rotate("signing-key", NULL);
+    rotate("signing-key", nullptr);
+    rotate("certificate", nullptr);
+    rotate("signing-key", nullptr);
     await_log(plant->server, "signing key 3");
     rotate("certificate", make_plant_certificate());
     const char *health = format("%s/healthz", plant->credentials->url);
@@ -338,7 +339,7 @@ static void an_agent_offline_through_rotations_catches_up_and_refuses_the_old(G_
     /* A server that has the right certificate still cannot give it orders under a retired key, or old ones.
      */
     cell_agent_stop(agent, SIGTERM);
-    g_autoptr(Keys) keys = keys_load(format("%s/keys", plant->data), NULL);
+    g_autoptr(Keys) keys = keys_load(format("%s/keys", plant->data), nullptr);
     const Assignment held = stored_assignment(agent);
     Assignment back = held;
     assert_true(hex_parse(hash_of(stand.first_release), &back.active));
@@ -360,7 +361,7 @@ static void an_agent_offline_through_rotations_catches_up_and_refuses_the_old(G_
     await_that(stored_assignment(agent).number == newer.number);
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv) {
+int main([[maybe_unused]] int argc, char **argv) {
     small_disks_enable(argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_bad_bundle_is_tried_once_reported_and_blocked_across_restarts,

@@ -32,7 +32,7 @@ static void save_models_and_settings(void) {
 static void weld(Cell *cell, double duration_s) {
     g_autoptr(Weld) simulated =
         weld_simulate(&(SimPlan){"nominal", SIM_HEALTHY, false, duration_s, cell->welds}, "weld");
-    assert_succeeds(cell_weld(cell, simulated, NULL, NULL, &error));
+    assert_succeeds(cell_weld(cell, simulated, nullptr, nullptr, &error));
 }
 
 /* A server that has one weld, and an agent that holds a second which the server has not seen. */
@@ -41,11 +41,11 @@ static void save_plant(void) {
     config->layers = config->hidden_units = config->mlp_units = 2;
     g_autoptr(Model) model = untrained_model(config);
     weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct");
-    Cell *cell = started_cell("a", NULL);
-    await_running(cell, publish(model, NULL));
+    Cell *cell = started_cell("a", nullptr);
+    await_running(cell, publish(model, nullptr));
     weld(cell, 1);
-    json_decref(cell_await_weld(cell, plant, NULL));
-    await_value(rollout_path(NULL), "stage", "\"done\"");
+    json_decref(cell_await_weld(cell, plant, nullptr));
+    await_value(rollout_path(nullptr), "stage", "\"done\"");
     save_text("weld.csv", run_successfully("weldloop", "data", "export", "1"));
     save_text("invitation.txt", run_successfully("weldloop", "agent", "invite", "b", "predictor"));
     run_successfully("weldloop-server", "rotate", "signing-key", "--data", plant->data);
@@ -61,7 +61,7 @@ static void save_plant(void) {
     assert_succeeds(json_write_file(place("facts.json"), facts, &error));
 }
 
-static void save_everything(G_GNUC_UNUSED void **state) {
+static void save_everything(void **) {
     assert_succeeds(folder_make(folder, &error));
     save_models_and_settings();
     save_plant();
@@ -76,5 +76,5 @@ int main(int argc, char **argv) {
     folder = argv[1];
     const struct CMUnitTest steps[] = {
         cmocka_unit_test_setup_teardown(save_everything, plant_up, plant_down)};
-    return cmocka_run_group_tests(steps, NULL, NULL);
+    return cmocka_run_group_tests(steps, nullptr, nullptr);
 }

@@ -26,23 +26,23 @@ static int copy_fixtures(void **state) {
 }
 
 static const char *text_of(const char *path) {
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     assert_succeeds((text = file_read_text(path, &error)));
     return format("%s", text);
 }
 
 /* Takes the value. */
 static void set_member(const char *path, const char *key, json_t *value) {
-    g_autoptr(json_t) json = json_load_file(path, 0, NULL);
+    g_autoptr(json_t) json = json_load_file(path, 0, nullptr);
     assert_int_equal(json_object_set_new(json, key, value), 0);
     assert_succeeds(json_write_file(path, json, &error));
 }
 
-static void models_and_settings_open(G_GNUC_UNUSED void **state) {
-    g_autoptr(GPtrArray) paths = folder_list(fixtures, NULL);
+static void models_and_settings_open(void **) {
+    g_autoptr(GPtrArray) paths = folder_list(fixtures, nullptr);
     size_t models = 0;
     for (size_t i = 0; i < paths->len; i++) {
-        g_autoptr(Bundle) bundle = NULL;
+        g_autoptr(Bundle) bundle = nullptr;
         if (!g_str_has_suffix(paths->pdata[i], ".model"))
             continue;
         assert_succeeds((bundle = bundle_read_file(paths->pdata[i], &error)) &&
@@ -51,7 +51,7 @@ static void models_and_settings_open(G_GNUC_UNUSED void **state) {
     }
     assert_true(models >= 5);
     g_autoptr(Config) config = config_new();
-    assert_succeeds(config_apply(config, at("model.ini"), NULL, &error));
+    assert_succeeds(config_apply(config, at("model.ini"), nullptr, &error));
     assert_true(config->schema.rate_hz == 50 && config->layers == 2);
     RecordingSettings settings;
     assert_succeeds(recording_settings_read(at(""), &settings, &error));
@@ -59,26 +59,26 @@ static void models_and_settings_open(G_GNUC_UNUSED void **state) {
     recording_settings_clear(&settings);
 }
 
-static void a_backup_serves_its_operator_and_takes_its_agents_spool(G_GNUC_UNUSED void **state) {
+static void a_backup_serves_its_operator_and_takes_its_agents_spool(void **) {
     run_successfully("weldloop-server", "restore", at("backup"), "--data", plant->data);
-    process_add(plant->server, "--options", at("server.conf"), "--keep-days", "36500", NULL);
+    process_add(plant->server, "--options", at("server.conf"), "--keep-days", "36500", nullptr);
     assert_succeeds(plant_start_server(plant, &error));
     set_member(at(OPERATOR_FILE), "url", json_string(plant->credentials->url));
     set_member(at("agent/" AGENT_FILE), "url", json_string(plant->credentials->url));
     assert_string_equal(
         run_successfully("weldloop", "data", "export", "1", "--credentials", at(OPERATOR_FILE)),
         text_of(at("weld.csv")));
-    g_autoptr(Credentials) invitation = NULL;
+    g_autoptr(Credentials) invitation = nullptr;
     assert_succeeds((invitation = invitation_decode(text_of(at("invitation.txt")), &error)));
     assert_string_equal(invitation->cell, "b");
 
     /* It runs the stored model, and sends what waits. */
-    g_autoptr(json_t) facts = json_load_file(at("facts.json"), 0, NULL);
+    g_autoptr(json_t) facts = json_load_file(at("facts.json"), 0, nullptr);
     const char *agent = format("/v1/agents/%" PRId64, json_get_integer(facts, "agent"));
     const int64_t records = json_get_integer(facts, "records");
     assert_in_range(json_get_integer(api_get(agent), "stored_records"), 1, records - 1);
     Process *predictor = kept_process(plant_process(plant, "weldloop-edge", "predictor"));
-    process_add(predictor, "predictor", "--data", at("agent"), "--socket", at("socket"), NULL);
+    process_add(predictor, "predictor", "--data", at("agent"), "--socket", at("socket"), nullptr);
     assert_succeeds(process_start(predictor, &error));
     await_value(agent, "stored_records", format("%" PRId64, records));
     await_log(predictor, format("running model %.12s", json_get_text(api_get("/v1/releases/1"), "bundle")));
@@ -89,7 +89,7 @@ static const char *digest_of(const char *path) {
 }
 
 /* Runs one of our programs, which must refuse, and leave that file or folder as it is. */
-#define check_refused(path, ...) check_refused_by(path, (const char *[]){__VA_ARGS__, NULL})
+#define check_refused(path, ...) check_refused_by(path, (const char *[]){__VA_ARGS__, nullptr})
 
 static void check_refused_by(const char *path, const char *const *arguments) {
     const char *before = digest_of(path);
@@ -104,7 +104,7 @@ static const char *from_later_release(const char *name) {
     return at(name);
 }
 
-static void a_later_model_or_settings_file_is_refused(G_GNUC_UNUSED void **state) {
+static void a_later_model_or_settings_file_is_refused(void **) {
     enum { VERSION_AT = 8 };
     const char *model = at("melt-pool.model"), *weld = at("weld.csv");
     FILE *file = fopen(model, "r+b");
@@ -118,7 +118,7 @@ static void a_later_model_or_settings_file_is_refused(G_GNUC_UNUSED void **state
     assert_fails(invitation_decode("weldloop-invitation-99:e30=", &error), REFUSAL);
 }
 
-static void an_agents_later_files_are_refused(G_GNUC_UNUSED void **state) {
+static void an_agents_later_files_are_refused(void **) {
     const char *agent = at("agent"), *weld = at("weld.csv");
     check_refused(from_later_release("agent/models.json"), "weldloop-edge", "predictor", "--data", agent,
                   weld);
@@ -131,7 +131,7 @@ static void an_agents_later_files_are_refused(G_GNUC_UNUSED void **state) {
                   at(OPERATOR_FILE));
 }
 
-static void later_keys_are_neither_renewed_nor_replaced(G_GNUC_UNUSED void **state) {
+static void later_keys_are_neither_renewed_nor_replaced(void **) {
     const char *keys = at("keys"), *data = plant->data;
     run_successfully("cp", "-r", at("backup/keys"), keys);
     from_later_release("keys/signing.json");
@@ -144,14 +144,14 @@ static void later_keys_are_neither_renewed_nor_replaced(G_GNUC_UNUSED void **sta
 }
 
 static const char *dump_of_database(const char *conninfo) {
-    g_autofree char *program = cluster_program("pg_dump", NULL);
+    g_autofree char *program = cluster_program("pg_dump", nullptr);
     return run_successfully("sh", "-c", "\"$0\" \"$1\" | grep -v 'restrict '", program, conninfo);
 }
 
-static void a_later_backup_or_database_is_refused(G_GNUC_UNUSED void **state) {
+static void a_later_backup_or_database_is_refused(void **) {
     const char *data = plant->data, *manifest = at("backup/backup.json");
-    Cluster *cluster = cluster_start(data, NULL);
-    g_autofree char *conninfo = cluster_conninfo(data, NULL);
+    Cluster *cluster = cluster_start(data, nullptr);
+    g_autofree char *conninfo = cluster_conninfo(data, nullptr);
     await_sql("true");
     set_member(manifest, "database_version", json_integer(99));
     check_refused(at("backup"), "weldloop-server", "restore", at("backup"), "--data", data, "--database",
@@ -170,7 +170,7 @@ static void a_later_backup_or_database_is_refused(G_GNUC_UNUSED void **state) {
                   "127.0.0.1:0");
     check_refused(at(""), "weldloop-server", "backup", at("again"), "--data", data, "--database", conninfo);
     run_successfully("weldloop-server", "rotate", "certificate", "--data", data, "--database", conninfo);
-    process_add(plant->trainer, "--database", conninfo, NULL);
+    process_add(plant->trainer, "--database", conninfo, nullptr);
     assert_succeeds(process_start(plant->trainer, &error));
     await_log(plant->trainer, REFUSAL);
     process_stop(plant->trainer, SIGTERM);
@@ -182,7 +182,7 @@ static void a_later_backup_or_database_is_refused(G_GNUC_UNUSED void **state) {
     cmocka_unit_test_prestate_setup_teardown(test, copy_fixtures, plant_down, folder)
 
 int main(void) {
-    g_autoptr(GPtrArray) paths = folder_list(SOURCE_DIR "/tests/formats", NULL);
+    g_autoptr(GPtrArray) paths = folder_list(SOURCE_DIR "/tests/formats", nullptr);
     int failures = 0;
     for (size_t i = 0; i < paths->len; i++) {
         const struct CMUnitTest tests[] = {
@@ -190,7 +190,7 @@ int main(void) {
             on_fixtures(a_backup_serves_its_operator_and_takes_its_agents_spool, paths->pdata[i]),
         };
         if (g_file_test(paths->pdata[i], G_FILE_TEST_IS_DIR))
-            failures += cmocka_run_group_tests_name(paths->pdata[i], tests, NULL, NULL);
+            failures += cmocka_run_group_tests_name(paths->pdata[i], tests, nullptr, nullptr);
     }
     char present[] = SOURCE_DIR "/tests/formats/" WELDLOOP_VERSION;
     const struct CMUnitTest tests[] = {
@@ -199,5 +199,5 @@ int main(void) {
         on_fixtures(later_keys_are_neither_renewed_nor_replaced, present),
         on_fixtures(a_later_backup_or_database_is_refused, present),
     };
-    return failures + cmocka_run_group_tests(tests, NULL, NULL);
+    return failures + cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -50,7 +50,7 @@ static bool serve(GBytes *input, GError **error) {
     static Counters counters;
     size_t size = 0;
     const char *text = g_bytes_get_data(input, &size);
-    const char *end = size ? memchr(text, '\n', size) : NULL;
+    const char *end = size ? memchr(text, '\n', size) : nullptr;
     if (!end)
         return FAIL(error, ERROR_INVALID, "no request line");
     g_autofree char *line = g_strndup(text, end - text);
@@ -78,30 +78,31 @@ static bool serve_and_forget(GBytes *input, GError **error) {
 static GBytes *with_body(const char *line, GBytes *body) {
     GString *text = g_string_append_c(g_string_new(line), '\n');
     return g_string_free_to_bytes(
-        g_string_append_len(text, g_bytes_get_data(body, NULL), (gssize)g_bytes_get_size(body)));
+        g_string_append_len(text, g_bytes_get_data(body, nullptr), (gssize)g_bytes_get_size(body)));
 }
 
 static const char *weld_import_request(uint64_t run) {
     g_autoptr(GBytes) chunk = tiny_chunk(run);
-    g_autofree char *encoded = g_base64_encode(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
+    g_autofree char *encoded = g_base64_encode(g_bytes_get_data(chunk, nullptr), g_bytes_get_size(chunk));
     return format(
         "POST /v1/welds\n{\"chunk\":\"%s\",\"labels\":[[0,\"quasistable\"],[1,null]],\"reserve\":true}",
         encoded);
 }
 
 static void invite(const char *cell, const Hex *secret) {
-    g_autoptr(Line) line = line_find(db, NULL, MELT_POOL_TASK, true, NULL);
-    json_decref(invitation_add(db, &(Invitation){line->id, cell, PREDICTOR_ROLE, true, 86400}, secret, NULL));
+    g_autoptr(Line) line = line_find(db, nullptr, MELT_POOL_TASK, true, nullptr);
+    json_decref(
+        invitation_add(db, &(Invitation){line->id, cell, PREDICTOR_ROLE, true, 86400}, secret, nullptr));
 }
 
 /* A release, an agent, a weld and a job, each with the id 1. */
 static void fill_database(void) {
     const Hex admin = digest_text(role_names[ROLE_ADMIN]), agent = digest_text(role_names[ROLE_AGENT]),
               invited = digest_text(role_names[ROLE_INVITED]), used = digest_text("used");
-    json_decref(token_add(db, "admin", ROLE_ADMIN, &admin, NULL));
+    json_decref(token_add(db, "admin", ROLE_ADMIN, &admin, nullptr));
     invite("c1", &used);
     invite("c2", &invited);
-    json_decref(agent_enrol(db, &used, &agent, NULL));
+    json_decref(agent_enrol(db, &used, &agent, nullptr));
     g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     g_autoptr(GBytes) batch = tiny_batch(1);
     g_ptr_array_add(requests, with_body("POST /v1/releases", tiny_model_file(MELT_POOL_TASK)));
@@ -114,11 +115,11 @@ static void fill_database(void) {
 
 static void start(void) {
     const char *folder = scratch("server");
-    assert_succeeds(keys_prepare(scratch("keys"), (const char *[]){"localhost", NULL}, &error));
+    assert_succeeds(keys_prepare(scratch("keys"), (const char *[]){"localhost", nullptr}, &error));
     assert_succeeds((keys = keys_load(scratch("keys"), &error)));
     assert_succeeds((cluster = cluster_start(folder, &error)));
-    g_autofree char *conninfo = cluster_conninfo(folder, NULL);
-    db = db_new(conninfo, NULL);
+    g_autofree char *conninfo = cluster_conninfo(folder, nullptr);
+    db = db_new(conninfo, nullptr);
     assert_succeeds(db_await(db, 120 * US_PER_S, &error) && db_migrate(db, &error));
     fill_database();
 }

@@ -33,7 +33,7 @@ static bool read_image(GBytes *input, GError **error) {
         if (!image)
             return false;
     }
-    return file != NULL;
+    return file != nullptr;
 }
 
 /* A small picture as ImageMagick saves it with each set of options. */
@@ -49,7 +49,7 @@ static void sow_converted(GPtrArray *seeds, const char *name, const char *const 
 static void sow_image(GPtrArray *seeds) {
     sow_converted(seeds, "seed.bmp",
                   (const char *[]){"-type TrueColor", "-type TrueColorAlpha", "-monochrome",
-                                   "-type Palette -compress none", NULL});
+                                   "-type Palette -compress none", nullptr});
     g_autoptr(GPtrArray) pages = images_new();
     for (SampleType type = SAMPLE_U8; type <= SAMPLE_FLOAT; type++)
         g_ptr_array_add(pages, image_new(2, 3, type));
@@ -57,7 +57,7 @@ static void sow_image(GPtrArray *seeds) {
     sow_file(seeds, scratch("seed.tif"));
     sow_converted(seeds, "seed.tif",
                   (const char *[]){"-depth 16 -compress lzw -define tiff:rows-per-strip=2",
-                                   "-depth 8 -define tiff:tile-geometry=16x16", "-monochrome", NULL});
+                                   "-depth 8 -define tiff:tile-geometry=16x16", "-monochrome", nullptr});
 }
 
 const Target image_target = {"image", read_image, sow_image};
@@ -72,13 +72,13 @@ static bool read_labelme(GBytes *input, GError **error) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     labelme_add_labels(file, names);
     g_autoptr(Image) frame = labelme_frame(file, path, error);
-    g_autoptr(Image) mask = frame ? labelme_mask(file, tiny_segmenter()->design, frame, error) : NULL;
-    return mask != NULL;
+    g_autoptr(Image) mask = frame ? labelme_mask(file, tiny_segmenter()->design, frame, error) : nullptr;
+    return mask != nullptr;
 }
 
 static void sow_labelme(GPtrArray *seeds) {
     g_autoptr(GBytes) png = tiny_frame_png();
-    g_autofree char *frame = g_base64_encode(g_bytes_get_data(png, NULL), g_bytes_get_size(png));
+    g_autofree char *frame = g_base64_encode(g_bytes_get_data(png, nullptr), g_bytes_get_size(png));
     sow_text(seeds,
              format("{\"imageWidth\":%d,\"imageHeight\":%d,\"imageData\":\"%s\",\"shapes\":["
                     "{\"label\":\"pool\",\"points\":[[1,1],[14.5,2],[7,15]]},"

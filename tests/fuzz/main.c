@@ -22,7 +22,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
 static const Target *chosen;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    target_read(chosen, data, size, NULL);
+    target_read(chosen, data, size, nullptr);
     return 0;
 }
 

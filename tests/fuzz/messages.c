@@ -13,22 +13,22 @@ static bool read_chunk(GBytes *encoded, GError **error) {
     if (!chunk)
         return false;
     g_autoptr(GBytes) again = chunk_encode(chunk);
-    g_autoptr(Chunk) same = chunk_decode(again, NULL);
+    g_autoptr(Chunk) same = chunk_decode(again, nullptr);
     g_assert(same && chunk_count(same) == chunk_count(chunk) && json_equal(same->fields, chunk->fields));
-    weld_free(weld_from_chunk(chunk, NULL, tiny_model()->config, NULL));
+    weld_free(weld_from_chunk(chunk, nullptr, tiny_model()->config, nullptr));
     g_free(verdicts_from_chunk(chunk, &tiny_model()->config->schema, false));
     return true;
 }
 
 /* A lone chunk is tried too, since a batch gives each one's length. */
 static bool read_batch(GBytes *input, GError **error) {
-    if (read_chunk(input, NULL))
+    if (read_chunk(input, nullptr))
         return true;
     g_autoptr(GArray) batch = batch_decode(input, error);
     for (size_t i = 0; batch && i < batch->len; i++)
         if (!read_chunk(g_array_index(batch, BatchEntry, i).chunk, error))
             return false;
-    return batch != NULL;
+    return batch != nullptr;
 }
 
 static void sow_batch(GPtrArray *seeds) {
@@ -42,12 +42,12 @@ static SigningKey *key;
 
 static void make_key(void) {
     g_autofree char *pem = signing_key_generate();
-    key = signing_key_from_pem(pem, NULL);
+    key = signing_key_from_pem(pem, nullptr);
 }
 
 static char *signed_as(const EnvelopeKind *kind, GBytes *payload) {
     g_autoptr(GBytes) sealed = envelope_seal(kind, payload, key);
-    return g_base64_encode(g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed));
+    return g_base64_encode(g_bytes_get_data(sealed, nullptr), g_bytes_get_size(sealed));
 }
 
 /* The input is JSON: an assignment or a handover, which is signed first, or credentials. */
@@ -55,11 +55,11 @@ static bool read_statement(GBytes *input, GError **error) {
     Trust trust = {1, *signing_key_public(key)};
     g_autofree char *assignment = signed_as(&(EnvelopeKind){"WLASSIGN", ""}, input);
     g_autofree char *handover = signed_as(&(EnvelopeKind){"WLHANDOV", ""}, input);
-    if (assignment_accept(assignment, &trust, &(Assignment){.agent = digest_text("")}, NULL) ||
-        handover_follow(handover, &trust, NULL))
+    if (assignment_accept(assignment, &trust, &(Assignment){.agent = digest_text("")}, nullptr) ||
+        handover_follow(handover, &trust, nullptr))
         return true;
     g_autoptr(Credentials) credentials = credentials_read_file(input_file("credentials.json", input), error);
-    return credentials != NULL;
+    return credentials != nullptr;
 }
 
 static void sow_statement(GPtrArray *seeds) {
@@ -74,11 +74,11 @@ static void sow_statement(GPtrArray *seeds) {
 
 const Target statement_target = {"statement", read_statement, sow_statement, make_key};
 
-static bool read_mqtt(GBytes *input, G_GNUC_UNUSED GError **error) {
-    g_autoptr(GString) header = g_string_new(NULL);
-    g_autoptr(GString) lines = g_string_new(NULL);
+static bool read_mqtt(GBytes *input, [[maybe_unused]] GError **error) {
+    g_autoptr(GString) header = g_string_new(nullptr);
+    g_autoptr(GString) lines = g_string_new(nullptr);
     for (int repeat = 0; repeat < 2; repeat++)
-        message_to_lines(g_bytes_get_data(input, NULL), g_bytes_get_size(input), header, lines);
+        message_to_lines(g_bytes_get_data(input, nullptr), g_bytes_get_size(input), header, lines);
     return true;
 }
 

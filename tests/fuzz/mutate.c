@@ -43,7 +43,7 @@ static json_t *odd_value(Random *random) {
     static const char *const values[] = {
         "null", "true", "0",  "-1",   "1e300",     "1e19",           "9223372036854775807",
         "[]",   "[[]]", "{}", "\"\"", "\"=a\\n\"", "[null,1,\"a\"]", "{\"a\":1}"};
-    return json_loads(values[random_below(random, G_N_ELEMENTS(values))], JSON_DECODE_ANY, NULL);
+    return json_loads(values[random_below(random, G_N_ELEMENTS(values))], JSON_DECODE_ANY, nullptr);
 }
 
 /* Goes down a random way, and changes the member or item at which it stops. False for a value without any. */
@@ -70,7 +70,7 @@ static bool change_part(json_t *whole, Random *random) {
 void mutate_text(GString *text, Random *random) {
     const char *start = strchr(text->str, '{');
     g_autoptr(json_t) json =
-        start && random_chance(random, 0.5) ? json_parse(start, strlen(start), NULL) : NULL;
+        start && random_chance(random, 0.5) ? json_parse(start, strlen(start), nullptr) : nullptr;
     if (!change_part(json, random)) {
         swap_number(text, random);
         return;

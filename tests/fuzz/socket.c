@@ -14,11 +14,11 @@ static GThread *agent;
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 
 static void *serve(void *model) {
-    char *argv[] = {"predictor", "--model", model, "--socket", address.sun_path, NULL};
-    g_autoptr(GError) error = NULL;
+    char *argv[] = {"predictor", "--model", model, "--socket", address.sun_path, nullptr};
+    g_autoptr(GError) error = nullptr;
     if (!predictor_command(G_N_ELEMENTS(argv) - 1, argv, &error) || !stop_requested())
         g_error("the agent has ended: %s", error ? error->message : "unasked");
-    return NULL;
+    return nullptr;
 }
 
 static void start(void) {
@@ -34,12 +34,12 @@ static void stop(void) {
 }
 
 /* The agent may hang up early. */
-static bool converse(GBytes *input, G_GNUC_UNUSED GError **error) {
+static bool converse(GBytes *input, [[maybe_unused]] GError **error) {
     int client = socket(AF_UNIX, SOCK_STREAM, 0);
     while (connect(client, (const struct sockaddr *)&address, sizeof address) != 0)
         if (stop_wait(US_PER_MS)) /* the agent has taken Ctrl-C from the fuzzer */
             _exit(EXIT_FAILURE);
-    send(client, g_bytes_get_data(input, NULL), g_bytes_get_size(input), MSG_NOSIGNAL);
+    send(client, g_bytes_get_data(input, nullptr), g_bytes_get_size(input), MSG_NOSIGNAL);
     shutdown(client, SHUT_WR);
     for (char answers[4096]; read(client, answers, sizeof answers) > 0;)
         continue;
@@ -54,7 +54,7 @@ static void sow(GPtrArray *seeds) {
                     "10.04,w1,flat,3,45,0,1,2,3\n\f\ntime," TINY_FEATURES "\n2026-03-01T10:00:00Z,1,2,3\n");
     g_autoptr(GBytes) png = tiny_frame_png();
     GString *frames = g_string_new(format("time_s,image_bytes\n1.5,%zu\n", g_bytes_get_size(png)));
-    g_string_append_len(frames, g_bytes_get_data(png, NULL), (gssize)g_bytes_get_size(png));
+    g_string_append_len(frames, g_bytes_get_data(png, nullptr), (gssize)g_bytes_get_size(png));
     g_ptr_array_add(seeds, g_string_free_to_bytes(g_string_append(frames, "end\n")));
 }
 

@@ -15,7 +15,7 @@ static bool read_table(GBytes *input, GError **error) {
     while (table && (result = table_next(table, error)) == TABLE_ROW)
         for (size_t column = 0; column <= table_cell_count(table); column++) {
             double value = 0;
-            (void)!table_number(table, column, &value, NULL);
+            (void)!table_number(table, column, &value, nullptr);
         }
     return result == TABLE_NO_ROW;
 }
@@ -31,12 +31,12 @@ const Target table_target = {"table", read_table, sow_table};
 
 static bool read_recording(GBytes *input, GError **error) {
     const Model *model = tiny_model();
-    char *paths[] = {(char *)input_file("weld.csv", input), NULL};
+    char *paths[] = {(char *)input_file("weld.csv", input), nullptr};
     g_autoptr(GPtrArray) welds = recording_read(paths, model->config, NEED_FEATURES | NEED_LABELS, error);
     g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
     for (size_t i = 0; welds && i < welds->len; i++)
         g_free(predictor_run(predictor, welds->pdata[i]));
-    return welds != NULL;
+    return welds != nullptr;
 }
 
 static void sow_recording(GPtrArray *seeds) {
@@ -59,7 +59,7 @@ static bool read_matrix(GBytes *input, GError **error) {
             return false;
         g_assert(image_pixels(image) > 0);
     }
-    return file != NULL;
+    return file != nullptr;
 }
 
 static void sow_matrix(GPtrArray *seeds) {
@@ -75,8 +75,8 @@ static bool read_tracks(GBytes *input, GError **error) {
     if (!track_table_read(input_file("tracks.csv", input), &(TrackDefaults){2, 3}, tracks, error))
         return false;
     const Track *first = tracks->pdata[0];
-    if (history_config_check_scan(tiny_history_model()->config, &first->scan, NULL))
-        track_free(history_forecast(tiny_history_model(), first, NULL));
+    if (history_config_check_scan(tiny_history_model()->config, &first->scan, nullptr))
+        track_free(history_forecast(tiny_history_model(), first, nullptr));
     return true;
 }
 
@@ -97,7 +97,7 @@ static bool read_torch_path(const char *name, GBytes *input, GError **error) {
     if (!path)
         return false;
     g_autoptr(FieldSequence) sequence =
-        field_sequence_new(&(FieldSequence){{SIDE, SIDE, 1, 8}, .interval_s = 7, .frames = FRAMES}, NULL);
+        field_sequence_new(&(FieldSequence){{SIDE, SIDE, 1, 8}, .interval_s = 7, .frames = FRAMES}, nullptr);
     torch_path_draw_sequence(path, sequence);
     return true;
 }
@@ -127,7 +127,7 @@ const Target gcode_target = {"gcode", read_gcode, sow_gcode};
 /* A file is of one kind or the other. */
 static bool read_settings(GBytes *input, GError **error) {
     g_autoptr(Config) config = config_new();
-    if (config_apply(config, input_file(RECORDING_SETTINGS_FILE, input), NULL, NULL))
+    if (config_apply(config, input_file(RECORDING_SETTINGS_FILE, input), nullptr, nullptr))
         return true;
     RecordingSettings settings;
     Material material;

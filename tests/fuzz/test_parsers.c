@@ -6,20 +6,20 @@
 enum { CHANGES = 100 };
 
 static void read_bytes(const Target *target, GBytes *input) {
-    target_read(target, g_bytes_get_data(input, NULL), g_bytes_get_size(input), NULL);
+    target_read(target, g_bytes_get_data(input, nullptr), g_bytes_get_size(input), nullptr);
 }
 
 static void read_findings(const Target *target) {
     g_autoptr(GPtrArray) paths =
-        folder_list(format(SOURCE_DIR "/tests/fuzz/findings/%s", target->name), NULL);
+        folder_list(format(SOURCE_DIR "/tests/fuzz/findings/%s", target->name), nullptr);
     for (size_t i = 0; paths && i < paths->len; i++) {
-        g_autoptr(GBytes) input = file_read(paths->pdata[i], SIZE_MAX / 2, NULL);
+        g_autoptr(GBytes) input = file_read(paths->pdata[i], SIZE_MAX / 2, nullptr);
         read_bytes(target, input);
     }
 }
 
 static GBytes *changed(GBytes *seed, Random *random) {
-    GString *text = g_string_new_len(g_bytes_get_data(seed, NULL), (gssize)g_bytes_get_size(seed));
+    GString *text = g_string_new_len(g_bytes_get_data(seed, nullptr), (gssize)g_bytes_get_size(seed));
     size_t place = random_below(random, text->len), kind = random_below(random, 4);
     if (kind == 0)
         g_string_truncate(text, place);
@@ -34,9 +34,9 @@ static void reads_its_seeds_and_survives_bad_input(void **state) {
     const Target *target = *state;
     g_autoptr(GPtrArray) seeds = target_start(target);
     for (size_t i = 0; i < seeds->len; i++)
-        assert_succeeds(target_read(target, g_bytes_get_data(seeds->pdata[i], NULL),
+        assert_succeeds(target_read(target, g_bytes_get_data(seeds->pdata[i], nullptr),
                                     g_bytes_get_size(seeds->pdata[i]), &error));
-    target_read(target, NULL, 0, NULL);
+    target_read(target, nullptr, 0, nullptr);
     read_findings(target);
     Random random = random_seeded(1);
     for (size_t i = 0; i < CHANGES; i++) {
@@ -54,5 +54,5 @@ int main(void) {
                                   .initial_state = (void *)*target};
         g_array_append_val(tests, test);
     }
-    return _cmocka_run_group_tests("parsers", (struct CMUnitTest *)tests->data, tests->len, NULL, NULL);
+    return _cmocka_run_group_tests("parsers", (struct CMUnitTest *)tests->data, tests->len, nullptr, nullptr);
 }

@@ -13,14 +13,14 @@ enum { WELD = 1, INDEX, STATE, REASON = 10 };
 
 static const char *model_path;
 
-static int write_model(G_GNUC_UNUSED void **state) {
+static int write_model(void **) {
     g_autoptr(Config) config = small_config();
     g_autoptr(Model) model = untrained_model(config);
     signal(SIGPIPE, SIG_IGN);
-    return model_write_file(model, model_path = scratch("m.model"), NULL) ? 0 : -1;
+    return model_write_file(model, model_path = scratch("m.model"), nullptr) ? 0 : -1;
 }
 
-static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void **state) {
+static void a_recording_and_a_pipe_give_the_offline_verdicts(void **) {
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 1, 3);
     const char *file = format("%s/%s.csv", save_welds("one", welds), ((const Weld *)welds->pdata[0])->name);
     const char *offline = run_successfully("weldloop", "predict", "--alarms", "--model", model_path, file);
@@ -32,7 +32,7 @@ static void a_recording_and_a_pipe_give_the_offline_verdicts(G_GNUC_UNUSED void 
     assert_contains(played, ",0,invalid,,,,0,0.00,");
 }
 
-static void a_paced_recording_takes_no_less_than_its_own_time(G_GNUC_UNUSED void **state) {
+static void a_paced_recording_takes_no_less_than_its_own_time(void **) {
     const char *file = scratch_file("paced.csv", "0," SOME_FRAME "\n0.09," SOME_FRAME "\n0.18," SOME_FRAME
                                                  "\n0.27," SOME_FRAME "\n");
     int64_t start_us = clock_steady_us();
@@ -41,7 +41,7 @@ static void a_paced_recording_takes_no_less_than_its_own_time(G_GNUC_UNUSED void
     assert_true(clock_steady_us() - start_us >= 270 * US_PER_MS);
 }
 
-static void a_bad_row_ends_a_recording_with_its_line_and_column(G_GNUC_UNUSED void **state) {
+static void a_bad_row_ends_a_recording_with_its_line_and_column(void **) {
     Output output = run_program("weldloop-edge", "predictor", "--model", model_path,
                                 scratch_file("bad.csv", SOME_FRAME "\nx" SOME_FRAME "\n"));
     assert_int_equal(output.status, 1);
@@ -75,9 +75,9 @@ static const char *exchange(FILE *socket, const char *line) {
     return "";
 }
 
-static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state) {
+static void live_trouble_is_invalid_and_never_stable(void **) {
     g_autoptr(Process) agent = process_new(scratch("agent.log"), program_path("weldloop-edge"), "predictor",
-                                           "--model", model_path, "--socket", scratch("s"), NULL);
+                                           "--model", model_path, "--socket", scratch("s"), nullptr);
     assert_succeeds(process_start(agent, &error));
     FILE *socket = connect_to(agent, scratch("s"));
     for (int i = 0; i < 20; i++)
@@ -89,7 +89,7 @@ static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state)
     assert_string_equal(exchange(socket, "0.21,a,oops"), "a  invalid bad_line");
     assert_string_equal(exchange(socket, format("%200000s", "long")), "a  invalid bad_line");
     assert_string_equal(exchange(socket, "0.24,a," SOME_FRAME), "a 21 valid ");
-    assert_string_equal(exchange(socket, NULL), "a  invalid stale");
+    assert_string_equal(exchange(socket, nullptr), "a  invalid stale");
     assert_string_equal(exchange(socket, "0.90,a," SOME_FRAME), "a 22 invalid gap");
     assert_string_equal(exchange(socket, "0.91,=b," SOME_FRAME), "'=b 0 invalid warming_up");
     assert_string_equal(exchange(socket, "end\n0.92,=b," SOME_FRAME), "'=b 0 invalid warming_up");
@@ -106,7 +106,7 @@ static void live_trouble_is_invalid_and_never_stable(G_GNUC_UNUSED void **state)
     assert_int_equal(process_stop(agent, SIGINT), 0);
 }
 
-static void the_edge_links_only_its_own_libraries(G_GNUC_UNUSED void **state) {
+static void the_edge_links_only_its_own_libraries(void **) {
     const char *needed = run_successfully("readelf", "--dynamic", program_path("weldloop-edge"));
     assert_contains(needed, "libsqlite3");
     assert_false(g_regex_match_simple("lib(torch|c10|stdc\\+\\+|pq|microhttpd)", needed, 0, 0));
@@ -120,5 +120,5 @@ int main(void) {
         cmocka_unit_test(live_trouble_is_invalid_and_never_stable),
         cmocka_unit_test(the_edge_links_only_its_own_libraries),
     };
-    return cmocka_run_group_tests(tests, write_model, NULL);
+    return cmocka_run_group_tests(tests, write_model, nullptr);
 }

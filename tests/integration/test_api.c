@@ -10,15 +10,15 @@ static Cell *cell;
 
 static int set_up(void **state) {
     plant_up(state);
-    openapi = json_load_file(SOURCE_DIR "/docs/openapi.json", JSON_REJECT_DUPLICATES, NULL);
+    openapi = json_load_file(SOURCE_DIR "/docs/openapi.json", JSON_REJECT_DUPLICATES, nullptr);
     weldloop("group", "set", "learning.start=on-request");
-    publish(good_model(), NULL);
-    cell = started_cell("a<b>\"=1", NULL);
+    publish(good_model(), nullptr);
+    cell = started_cell("a<b>\"=1", nullptr);
     weld_some(cell, "nominal", 2, 1);
     await_value("/v1/welds", "status", "\"corrected\"");
     g_autoptr(Model) second = good_model_variant(1);
     await_value("/v1/rollouts", "stage", "\"done\"");
-    publish(second, NULL);
+    publish(second, nullptr);
     weldloop("job", "start");
     return 0;
 }
@@ -27,7 +27,7 @@ static const char *new_token(const char *role) {
     static int count;
     const char *path = scratch(format("token-%d.json", ++count));
     weldloop("token", "create", format("%s-%d", role, count), role, "-o", path);
-    g_autoptr(Credentials) credentials = credentials_read_file(path, NULL);
+    g_autoptr(Credentials) credentials = credentials_read_file(path, nullptr);
     return format("%s", credentials->token.text);
 }
 
@@ -36,7 +36,7 @@ static const char *new_invitation(const char *valid_s) {
 }
 
 static const char *secret_of(const char *invitation) {
-    g_autoptr(Credentials) credentials = invitation_decode(invitation, NULL);
+    g_autoptr(Credentials) credentials = invitation_decode(invitation, nullptr);
     return format("%s", credentials->token.text);
 }
 
@@ -54,17 +54,17 @@ static const json_t *operation_of(const Route *route) {
 /* By our own client, which keeps its connection. A broken body stops an admitted change short of any effect.
  */
 static int status_as(Client *client, const Route *route) {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) body = route->body == BODY_NONE ? NULL : g_bytes_new_static("{", 1);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(GBytes) body = route->body == BODY_NONE ? nullptr : g_bytes_new_static("{", 1);
     g_autoptr(GBytes) reply = client_request(client, fill(route->path, "1"), body, 60000000, &error);
     if (reply)
         return 200;
     assert_contains(error->message, "(HTTP ");
-    return (int)g_ascii_strtoll(strstr(error->message, "(HTTP ") + strlen("(HTTP "), NULL, 10);
+    return (int)g_ascii_strtoll(strstr(error->message, "(HTTP ") + strlen("(HTTP "), nullptr, 10);
 }
 
-static void every_endpoint_admits_only_its_roles(G_GNUC_UNUSED void **state) {
-    Cell *revoked = enrolled_cell("revoked", NULL);
+static void every_endpoint_admits_only_its_roles(void **) {
+    Cell *revoked = enrolled_cell("revoked", nullptr);
     weldloop("agent", "revoke", format("%" PRId64, revoked->predictor.id));
     const char *revoked_admin = new_token("admin");
     weldloop("token", "revoke",
@@ -80,15 +80,15 @@ static void every_endpoint_admits_only_its_roles(G_GNUC_UNUSED void **state) {
         {token_of(&cell->predictor), "agent"},
         {token_of(&enrolled_cell("other", "other")->labeler), "agent"},
         {secret_of(new_invitation("600")), "invited"},
-        {secret_of(new_invitation("0.001")), NULL},
-        {token_of(&revoked->predictor), NULL},
-        {revoked_admin, NULL},
-        {format("%s", secret_token().text), NULL},
+        {secret_of(new_invitation("0.001")), nullptr},
+        {token_of(&revoked->predictor), nullptr},
+        {revoked_admin, nullptr},
+        {format("%s", secret_token().text), nullptr},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(callers); i++) {
         Credentials credentials = *plant->credentials;
         hex_parse(callers[i].token, &credentials.token);
-        g_autoptr(Client) client = client_new(&credentials, NULL);
+        g_autoptr(Client) client = client_new(&credentials, nullptr);
         for (const Route *route = routes; route->path; route++) {
             const char *role = json_get_text(operation_of(route), "x-role");
             int status = status_as(client, route);
@@ -101,19 +101,21 @@ static void every_endpoint_admits_only_its_roles(G_GNUC_UNUSED void **state) {
     }
     for (const Route *route = routes; route->path; route++) {
         bool public = g_str_equal(json_get_text(operation_of(route), "x-role"), "nobody");
-        assert_int_equal(http_request(route->method, fill(route->path, "1"), NULL, NULL, NULL).status,
-                         public ? 200 : 401);
+        assert_int_equal(
+            http_request(route->method, fill(route->path, "1"), nullptr, nullptr, nullptr).status,
+            public ? 200 : 401);
     }
 }
 
-static void an_agent_reads_only_its_own_assignment(G_GNUC_UNUSED void **state) {
+static void an_agent_reads_only_its_own_assignment(void **) {
     const char *path =
         format("/v1/assignment/bundles/%s", json_get_text(api_get("/v1/releases/1"), "bundle"));
     const char *outsider = token_of(&enrolled_cell("outsider", "elsewhere")->predictor);
-    assert_int_equal(http_request("GET", path, token_of(&cell->predictor), NULL, NULL).status, 200);
-    assert_int_equal(http_request("GET", path, outsider, NULL, NULL).status, 404);
-    assert_int_equal(http_request("GET", path, token_of(&cell->labeler), NULL, NULL).status, 404);
-    assert_contains(http_request("GET", "/v1/assignment", outsider, NULL, NULL).body, "\"assignment\":null");
+    assert_int_equal(http_request("GET", path, token_of(&cell->predictor), nullptr, nullptr).status, 200);
+    assert_int_equal(http_request("GET", path, outsider, nullptr, nullptr).status, 404);
+    assert_int_equal(http_request("GET", path, token_of(&cell->labeler), nullptr, nullptr).status, 404);
+    assert_contains(http_request("GET", "/v1/assignment", outsider, nullptr, nullptr).body,
+                    "\"assignment\":null");
 }
 
 static const char *type_name(const json_t *value) {
@@ -128,14 +130,14 @@ static void check_schema(const json_t *value, const json_t *schema, const char *
         schema = json_object_get(json_object_get(json_object_get(openapi, "components"), "schemas"),
                                  strrchr(reference, '/') + 1);
     g_autofree char *types =
-        json_object_get(schema, "type") ? json_text(json_object_get(schema, "type")) : NULL;
+        json_object_get(schema, "type") ? json_text(json_object_get(schema, "type")) : nullptr;
     if (types && !strstr(types, type_name(value)) && !(json_is_integer(value) && strstr(types, "number")))
         fail_msg("%s is %s, not %s", where, type_name(value), types);
     json_t *properties = json_object_get(schema, "properties");
     if (properties && json_object_size(value) != json_object_size(properties))
         fail_msg("%s has other members than described: %s", where, json_text(value));
-    const char *key = NULL;
-    json_t *member = NULL;
+    const char *key = nullptr;
+    json_t *member = nullptr;
     json_object_foreach (properties, key, member) {
         assert_non_null(json_object_get(value, key));
         check_schema(json_object_get(value, key), member, format("%s.%s", where, key));
@@ -160,12 +162,12 @@ static const char *example_body(const char *path) {
     return "{}";
 }
 
-static void the_openapi_file_describes_the_server(G_GNUC_UNUSED void **state) {
-    Cell *spare = enrolled_cell("revoked-later", NULL);
+static void the_openapi_file_describes_the_server(void **) {
+    Cell *spare = enrolled_cell("revoked-later", nullptr);
     size_t described = 0;
     size_t checked = 0;
-    const char *key = NULL;
-    json_t *methods = NULL;
+    const char *key = nullptr;
+    json_t *methods = nullptr;
     json_object_foreach (json_object_get(openapi, "paths"), key, methods) {
         described += json_object_size(methods);
     }
@@ -183,7 +185,7 @@ static void the_openapi_file_describes_the_server(G_GNUC_UNUSED void **state) {
         Reply reply = http_request(route->method, fill(route->path, id),
                                    route->role == ROLE_AGENT ? token_of(&spare->labeler)
                                                              : plant->credentials->token.text,
-                                   route->body == BODY_NONE ? NULL : example_body(route->path), NULL);
+                                   route->body == BODY_NONE ? nullptr : example_body(route->path), nullptr);
         if (reply.status == 200 && !schema)
             continue;
         g_autoptr(json_t) json = last_line_json(reply.body);
@@ -196,7 +198,7 @@ static void the_openapi_file_describes_the_server(G_GNUC_UNUSED void **state) {
     assert_true(checked >= 32);
 }
 
-static void a_bad_request_gets_a_4xx_with_the_reason(G_GNUC_UNUSED void **state) {
+static void a_bad_request_gets_a_4xx_with_the_reason(void **) {
     const char *agent = token_of(&cell->predictor);
     const char *admin = plant->credentials->token.text;
     g_autofree char *filler = g_strnfill(9 << 20, 'x');
@@ -206,28 +208,28 @@ static void a_bad_request_gets_a_4xx_with_the_reason(G_GNUC_UNUSED void **state)
         int status;
         const char *reason;
     } cases[] = {
-        {"POST", "/v1/batches", agent, "\xff\xff\xff", NULL, 400, "not a well-formed Batch"},
-        {"POST", "/v1/batches", agent, "", NULL, 400, "version 0"},
-        {"POST", "/v1/batches", agent, large, NULL, 413, "the limit here is 8388608 bytes"},
+        {"POST", "/v1/batches", agent, "\xff\xff\xff", nullptr, 400, "not a well-formed Batch"},
+        {"POST", "/v1/batches", agent, "", nullptr, 400, "version 0"},
+        {"POST", "/v1/batches", agent, large, nullptr, 413, "the limit here is 8388608 bytes"},
         {"POST", "/v1/batches", agent, large, "Expect:", 413, "too large"},
         {"POST", "/v1/batches", agent, large, "Transfer-Encoding: chunked", 413, "too large"},
-        {"POST", "/v1/releases", "wrong", large, NULL, 401, "unknown"},
-        {"POST", "/v1/releases", admin, large, NULL, 400, "not a weldloop model"},
-        {"POST", "/v1/status", agent, "{\"boot\":1,\"assignment\":\"x\"}", NULL, 400,
+        {"POST", "/v1/releases", "wrong", large, nullptr, 401, "unknown"},
+        {"POST", "/v1/releases", admin, large, nullptr, 400, "not a weldloop model"},
+        {"POST", "/v1/status", agent, "{\"boot\":1,\"assignment\":\"x\"}", nullptr, 400,
          "assignment must be a whole number"},
-        {"POST", "/v1/jobs", admin, "{", NULL, 400, "bad JSON"},
-        {"POST", "/v1/jobs", admin, "{\"grup\":\"x\"}", NULL, 400, "grup"},
-        {"POST", "/v1/lines", admin, "{\"settings\":[\"rollout.mood=direct\"]}", NULL, 400, "no setting"},
-        {"POST", "/v1/invitations", admin, "{\"cell\":\"a\\nb\",\"role\":\"labeler\"}", NULL, 400,
+        {"POST", "/v1/jobs", admin, "{", nullptr, 400, "bad JSON"},
+        {"POST", "/v1/jobs", admin, "{\"grup\":\"x\"}", nullptr, 400, "grup"},
+        {"POST", "/v1/lines", admin, "{\"settings\":[\"rollout.mood=direct\"]}", nullptr, 400, "no setting"},
+        {"POST", "/v1/invitations", admin, "{\"cell\":\"a\\nb\",\"role\":\"labeler\"}", nullptr, 400,
          "control characters"},
-        {"POST", "/v1/rollbacks", admin, "{}", NULL, 400, "name a cell, a group"},
-        {"GET", "/v1/welds?colour=red", admin, NULL, NULL, 400, "no filter"},
-        {"GET", "/v1/welds?limit=0", admin, NULL, NULL, 400, "limit"},
-        {"GET", "/v1/welds?before=x", admin, NULL, NULL, 400, "invalid input"},
-        {"GET", "/v1/welds?cell=%ff", admin, NULL, NULL, 400, "UTF-8"},
-        {"GET", "/v1/welds/99999999999999999999", admin, NULL, NULL, 404, "there is no weld"},
-        {"GET", "/v2/welds", admin, NULL, NULL, 404, "no such path"},
-        {"DELETE", "/v1/audit", admin, NULL, NULL, 405, "method"},
+        {"POST", "/v1/rollbacks", admin, "{}", nullptr, 400, "name a cell, a group"},
+        {"GET", "/v1/welds?colour=red", admin, nullptr, nullptr, 400, "no filter"},
+        {"GET", "/v1/welds?limit=0", admin, nullptr, nullptr, 400, "limit"},
+        {"GET", "/v1/welds?before=x", admin, nullptr, nullptr, 400, "invalid input"},
+        {"GET", "/v1/welds?cell=%ff", admin, nullptr, nullptr, 400, "UTF-8"},
+        {"GET", "/v1/welds/99999999999999999999", admin, nullptr, nullptr, 404, "there is no weld"},
+        {"GET", "/v2/welds", admin, nullptr, nullptr, 404, "no such path"},
+        {"DELETE", "/v1/audit", admin, nullptr, nullptr, 405, "method"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Reply reply =
@@ -239,7 +241,7 @@ static void a_bad_request_gets_a_4xx_with_the_reason(G_GNUC_UNUSED void **state)
         json_array_size(json_object_get(api_get("/v1/welds?cell=%27%20OR%20%27%27%3D%27"), "items")), 0);
 }
 
-static void an_invitation_works_once_and_secrets_stay_private(G_GNUC_UNUSED void **state) {
+static void an_invitation_works_once_and_secrets_stay_private(void **) {
     const char *invitation = new_invitation("600");
     const char *file = scratch_file("invitation", invitation);
     assert_contains(run_program("weldloop-edge", "enrol", "--data", scratch("device"), invitation).err,
@@ -248,10 +250,10 @@ static void an_invitation_works_once_and_secrets_stay_private(G_GNUC_UNUSED void
                     "labeler agent of cell spare");
     assert_contains(run_program("weldloop-edge", "enrol", "--data", scratch("device-2"), file).err,
                     "used up");
-    assert_contains(
-        run_program("weldloop-edge", "enrol", "--data", enrolled_cell("taken", NULL)->predictor.folder, file)
-            .err,
-        "belongs to the predictor of cell taken");
+    assert_contains(run_program("weldloop-edge", "enrol", "--data",
+                                enrolled_cell("taken", nullptr)->predictor.folder, file)
+                        .err,
+                    "belongs to the predictor of cell taken");
     assert_contains(run_program("weldloop-edge", "predictor", "--data", scratch("device")).err,
                     "not enrolled as a predictor");
 
@@ -277,8 +279,8 @@ static void an_invitation_works_once_and_secrets_stay_private(G_GNUC_UNUSED void
     assert_contains(run_program("grep", "-rlF", secrets[0], plant->folder).out, ".json");
 }
 
-static void revocation_ends_a_held_poll_and_the_cell_keeps_predicting(G_GNUC_UNUSED void **state) {
-    Cell *doomed = started_cell("doomed", NULL);
+static void revocation_ends_a_held_poll_and_the_cell_keeps_predicting(void **) {
+    Cell *doomed = started_cell("doomed", nullptr);
     await_value(agent_path(&doomed->predictor), "running_release", "1");
     weldloop("agent", "revoke", format("%" PRId64, doomed->predictor.id));
     await_log(doomed->predictor.process, "update: the token is unknown, used up, expired or revoked");
@@ -287,7 +289,7 @@ static void revocation_ends_a_held_poll_and_the_cell_keeps_predicting(G_GNUC_UNU
     assert_int_equal(json_get_integer(api_get(agent_path(&doomed->predictor)), "stored_records"), 0);
 }
 
-static void lists_come_in_pages_and_the_audit_log_only_grows(G_GNUC_UNUSED void **state) {
+static void lists_come_in_pages_and_the_audit_log_only_grows(void **) {
     int64_t listed = 0;
     const char *path = "/v1/audit?limit=3";
     for (bool more = true; more;) {
@@ -300,14 +302,15 @@ static void lists_come_in_pages_and_the_audit_log_only_grows(G_GNUC_UNUSED void 
     assert_int_equal(listed, sql_number("SELECT count(*) FROM audit"));
     assert_contains(run_successfully("weldloop", "audit", "--actor", "admin"), "publish release");
     for (const Route *route = routes; route->path; route++)
-        assert_int_equal(route->deed != NULL, route->body != BODY_NONE && route->role != ROLE_AGENT);
+        assert_int_equal(route->deed != nullptr, route->body != BODY_NONE && route->role != ROLE_AGENT);
     assert_contains(sql_error("DELETE FROM audit"), "never changes");
     assert_contains(sql_error("UPDATE bundles SET body = ''"), "never changes");
     assert_contains(sql_error("UPDATE releases SET parent = NULL"), "never changes");
 }
 
-static void metrics_quote_a_cells_name(G_GNUC_UNUSED void **state) {
-    const char *metrics = http_request("GET", "/metrics", plant->credentials->token.text, NULL, NULL).body;
+static void metrics_quote_a_cells_name(void **) {
+    const char *metrics =
+        http_request("GET", "/metrics", plant->credentials->token.text, nullptr, nullptr).body;
     assert_contains(metrics, "weldloop_agent_online{cell=\"a<b>\\\"=1\",role=\"predictor\"");
     assert_contains(metrics,
                     format("weldloop_stored_records_total %" PRId64 "\n", 2 * cell->predictor.records_sent));

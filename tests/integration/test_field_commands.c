@@ -13,7 +13,7 @@
 static const char *model;
 static const char *wall;
 
-static int train(G_GNUC_UNUSED void **state) {
+static int train(void **) {
     wall = small_wall_recording("wall", 3);
     model = scratch("field.model");
     run_successfully("weldloop", "train", "field", wall, "--layers", "1-2", "-o", model, "-s",
@@ -21,7 +21,7 @@ static int train(G_GNUC_UNUSED void **state) {
     return 0;
 }
 
-static void eval_sets_the_model_beside_two_rules_and_writes_a_page(G_GNUC_UNUSED void **state) {
+static void eval_sets_the_model_beside_two_rules_and_writes_a_page(void **) {
     g_autoptr(json_t) scores =
         last_line_json(run_successfully("weldloop", "eval", "--model", model, wall, "--layers", "3",
                                         "--horizon-s", "3", "--json", "--report", scratch("page.html")));
@@ -32,8 +32,8 @@ static void eval_sets_the_model_beside_two_rules_and_writes_a_page(G_GNUC_UNUSED
     assert_between(
         json_get_number(json_object_get(json_object_get(scores, "physics"), "arc_off"), "max_error"), 0,
         json_get_number(json_object_get(json_object_get(scores, "no_change"), "arc_off"), "max_error"));
-    g_autofree char *page = NULL;
-    assert_true(g_file_get_contents(scratch("page.html"), &page, NULL, NULL));
+    g_autofree char *page = nullptr;
+    assert_true(g_file_get_contents(scratch("page.html"), &page, nullptr, nullptr));
     const char *parts[] = {"wall layer 3",    "type='radio'",          "data:image/png",
                            "Point histories", "KL divergence against", "Training loss"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
@@ -41,11 +41,11 @@ static void eval_sets_the_model_beside_two_rules_and_writes_a_page(G_GNUC_UNUSED
     assert_null(strstr(page, "<script"));
 }
 
-static void fine_tuning_names_its_parent(G_GNUC_UNUSED void **state) {
+static void fine_tuning_names_its_parent(void **) {
     g_autoptr(json_t) report =
         last_line_json(run_successfully("weldloop", "train", "field", wall, "--from", model, "--replay", wall,
                                         "-s", "round.steps=2", "-o", scratch("tuned.model"), "--json"));
-    g_autoptr(FieldModel) parent = field_model_read_file(model, NULL);
+    g_autoptr(FieldModel) parent = field_model_read_file(model, nullptr);
     assert_string_equal(json_get_text(json_object_get(report, "lineage"), "parent"), parent->hash.text);
     assert_int_equal(json_get_integer(json_object_get(report, "lineage"), "prior_welds"), 3);
 }
@@ -74,35 +74,35 @@ static const char *row_at(const char *csv, const char *time) {
     return format("%.*s", (int)strcspn(row + 1, "\n"), row + 1);
 }
 
-static void predict_counts_down_to_the_interlayer_temperature(G_GNUC_UNUSED void **state) {
+static void predict_counts_down_to_the_interlayer_temperature(void **) {
     const char *csv = run_successfully("weldloop", "predict", "--model", model, wall, "--interlayer-c", "600",
                                        "--fields", scratch("fields.npy"));
     g_auto(GStrv) welding = g_strsplit(row_at(csv, "50.000"), ",", -1);
     g_auto(GStrv) cooling = g_strsplit(row_at(csv, "56.250"), ",", -1);
     enum { PEAK = 1, PEAK_X, PEAK_Z, COOLING, INTERLAYER };
     /* The third pass started from x = 100 at 43.2 s, at 8 mm/s. */
-    assert_between(g_ascii_strtod(welding[PEAK], NULL), 1300, 2000);
-    assert_between(g_ascii_strtod(welding[PEAK_X], NULL), 34, 46);
+    assert_between(g_ascii_strtod(welding[PEAK], nullptr), 1300, 2000);
+    assert_between(g_ascii_strtod(welding[PEAK_X], nullptr), 34, 46);
     assert_string_equal(welding[INTERLAYER], "");
-    assert_between(g_ascii_strtod(cooling[COOLING], NULL), 100, 1000);
+    assert_between(g_ascii_strtod(cooling[COOLING], nullptr), 100, 1000);
 
-    g_autoptr(FieldSequence) truth = field_recording_load(wall, NULL);
+    g_autoptr(FieldSequence) truth = field_recording_load(wall, nullptr);
     const size_t nodes = field_grid_nodes(&truth->grid);
     size_t last_hot = truth->frames * nodes - 1;
     while (truth->temperature_k[last_hot] <= 600 + ZERO_CELSIUS_K)
         last_hot--;
     const double true_s = field_sequence_time_s(truth, last_hot / nodes + 1) - 56.25;
-    assert_between(g_ascii_strtod(cooling[INTERLAYER], NULL), 0.6 * true_s, 1.6 * true_s);
-    Npy *fields = npy_open(scratch("fields.npy"), NULL);
+    assert_between(g_ascii_strtod(cooling[INTERLAYER], nullptr), 0.6 * true_s, 1.6 * true_s);
+    Npy *fields = npy_open(scratch("fields.npy"), nullptr);
     assert_int_equal(npy_page_count(fields), truth->frames - 1);
     npy_close(fields);
 }
 
-static void the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames(G_GNUC_UNUSED void **state) {
+static void the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames(void **) {
     const char *folder = empty_recording("=live");
-    g_autoptr(FieldSequence) truth = field_recording_load(wall, NULL);
+    g_autoptr(FieldSequence) truth = field_recording_load(wall, nullptr);
     g_autoptr(Process) agent = process_new(scratch("agent.log"), program_path("weldloop-edge"), "thermal",
-                                           "--model", model, "--follow", folder, NULL);
+                                           "--model", model, "--follow", folder, nullptr);
     assert_succeeds(process_start(agent, &error));
     for (size_t frame = 0; frame <= 9; frame++)
         write_frame(folder, truth, frame, truth->grid.columns);
@@ -118,22 +118,22 @@ static void the_agent_forecasts_from_the_past_and_runs_on_through_bad_frames(G_G
     assert_contains(row_at(log_text(agent), "5.000"), ",frame_dropped,");
     assert_contains(log_text(agent), "frame0030.npy");
     g_auto(GStrv) last = g_strsplit(row_at(log_text(agent), "10.000"), ",", -1);
-    assert_between(g_ascii_strtod(last[2], NULL), 1300, 2000);
+    assert_between(g_ascii_strtod(last[2], nullptr), 1300, 2000);
     assert_int_equal(process_stop(agent, SIGTERM), 0);
 }
 
-static void a_following_agent_takes_walls_in_the_order_that_people_count(G_GNUC_UNUSED void **state) {
-    g_autoptr(FieldSequence) truth = field_recording_load(wall, NULL);
+static void a_following_agent_takes_walls_in_the_order_that_people_count(void **) {
+    g_autoptr(FieldSequence) truth = field_recording_load(wall, nullptr);
     write_frame(empty_recording("shift/wall-9"), truth, 0, truth->grid.columns);
     g_autoptr(Process) agent = process_new(scratch("shift.log"), program_path("weldloop-edge"), "thermal",
-                                           "--model", model, "--follow", scratch("shift"), NULL);
+                                           "--model", model, "--follow", scratch("shift"), nullptr);
     assert_succeeds(process_start(agent, &error));
     await_log(agent, "\n0.000,wall-9,");
     write_frame(empty_recording("shift/wall-10"), truth, 0, truth->grid.columns);
     await_log(agent, "\n0.000,wall-10,");
 }
 
-static void what_does_not_fit_is_named(G_GNUC_UNUSED void **state) {
+static void what_does_not_fit_is_named(void **) {
     const char *pathless = empty_recording("pathless");
     assert_int_equal(remove(format("%s/path.csv", pathless)), 0);
     assert_contains(run_program("weldloop-edge", "thermal", "--model", model, pathless).err, "path.csv");
@@ -164,5 +164,5 @@ int main(void) {
         cmocka_unit_test(a_following_agent_takes_walls_in_the_order_that_people_count),
         cmocka_unit_test(what_does_not_fit_is_named),
     };
-    return cmocka_run_group_tests(tests, train, NULL);
+    return cmocka_run_group_tests(tests, train, nullptr);
 }

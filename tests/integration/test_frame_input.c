@@ -13,7 +13,7 @@ enum { FRAMES = 40 };
 static const char *model_path;
 static GPtrArray *frames;
 
-static int prepare(G_GNUC_UNUSED void **state) {
+static int prepare(void **) {
     g_autoptr(Model) model = model_with_segmenter(quick_segmenter(VIEW_POOL));
     model->config->alarm = (AlarmRule){.threshold = 0.01, .raise_ms = 10, .release_ms = 10};
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 1, 2);
@@ -22,7 +22,7 @@ static int prepare(G_GNUC_UNUSED void **state) {
         g_auto(Shot) shot = film_pool(welds->pdata[0], i);
         g_ptr_array_add(frames, image_ref(shot.frame));
     }
-    return model_write_file(model, model_path = scratch("m.model"), NULL) ? 0 : -1;
+    return model_write_file(model, model_path = scratch("m.model"), nullptr) ? 0 : -1;
 }
 
 static const char *write_frames(const char *folder) {
@@ -51,11 +51,11 @@ static FILE *open_scratch(const char *name) {
 
 static void put_image(FILE *stream, const char *row, GBytes *image) {
     fprintf(stream, "%s,%zu\n", row, g_bytes_get_size(image));
-    fwrite(g_bytes_get_data(image, NULL), 1, g_bytes_get_size(image), stream);
+    fwrite(g_bytes_get_data(image, nullptr), 1, g_bytes_get_size(image), stream);
     g_bytes_unref(image);
 }
 
-static void every_way_in_gives_the_same_verdicts(G_GNUC_UNUSED void **state) {
+static void every_way_in_gives_the_same_verdicts(void **) {
     const char *expected =
         verdicts_of(run_program("weldloop-edge", "predictor", "--model", model_path, write_frames("plain")));
     assert_null(strstr(strstr(expected, "\n19,"), "invalid"));
@@ -80,7 +80,7 @@ static void every_way_in_gives_the_same_verdicts(G_GNUC_UNUSED void **state) {
     assert_contains(run_piped("true", "--video 192x128:rgb24").err, "as in 800x600:gray");
 }
 
-static void bad_images_are_named_and_the_agent_runs_on(G_GNUC_UNUSED void **state) {
+static void bad_images_are_named_and_the_agent_runs_on(void **) {
     const char *folder = write_frames("mixed");
     const char *expected =
         columns(run_successfully("weldloop-edge", "predictor", "--model", model_path, folder), "1,4");
@@ -111,7 +111,7 @@ static void bad_images_are_named_and_the_agent_runs_on(G_GNUC_UNUSED void **stat
                     "the rows run out after 2");
 }
 
-static void a_bad_row_or_image_does_not_lose_the_streams_place(G_GNUC_UNUSED void **state) {
+static void a_bad_row_or_image_does_not_lose_the_streams_place(void **) {
     FILE *rows = open_scratch("rows");
     fputs("time_s,image_bytes\n", rows);
     put_image(rows, "soon", image_encode_png(frames->pdata[0]));
@@ -126,45 +126,45 @@ static void a_bad_row_or_image_does_not_lose_the_streams_place(G_GNUC_UNUSED voi
     assert_int_equal(output.status, 1);
 }
 
-static void frames_that_come_too_fast_are_dropped_and_counted(G_GNUC_UNUSED void **state) {
+static void frames_that_come_too_fast_are_dropped_and_counted(void **) {
     Output output = run_piped("head -c $((24576 * 2000)) /dev/urandom >noise; cat noise",
                               "--video 192x128 --data busy --clip-quota-mb 0");
     const char *summary = strstr(output.err, "2000 frames came, and ");
     assert_non_null(summary);
-    const long dropped = strtol(summary + strlen("2000 frames came, and "), NULL, 10);
+    const long dropped = strtol(summary + strlen("2000 frames came, and "), nullptr, 10);
     assert_between(dropped, 1, 1999);
     assert_contains(output.err, format("%ld dropped\n", dropped));
     assert_true(g_str_has_suffix(columns(verdicts_of(output), "1"), format("\n%ld\n", 2000 - dropped - 1)));
 }
 
 static size_t count_pages(const char *path) {
-    g_autoptr(ImageFile) file = image_file_open(path, NULL);
+    g_autoptr(ImageFile) file = image_file_open(path, nullptr);
     size_t pages = 0;
     for (; image_file_has_next(file); pages++)
-        image_free(image_file_next(file, NULL));
+        image_free(image_file_next(file, nullptr));
     return pages;
 }
 
-static void an_alarm_leaves_the_frames_around_it(G_GNUC_UNUSED void **state) {
+static void an_alarm_leaves_the_frames_around_it(void **) {
     const char *verdicts = run_successfully("weldloop-edge", "predictor", "--model", model_path, "--data",
                                             scratch("agent"), "--clip-s", "0.1", write_frames("w 7"));
     const size_t alarm = 19 + !strstr(columns(verdicts, "3,8"), "\n19,1");
-    g_autoptr(GPtrArray) clips = folder_list(scratch("agent/clips"), NULL);
+    g_autoptr(GPtrArray) clips = folder_list(scratch("agent/clips"), nullptr);
     assert_int_equal(clips->len, 1);
     assert_true(g_str_has_suffix(clips->pdata[0], "Z-w_7.tif"));
     assert_int_equal(count_pages(clips->pdata[0]), 11);
-    g_autoptr(Image) first = image_read(clips->pdata[0], NULL);
+    g_autoptr(Image) first = image_read(clips->pdata[0], nullptr);
     assert_memory_equal(first->u8, ((const Image *)frames->pdata[alarm - 5])->u8, image_bytes(first));
 }
 
-static void the_oldest_clips_make_room_and_none_outgrows_the_quota(G_GNUC_UNUSED void **state) {
+static void the_oldest_clips_make_room_and_none_outgrows_the_quota(void **) {
     for (size_t weld = 1; weld <= 4; weld++) {
         Clips *clips =
             clips_new(scratch("clips"), &(ClipOptions){.seconds = weld < 4 ? 0.04 : 60, .quota_mb = 0.3});
         for (size_t i = 0; i < FRAMES; i++)
             clips_add(clips, frames->pdata[i], (int64_t)i * 10000, i >= 20, format("../%zu", weld));
         clips_free(clips);
-        g_autoptr(GPtrArray) kept = folder_list(scratch("clips"), NULL);
+        g_autoptr(GPtrArray) kept = folder_list(scratch("clips"), nullptr);
         assert_int_equal(kept->len, weld % 3 == 1 ? 1 : 2);
         assert_true(g_str_has_suffix(kept->pdata[kept->len - 1], format("-___%zu.tif", weld)));
         assert_int_equal(count_pages(kept->pdata[kept->len - 1]), weld < 4 ? 5 : 12);
@@ -180,5 +180,5 @@ int main(void) {
         cmocka_unit_test(an_alarm_leaves_the_frames_around_it),
         cmocka_unit_test(the_oldest_clips_make_room_and_none_outgrows_the_quota),
     };
-    return cmocka_run_group_tests(tests, prepare, NULL);
+    return cmocka_run_group_tests(tests, prepare, nullptr);
 }

@@ -26,10 +26,10 @@ static WallSettings wall_settings(void) {
     return settings;
 }
 
-static int simulate(G_GNUC_UNUSED void **state) {
+static int simulate(void **) {
     WallSettings settings = wall_settings();
-    wall = wall_simulate(&settings, NULL, NULL);
-    return wall == NULL;
+    wall = wall_simulate(&settings, nullptr, nullptr);
+    return wall == nullptr;
 }
 
 /* Starts a recording. Later keys in `more` take the place of earlier ones. */
@@ -112,7 +112,7 @@ static const char *stacked_recording(const char *name, const char *more) {
 }
 
 static void check_loads_the_wall(const char *folder, double tolerance_k) {
-    g_autoptr(FieldSequence) loaded = NULL;
+    g_autoptr(FieldSequence) loaded = nullptr;
     assert_succeeds(loaded = field_recording_load(folder, &error));
     assert_int_equal(loaded->frames, wall->frames);
     assert_all_within(loaded->deposit, wall->deposit, wall->frames * NODES, 0);
@@ -120,14 +120,14 @@ static void check_loads_the_wall(const char *folder, double tolerance_k) {
     assert_all_within(loaded->temperature_k, wall->temperature_k, wall->frames * NODES, tolerance_k);
 }
 
-static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSED void **state) {
+static void the_simulate_command_writes_a_recording_that_reads_back(void **) {
     const char *config =
         scratch_file("wall.ini", "[wall]\nlength_mm = 40\nlayers = 2\n[plate]\nlength_mm = 80\n"
                                  "width_mm = 80\n[grid]\nrows = 8\ncolumns = 21\n");
     const char *folder = scratch("simulated");
     run_successfully("weldloop", "simulate", "field", "-o", folder, "-c", config, "-s", "process.dwell_s=3");
     check_loads_the_wall(folder, 0.001);
-    Npy *deposit = npy_open(scratch("simulated/sequences/G.npy"), NULL);
+    Npy *deposit = npy_open(scratch("simulated/sequences/G.npy"), nullptr);
     g_autoptr(Image) last = npy_page(deposit, wall->frames - 1);
     assert_all_within(last->f32, wall->deposit + (wall->frames - 1) * NODES, NODES, 0);
     npy_close(deposit);
@@ -135,8 +135,8 @@ static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSE
     run_successfully("weldloop", "simulate", "field", "-o", folder, "-c", config, "-s", "process.dwell_s=3",
                      "--camera");
     WallSettings settings = wall_settings();
-    g_autoptr(FieldSequence) film = wall_film(&settings, 1, true, NULL);
-    g_autoptr(FieldSequence) loaded = field_recording_load(folder, NULL);
+    g_autoptr(FieldSequence) film = wall_film(&settings, 1, true, nullptr);
+    g_autoptr(FieldSequence) loaded = field_recording_load(folder, nullptr);
     /* Only a few drops of spatter are taken out. */
     size_t cooled = 0;
     for (size_t i = 0; i < film->frames * NODES; i++) {
@@ -148,7 +148,7 @@ static void the_simulate_command_writes_a_recording_that_reads_back(G_GNUC_UNUSE
                     "holds other files");
 }
 
-static void text_frames_read_the_same_in_every_dialect(G_GNUC_UNUSED void **state) {
+static void text_frames_read_the_same_in_every_dialect(void **) {
     const Dialect dialects[] = {
         plain,
         {"", "", "", "\t", '.'},
@@ -165,7 +165,7 @@ static void text_frames_read_the_same_in_every_dialect(G_GNUC_UNUSED void **stat
         check_loads_the_wall(folder, 0.002);
     }
     const char *folder = recording("one-file", "");
-    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GString) all = g_string_new(nullptr);
     for (size_t frame = 0; frame < wall->frames; frame++) {
         g_autoptr(Image) image = picture(wall, frame);
         g_autofree char *text = as_text(image, &(Dialect){"", "Frame 1,", ",", ",", '.'});
@@ -175,7 +175,7 @@ static void text_frames_read_the_same_in_every_dialect(G_GNUC_UNUSED void **stat
     check_loads_the_wall(folder, 0.002);
 }
 
-static void tiff_stacks_hold_floats_or_scaled_counts(G_GNUC_UNUSED void **state) {
+static void tiff_stacks_hold_floats_or_scaled_counts(void **) {
     check_loads_the_wall(stacked_recording("floats", ""), 0.001);
     g_autoptr(GPtrArray) floats = pictures(wall);
     g_autoptr(GPtrArray) counts = images_new();
@@ -192,13 +192,13 @@ static void tiff_stacks_hold_floats_or_scaled_counts(G_GNUC_UNUSED void **state)
                  "check [frames] unit, scale and offset");
 }
 
-static void npy_files_have_any_type_and_order(G_GNUC_UNUSED void **state) {
+static void npy_files_have_any_type_and_order(void **) {
     static const char file[] =
         "\x93NUMPY\x01\0\x39\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3)}\n"
         "\0\1\0\4\0\2\0\5\0\3\xff\xfa";
     const char *path = scratch("small.npy");
-    assert_true(g_file_set_contents(path, file, sizeof file - 1, NULL));
-    Npy *npy = npy_open(path, NULL);
+    assert_true(g_file_set_contents(path, file, sizeof file - 1, nullptr));
+    Npy *npy = npy_open(path, nullptr);
     g_autoptr(Image) image = npy_page(npy, 0);
     assert_all_within(image->f32, ((float[]){1, 2, 3, 4, 5, -6}), 6, 0);
     npy_close(npy);
@@ -209,11 +209,11 @@ static void npy_files_have_any_type_and_order(G_GNUC_UNUSED void **state) {
 }
 
 /* Four times the pixels, 2.5 times the frames, mirrored, and with a margin. */
-static void a_finer_and_faster_camera_is_resampled(G_GNUC_UNUSED void **state) {
+static void a_finer_and_faster_camera_is_resampled(void **) {
     WallSettings settings = wall_settings();
     settings.grid = (FieldGrid){40, 101, 0.25, 0.5, -5, -1};
     settings.interval_s = 0.1;
-    g_autoptr(FieldSequence) fine = wall_simulate(&settings, NULL, NULL);
+    g_autoptr(FieldSequence) fine = wall_simulate(&settings, nullptr, nullptr);
     const char *folder =
         recording("fine", "[frames]\nrate_hz = 10\n[region]\npixel_width_mm = 0.5\n"
                           "pixel_height_mm = 0.25\ncorner_column = 90\ncorner_row = 35\nx_runs = left");
@@ -225,7 +225,7 @@ static void a_finer_and_faster_camera_is_resampled(G_GNUC_UNUSED void **state) {
         assert_succeeds(
             npy_write(scratch(format("fine/%04zu.npy", frame)), mirrored->f32, 1, 40, 101, &error));
     }
-    g_autoptr(FieldSequence) loaded = NULL;
+    g_autoptr(FieldSequence) loaded = nullptr;
     assert_succeeds(loaded = field_recording_load(folder, &error));
     assert_int_equal(loaded->frames, wall->frames);
     double error_k = 0;
@@ -237,7 +237,7 @@ static void a_finer_and_faster_camera_is_resampled(G_GNUC_UNUSED void **state) {
     assert_between(error_k / metal, 0, 10);
 }
 
-static void dead_pixels_take_their_neighbours_value(G_GNUC_UNUSED void **state) {
+static void dead_pixels_take_their_neighbours_value(void **) {
     g_autoptr(GPtrArray) images = pictures(wall);
     const struct {
         size_t row, column;
@@ -249,7 +249,7 @@ static void dead_pixels_take_their_neighbours_value(G_GNUC_UNUSED void **state) 
                 faults[i].value;
     const char *folder = recording("dead", "");
     write_stack("dead", images);
-    g_autoptr(FieldSequence) loaded = field_recording_load(folder, NULL);
+    g_autoptr(FieldSequence) loaded = field_recording_load(folder, nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
         double error_k = 0;
         size_t node = (ROWS - 1 - faults[i].row) * COLUMNS + faults[i].column;
@@ -261,7 +261,7 @@ static void dead_pixels_take_their_neighbours_value(G_GNUC_UNUSED void **state) 
 
 /* The metal in a lost frame lies on the straight line between the frames around it. */
 static void check_bridges(const char *folder, bool (*is_lost)(size_t frame)) {
-    g_autoptr(FieldSequence) loaded = NULL;
+    g_autoptr(FieldSequence) loaded = nullptr;
     assert_succeeds(loaded = field_recording_load(folder, &error));
     assert_int_equal(loaded->frames, wall->frames);
     for (size_t frame = 0; frame < wall->frames; frame++) {
@@ -289,7 +289,7 @@ static bool is_dropped(size_t frame) {
     return frame % 2 == 1 && (frame < 8 || (frame >= 33 && frame <= 40));
 }
 
-static void a_short_gap_is_bridged_and_a_long_one_is_named(G_GNUC_UNUSED void **state) {
+static void a_short_gap_is_bridged_and_a_long_one_is_named(void **) {
     const char *folder = recording("gaps", "");
     write_text_frames("gaps", &plain);
     assert_int_equal(unlink(scratch("gaps/wall_36.csv")) + unlink(scratch("gaps/wall_37.csv")), 0);
@@ -300,7 +300,7 @@ static void a_short_gap_is_bridged_and_a_long_one_is_named(G_GNUC_UNUSED void **
     assert_fails(field_recording_load(folder, &error), "frames are missing from 8.5 s to 9.75 s");
 }
 
-static void a_stack_with_dropped_frames_needs_its_times(G_GNUC_UNUSED void **state) {
+static void a_stack_with_dropped_frames_needs_its_times(void **) {
     g_autoptr(GPtrArray) images = images_new();
     g_autoptr(GString) times = g_string_new("frame,time_s\n");
     for (size_t frame = 0; frame < wall->frames; frame++)
@@ -317,7 +317,7 @@ static void a_stack_with_dropped_frames_needs_its_times(G_GNUC_UNUSED void **sta
     assert_fails(field_recording_load(folder, &error), "65 frames, and times.csv has 66 times");
 }
 
-static void names_may_hold_milliseconds(G_GNUC_UNUSED void **state) {
+static void names_may_hold_milliseconds(void **) {
     const char *folder = recording("stamped", "");
     for (size_t frame = 0; frame < wall->frames; frame++) {
         g_autoptr(Image) image = picture(wall, frame);
@@ -327,7 +327,7 @@ static void names_may_hold_milliseconds(G_GNUC_UNUSED void **state) {
     check_loads_the_wall(recording("stamped", "[frames]\nnumbering = milliseconds"), 0.002);
 }
 
-static void frames_of_the_wrong_size_are_named(G_GNUC_UNUSED void **state) {
+static void frames_of_the_wrong_size_are_named(void **) {
     const char *folder = recording("sizes", "");
     write_text_frames("sizes", &plain);
     assert_fails(
@@ -344,7 +344,7 @@ static void frames_of_the_wrong_size_are_named(G_GNUC_UNUSED void **state) {
     assert_fails(field_recording_load(folder, &error), "wall_9.csv line 2: column 2 is \"hot\"");
 }
 
-static void a_path_may_be_a_robots_log_or_g_code(G_GNUC_UNUSED void **state) {
+static void a_path_may_be_a_robots_log_or_g_code(void **) {
     const char *folder = stacked_recording("paths", "axis = y\nz_offset_mm = -100\nefficiency = 0.75");
     g_autoptr(GString) log =
         g_string_new("Robot 3\n\nTime (ms);X [mm];Y [mm];Z [mm];Current (A);Voltage (V);Arc\n");
@@ -369,7 +369,7 @@ static void a_path_may_be_a_robots_log_or_g_code(G_GNUC_UNUSED void **state) {
     check_loads_the_wall(folder, 0.001);
 }
 
-static void a_missing_or_wrong_path_is_named(G_GNUC_UNUSED void **state) {
+static void a_missing_or_wrong_path_is_named(void **) {
     const char *folder = stacked_recording("no-path", "");
     unlink(scratch("no-path/path.csv"));
     assert_fails(field_recording_load(folder, &error), "the torch path is missing");
@@ -401,26 +401,26 @@ static FrameEvent wait_for_frame(FieldReader *reader, FieldFrame *frame, GError 
     return event;
 }
 
-static void a_growing_folder_is_followed_past_half_written_and_lost_frames(G_GNUC_UNUSED void **state) {
-    g_autoptr(FieldReader) reader = field_reader_open(recording("live", ""), true, NULL);
+static void a_growing_folder_is_followed_past_half_written_and_lost_frames(void **) {
+    g_autoptr(FieldReader) reader = field_reader_open(recording("live", ""), true, nullptr);
     g_autoptr(GPtrArray) images = pictures(wall);
     FieldFrame frame;
-    assert_int_equal(field_reader_next(reader, &frame, NULL), FRAME_PENDING);
+    assert_int_equal(field_reader_next(reader, &frame, nullptr), FRAME_PENDING);
     assert_succeeds(folder_make(scratch("live/frames"), &error));
     write_text_frame("live/frames", 0, images->pdata[0], &plain);
     for (size_t index = 0; index < 12; index++) {
         scratch_file(format("live/frames/wall_%zu.csv", index + 1), "25,25,25\n25,2");
-        assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);
+        assert_int_equal(wait_for_frame(reader, &frame, nullptr), FRAME_READY);
         assert_int_equal(frame.index, index);
         assert_all_within(frame.temperature_k, wall->temperature_k + index * NODES, NODES, 0.002);
-        assert_int_equal(field_reader_next(reader, &frame, NULL), FRAME_PENDING);
+        assert_int_equal(field_reader_next(reader, &frame, nullptr), FRAME_PENDING);
         write_text_frame("live/frames", index + 1, images->pdata[index + 1], &plain);
     }
-    assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);
+    assert_int_equal(wait_for_frame(reader, &frame, nullptr), FRAME_READY);
     write_text_frame("live/frames", 20, images->pdata[20], &plain);
     assert_fails(wait_for_frame(reader, &frame, &error) != FRAME_FAILED,
                  "frames are missing from 3 s to 5 s");
-    assert_int_equal(wait_for_frame(reader, &frame, NULL), FRAME_READY);
+    assert_int_equal(wait_for_frame(reader, &frame, nullptr), FRAME_READY);
     assert_int_equal(frame.index, 20);
 }
 
@@ -440,5 +440,5 @@ int main(void) {
         cmocka_unit_test(a_missing_or_wrong_path_is_named),
         cmocka_unit_test(a_growing_folder_is_followed_past_half_written_and_lost_frames),
     };
-    return cmocka_run_group_tests(tests, simulate, NULL);
+    return cmocka_run_group_tests(tests, simulate, nullptr);
 }

@@ -16,7 +16,7 @@
 static const char *model;
 static const TrackDefaults measured = {2};
 
-static int train(G_GNUC_UNUSED void **state) {
+static int train(void **) {
     model = scratch("apidl.model");
     run_successfully("weldloop", "simulate", "history", "-o", scratch("training"), "-n", "5", COARSE);
     run_successfully("weldloop", "simulate", "history", "-o", scratch("unseen"), "-n", "2", "--seed", "2",
@@ -26,8 +26,8 @@ static int train(G_GNUC_UNUSED void **state) {
 }
 
 static GPtrArray *read_tracks(const char *path) {
-    GPtrArray *tracks = NULL;
-    assert_succeeds(tracks = tracks_read((char *[]){(char *)path, NULL}, &measured, &error));
+    GPtrArray *tracks = nullptr;
+    assert_succeeds(tracks = tracks_read((char *[]){(char *)path, nullptr}, &measured, &error));
     return tracks;
 }
 
@@ -35,21 +35,21 @@ static double figure(const json_t *scores, const char *part, const char *name) {
     return json_get_number(part ? json_object_get(scores, part) : scores, name);
 }
 
-static void five_tracks_forecast_unseen_ones(G_GNUC_UNUSED void **state) {
+static void five_tracks_forecast_unseen_ones(void **) {
     const char *page = scratch("report.html");
     const json_t *scores = last_line_json(
         run_successfully("weldloop", "eval", "-m", model, scratch("unseen"), "--json", "--report", page));
-    assert_between(figure(scores, NULL, "mape"), 0.005, 0.025);
-    assert_between(figure(scores, NULL, "r2"), 0.98, 1);
-    assert_between(figure(scores, NULL, "within_10_percent"), 0.95, 1);
-    assert_between(figure(scores, NULL, "mape"), 0, figure(scores, "equation", "mape"));
+    assert_between(figure(scores, nullptr, "mape"), 0.005, 0.025);
+    assert_between(figure(scores, nullptr, "r2"), 0.98, 1);
+    assert_between(figure(scores, nullptr, "within_10_percent"), 0.95, 1);
+    assert_between(figure(scores, nullptr, "mape"), 0, figure(scores, "equation", "mape"));
     assert_between(figure(scores, "trivial", "mape"), 0.1, 1);
-    g_autofree char *html = file_read_text(page, NULL);
+    g_autofree char *html = file_read_text(page, nullptr);
     assert_contains(html, "Time above melting");
     assert_contains(html, "track-2-002");
 }
 
-static void another_metal_and_more_points_train_with_adagrad(G_GNUC_UNUSED void **state) {
+static void another_metal_and_more_points_train_with_adagrad(void **) {
     const char *folder = scratch("steel");
     run_successfully("weldloop", "simulate", "history", "-o", folder, "-n", "3", COARSE, "-s",
                      "material.name=steel", "-s", "track.points=5", "-s", "frames.count=60");
@@ -60,18 +60,18 @@ static void another_metal_and_more_points_train_with_adagrad(G_GNUC_UNUSED void 
     const json_t *scores = last_line_json(run_successfully("weldloop", "eval", "-m", scratch("steel.model"),
                                                            scratch("steel/track-1-003.csv"), "--json"));
     assert_int_equal(json_array_size(json_object_get(scores, "points")), 5);
-    assert_between(figure(scores, NULL, "mape"), 0, 0.06);
+    assert_between(figure(scores, nullptr, "mape"), 0, 0.06);
     assert_contains(run_program("weldloop", "eval", "-m", model, folder).err,
                     "it has 5 points, and the model 3");
 }
 
-static void the_baselines_learn_too(G_GNUC_UNUSED void **state) {
-    g_autoptr(HistoryModel) trained = history_model_read_file(model, NULL);
+static void the_baselines_learn_too(void **) {
+    g_autoptr(HistoryModel) trained = history_model_read_file(model, nullptr);
     g_autoptr(GPtrArray) training = read_tracks(scratch("training"));
     g_autoptr(GPtrArray) unseen = read_tracks(scratch("unseen"));
     HistoryBaseline baselines[] = {history_dense_net, history_lstm};
     for (size_t i = 0; i < G_N_ELEMENTS(baselines); i++) {
-        HistoryScore score = {0};
+        HistoryScore score = {};
         baselines[i].recipe.steps = 300;
         assert_succeeds(
             history_baseline_try(&baselines[i], trained->config, training, unseen, &score, &error));
@@ -84,8 +84,7 @@ static Output predict(const char *power, const char *speed) {
                        "--spot-um", "100");
 }
 
-static void
-a_forecast_is_a_table_that_reads_back_and_warns_outside_the_trained_range(G_GNUC_UNUSED void **state) {
+static void a_forecast_is_a_table_that_reads_back_and_warns_outside_the_trained_range(void **) {
     Output inside = predict("300", "0.7");
     assert_string_equal(inside.err, "");
     g_autoptr(GPtrArray) tracks = read_tracks(scratch_file("forecast.csv", inside.out));
@@ -100,7 +99,7 @@ a_forecast_is_a_table_that_reads_back_and_warns_outside_the_trained_range(G_GNUC
                       300, 0.11);
 }
 
-static void zero_speed_and_negative_power_are_refused_and_zero_power_is_cold(G_GNUC_UNUSED void **state) {
+static void zero_speed_and_negative_power_are_refused_and_zero_power_is_cold(void **) {
     assert_contains(predict("300", "0").err, "the speed is 0");
     assert_contains(predict("-300", "0.7").err, "the power is -300 W");
     g_autoptr(GPtrArray) tracks = read_tracks(scratch_file("cold.csv", predict("0", "0.7").out));
@@ -108,7 +107,7 @@ static void zero_speed_and_negative_power_are_refused_and_zero_power_is_cold(G_G
         assert_between(track_temperatures_k(tracks->pdata[0], 0)[i], 290, 306);
 }
 
-static void uneven_time_steps_give_the_same_temperatures(G_GNUC_UNUSED void **state) {
+static void uneven_time_steps_give_the_same_temperatures(void **) {
     g_autoptr(GPtrArray) tracks = read_tracks(scratch("training"));
     g_autoptr(GString) text = track_table_header(3);
     Random random = random_seeded(1);
@@ -127,15 +126,15 @@ static void uneven_time_steps_give_the_same_temperatures(G_GNUC_UNUSED void **st
                      scratch("uneven.model"), "-s", "training.steps=200");
     const json_t *scores = last_line_json(
         run_successfully("weldloop", "eval", "-m", scratch("uneven.model"), scratch("unseen"), "--json"));
-    assert_between(figure(scores, NULL, "mape"), 0, 0.025);
+    assert_between(figure(scores, nullptr, "mape"), 0, 0.025);
 }
 
-static void more_power_and_less_speed_keep_the_metal_molten_for_longer(G_GNUC_UNUSED void **state) {
-    g_autoptr(HistoryModel) trained = history_model_read_file(model, NULL);
+static void more_power_and_less_speed_keep_the_metal_molten_for_longer(void **) {
+    g_autoptr(HistoryModel) trained = history_model_read_file(model, nullptr);
     g_autoptr(GPtrArray) tracks = read_tracks(scratch("unseen"));
     for (size_t i = 0; i < tracks->len; i++) {
         const Track *track = tracks->pdata[i];
-        HistoryOutlook seen = {0};
+        HistoryOutlook seen = {};
         for (size_t sample = 0; sample < track_samples(track); sample++) {
             seen.peak_k = MAX(seen.peak_k, track_temperatures_k(track, sample)[1]);
             seen.molten_ms += track_temperatures_k(track, sample)[1] > 1877 ? 0.1 : 0;
@@ -161,17 +160,17 @@ static size_t hottest_sample(const Track *track, size_t point) {
 }
 
 /* The hottest spots lie a little inside the track's ends, so the middle compares best. */
-static void frames_give_the_track_that_was_filmed(G_GNUC_UNUSED void **state) {
+static void frames_give_the_track_that_was_filmed(void **) {
     run_successfully("weldloop", "simulate", "history", "-o", scratch("filmed"), "-n", "2", "--seed", "2",
                      "--frames", COARSE);
     g_autoptr(GPtrArray) found = read_tracks(scratch("filmed"));
     g_autoptr(GPtrArray) tables = read_tracks(scratch("unseen"));
     for (size_t i = 0; i < tables->len; i++) {
         const Track *track = found->pdata[i];
-        HistoryScore by_point[3] = {0};
+        HistoryScore by_point[3] = {};
         assert_int_equal(track_samples(track), 100);
         assert_between(track_times_ms(track)[0], -0.5001, -0.4999);
-        history_score_track(&(HistoryScore){0}, by_point, tables->pdata[i], track_temperatures_k(track, 0));
+        history_score_track(&(HistoryScore){}, by_point, tables->pdata[i], track_temperatures_k(track, 0));
         assert_between(history_mape(&by_point[1]), 0, 0.07);
         for (size_t point = 0; point < 3; point++)
             assert_between((double)hottest_sample(track, point) -
@@ -185,7 +184,7 @@ static void frames_give_the_track_that_was_filmed(G_GNUC_UNUSED void **state) {
                  "the frames end before the laser goes off");
 }
 
-static void bad_tables_are_refused_with_the_cause(G_GNUC_UNUSED void **state) {
+static void bad_tables_are_refused_with_the_cause(void **) {
     const char *const cases[][2] = {
         {HEADER "a,300,0,100,0,300,300,300\n", "line 2: the speed is 0"},
         {HEADER "a,-300,1,100,0,300,300,300\n", "line 2: the power is -300 W"},
@@ -204,7 +203,7 @@ static void bad_tables_are_refused_with_the_cause(G_GNUC_UNUSED void **state) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_fails(
-            tracks_read((char *[]){(char *)scratch_file("bad.csv", cases[i][0]), NULL}, &measured, &error),
+            tracks_read((char *[]){(char *)scratch_file("bad.csv", cases[i][0]), nullptr}, &measured, &error),
             cases[i][1]);
 }
 
@@ -220,5 +219,5 @@ int main(void) {
         cmocka_unit_test(frames_give_the_track_that_was_filmed),
         cmocka_unit_test(bad_tables_are_refused_with_the_cause),
     };
-    return cmocka_run_group_tests(tests, train, NULL);
+    return cmocka_run_group_tests(tests, train, nullptr);
 }

@@ -23,24 +23,24 @@ static GPtrArray *wires;
 /* Beyond what it has mapped already, which under a sanitizer is vast. */
 static void cap_memory(pid_t pid) {
     rlim_t bytes = ((rlim_t)status_number(pid, "VmData:") << 10) + ((rlim_t)SPARE_MEMORY_MB << 20);
-    assert_int_equal(prlimit(pid, RLIMIT_DATA, &(struct rlimit){bytes, bytes}, NULL), 0);
+    assert_int_equal(prlimit(pid, RLIMIT_DATA, &(struct rlimit){bytes, bytes}, nullptr), 0);
 }
 
 static int set_up(void **state) {
     plant_prepared(state);
     g_ptr_array_insert(plant->server->arguments, 0, g_find_program_in_path("prlimit"));
     g_ptr_array_insert(plant->server->arguments, 1, g_strdup_printf("--nofile=%d", DESCRIPTORS));
-    process_add(plant->server, "--agent-gb", "0.02", NULL);
+    process_add(plant->server, "--agent-gb", "0.02", nullptr);
     assert_succeeds(plant_start_server(plant, &error));
     cap_memory(plant->server->pid);
     weldloop("group", "set", "learning.start=on-request");
-    publish(good_model(), NULL);
+    publish(good_model(), nullptr);
     mimics = crowd_enrol(80);
     wires = g_ptr_array_new_with_free_func((GDestroyNotify)wire_close);
     return 0;
 }
 
-static int hang_up(G_GNUC_UNUSED void **state) {
+static int hang_up(void **) {
     g_ptr_array_set_size(wires, 0);
     process_stop(plant->trainer, SIGTERM);
     return 0;
@@ -72,7 +72,7 @@ static void expect_served(Wire *wire, Mimic *mimic) {
     assert_int_equal(ask(wire, &mimic->credentials.token, "/v1/status", mimic_status(mimic)), 200);
     assert_int_equal(upload(wire, mimic, MIMIC_CHUNKS_A_SECOND), 200);
     assert_contains(wire->reply->str, "\"stored\":5");
-    assert_int_equal(ask(wire, &mimic->credentials.token, "/v1/assignment", NULL), 200);
+    assert_int_equal(ask(wire, &mimic->credentials.token, "/v1/assignment", nullptr), 200);
 }
 
 /* Sends no more than the head. Returns 100 if the server wants the body. */
@@ -91,7 +91,7 @@ static GBytes *repeated(const char *start, const char *piece, size_t piece_bytes
     return g_string_free_to_bytes(text);
 }
 
-static void every_body_has_a_limit_that_is_kept_before_it_is_read(G_GNUC_UNUSED void **state) {
+static void every_body_has_a_limit_that_is_kept_before_it_is_read(void **) {
     const Hex *token = &plant->credentials->token;
     for (const Route *route = routes; route->path; route++) {
         g_autoptr(GString) path = g_string_new(route->path);
@@ -103,11 +103,11 @@ static void every_body_has_a_limit_that_is_kept_before_it_is_read(G_GNUC_UNUSED 
         assert_contains(wire->reply->str, format("the limit here is %zu bytes", route->most_bytes));
     }
     g_autofree char *endless = g_strnfill(100000, 'x');
-    int status = ask(dial(true), token, format("/v1/welds?name=%s", endless), NULL);
+    int status = ask(dial(true), token, format("/v1/welds?name=%s", endless), nullptr);
     assert_true(status == 414 || status == -1);
 }
 
-static void a_small_body_cannot_unpack_to_a_large_one(G_GNUC_UNUSED void **state) {
+static void a_small_body_cannot_unpack_to_a_large_one(void **) {
     const Hex *admin = &plant->credentials->token;
     const Hex *agent = &new_predictor()->credentials.token;
     const struct {
@@ -130,7 +130,7 @@ static void a_small_body_cannot_unpack_to_a_large_one(G_GNUC_UNUSED void **state
     }
 }
 
-static void idle_and_dawdling_strangers_make_way_for_agents(G_GNUC_UNUSED void **state) {
+static void idle_and_dawdling_strangers_make_way_for_agents(void **) {
     static const char half_a_head[] = "POST /v1/status HTTP/1.1\r\nHost: loc";
     Mimic *mimic = new_predictor();
     Wire *earlier = dial(true);
@@ -145,7 +145,7 @@ static void idle_and_dawdling_strangers_make_way_for_agents(G_GNUC_UNUSED void *
 }
 
 /* A server that spins takes a whole core, and one that naps a fiftieth. */
-static void half_a_handshake_does_not_keep_the_server_busy(G_GNUC_UNUSED void **state) {
+static void half_a_handshake_does_not_keep_the_server_busy(void **) {
     static const char start_of_hello[] = "\x16\x03\x01\x02\x00\x01";
     assert_int_equal(write(dial(false)->socket, start_of_hello, 6), 6);
     expect_served(dial(true), new_predictor());
@@ -154,14 +154,14 @@ static void half_a_handshake_does_not_keep_the_server_busy(G_GNUC_UNUSED void **
     assert_between(usage_cpu_s(plant->server->pid) - before_s, 0, 0.25);
 }
 
-static void an_agent_that_hoards_connections_loses_only_its_own(G_GNUC_UNUSED void **state) {
+static void an_agent_that_hoards_connections_loses_only_its_own(void **) {
     Mimic *hoarder = new_predictor();
     Mimic *other = new_predictor();
     Wire *earlier = dial(true);
     expect_served(earlier, other);
     for (size_t i = 0; i < DESCRIPTORS; i++)
         assert_true(wire_send(dial(true), format("/v1/assignment?after=%" PRId64 "&wait_s=50", INT64_MAX),
-                              &hoarder->credentials.token, NULL));
+                              &hoarder->credentials.token, nullptr));
     assert_between((double)footprint_of(plant->server->pid).descriptors, 0, DESCRIPTORS / 2.0);
     expect_served(earlier, other);
     expect_served(dial(true), new_predictor());
@@ -169,8 +169,8 @@ static void an_agent_that_hoards_connections_loses_only_its_own(G_GNUC_UNUSED vo
 
 /* Until the connection is freed. */
 static Db *lock(const char *statement) {
-    g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
-    Db *db = db_new(conninfo, NULL);
+    g_autofree char *conninfo = cluster_conninfo(plant->data, nullptr);
+    Db *db = db_new(conninfo, nullptr);
     assert_succeeds(db_run_script(db, &error, format("BEGIN; %s", statement)));
     return db;
 }
@@ -179,11 +179,11 @@ static void await_blocked(int queries) {
     await_sql(format("(SELECT count(*) FROM pg_locks WHERE NOT granted) >= %d", queries));
 }
 
-static void peoples_slow_queries_do_not_hold_agents_up(G_GNUC_UNUSED void **state) {
+static void peoples_slow_queries_do_not_hold_agents_up(void **) {
     enum { READERS = 20 };
     Db *table = lock("LOCK TABLE audit");
     for (size_t i = 0; i < READERS; i++)
-        assert_true(wire_send(dial(true), "/v1/audit", &plant->credentials->token, NULL));
+        assert_true(wire_send(dial(true), "/v1/audit", &plant->credentials->token, nullptr));
     await_blocked(4);
     expect_served(dial(true), new_predictor());
     assert_int_equal(upload(dial(true), new_predictor(), 100), 200);
@@ -192,20 +192,20 @@ static void peoples_slow_queries_do_not_hold_agents_up(G_GNUC_UNUSED void **stat
         assert_int_equal(wire_await(wires->pdata[i]), 200);
 }
 
-static void a_flood_of_requests_is_turned_away(G_GNUC_UNUSED void **state) {
+static void a_flood_of_requests_is_turned_away(void **) {
     const Hex *token = &new_predictor()->credentials.token;
     Wire *wire = dial(true);
-    int status = ask(wire, token, "/v1/assignment", NULL);
+    int status = ask(wire, token, "/v1/assignment", nullptr);
     size_t served = 0;
     for (; status == 200 && served < 20000; served++)
-        status = ask(wire, token, "/healthz", NULL);
+        status = ask(wire, token, "/healthz", nullptr);
     assert_int_equal(status, 429);
     assert_true(served >= 2000);
     assert_contains(wire->reply->str, "200 a second");
     expect_served(dial(true), new_predictor());
 }
 
-static void a_flood_of_records_ends_at_the_days_allowance(G_GNUC_UNUSED void **state) {
+static void a_flood_of_records_ends_at_the_days_allowance(void **) {
     Mimic *flooder = new_predictor();
     Wire *wire = dial(true);
     for (size_t batches = 0; upload(wire, flooder, BATCH_MOST_ENTRIES) == 200;)
@@ -215,7 +215,7 @@ static void a_flood_of_records_ends_at_the_days_allowance(G_GNUC_UNUSED void **s
     expect_served(dial(true), new_predictor());
 }
 
-static void a_flood_of_welds_ends_at_the_days_allowance(G_GNUC_UNUSED void **state) {
+static void a_flood_of_welds_ends_at_the_days_allowance(void **) {
     const Caller agent = {.role = ROLE_AGENT, .hash = digest_text("token")};
     Guard *guard = guard_new(DESCRIPTORS, 10);
     Visitor *visitor = guard_arrive(guard, -1);
@@ -229,7 +229,7 @@ static void a_flood_of_welds_ends_at_the_days_allowance(G_GNUC_UNUSED void **sta
     guard_free(guard);
 }
 
-static void large_bodies_that_never_come_hold_bounded_memory(G_GNUC_UNUSED void **state) {
+static void large_bodies_that_never_come_hold_bounded_memory(void **) {
     const Hex *first = &new_predictor()->credentials.token;
     const int expected[] = {100, 100, 429};
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
@@ -244,7 +244,7 @@ static void large_bodies_that_never_come_hold_bounded_memory(G_GNUC_UNUSED void 
     assert_int_equal(announce(dial(true), &plant->credentials->token, "/v1/releases", 100 << 20), 100);
 }
 
-static void a_batch_that_the_database_refuses_fails_alone(G_GNUC_UNUSED void **state) {
+static void a_batch_that_the_database_refuses_fails_alone(void **) {
     enum { SENDERS = 8, BAD = 5 };
     Mimic *senders[SENDERS];
     for (size_t i = 0; i < SENDERS; i++)
@@ -266,7 +266,7 @@ static void a_batch_that_the_database_refuses_fails_alone(G_GNUC_UNUSED void **s
     }
 }
 
-static void statuses_give_way_to_whoever_holds_an_agents_row(G_GNUC_UNUSED void **state) {
+static void statuses_give_way_to_whoever_holds_an_agents_row(void **) {
     enum { SENDERS = 6 };
     g_autoptr(GArray) senders = crowd_enrol(SENDERS / 2);
     Mimic *first = &g_array_index(senders, Mimic, 0);
@@ -287,7 +287,7 @@ static void statuses_give_way_to_whoever_holds_an_agents_row(G_GNUC_UNUSED void 
 }
 
 /* As when receipts are lost, and each new try takes whatever the spool holds by then. */
-static void batches_that_overlap_in_any_way_store_each_record_once(G_GNUC_UNUSED void **state) {
+static void batches_that_overlap_in_any_way_store_each_record_once(void **) {
     Mimic *mimic = new_predictor() + 1;
     Wire *wire = dial(true);
     Random random = random_seeded(1);
@@ -337,8 +337,7 @@ static const char *welds_of(const Mimic *mimic) {
     return format("/v1/welds?cell=mimic-%zu", mimic->cell);
 }
 
-static void
-a_wrong_schema_or_an_endless_weld_is_set_aside_and_others_do_not_wait(G_GNUC_UNUSED void **state) {
+static void a_wrong_schema_or_an_endless_weld_is_set_aside_and_others_do_not_wait(void **) {
     enum { RUNS = 30 };
     sql("UPDATE runs SET pending = false");
     Mimic *confused = new_predictor();
@@ -358,7 +357,7 @@ a_wrong_schema_or_an_endless_weld_is_set_aside_and_others_do_not_wait(G_GNUC_UNU
     assert_int_equal(g_strv_length(lines), 1 + MIMIC_WELD_S * SIM_RATE_HZ + 1);
 }
 
-static void a_status_cannot_spoil_the_fleets_lists(G_GNUC_UNUSED void **state) {
+static void a_status_cannot_spoil_the_fleets_lists(void **) {
     const Hex *token = &new_predictor()->credentials.token;
     const struct {
         const char *member;
@@ -374,10 +373,10 @@ static void a_status_cannot_spoil_the_fleets_lists(G_GNUC_UNUSED void **state) {
             cases[i].status);
     const char *const paths[] = {"/v1/cells?limit=1000", "/v1/agents?limit=1000", "/metrics"};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-        assert_int_equal(ask(wire, &plant->credentials->token, paths[i], NULL), 200);
+        assert_int_equal(ask(wire, &plant->credentials->token, paths[i], nullptr), 200);
 }
 
-static void a_huge_file_is_refused_unread(G_GNUC_UNUSED void **state) {
+static void a_huge_file_is_refused_unread(void **) {
     const char *huge = scratch_file("huge.csv", "");
     assert_int_equal(truncate(huge, INT64_C(5) << 30), 0);
     const char *cap = MEMORY_IS_TRUE ? "--data=268435456" : "--data=unlimited";

@@ -5,7 +5,7 @@
 static const char *model;
 static const char *held_out;
 
-static int train(G_GNUC_UNUSED void **state) {
+static int train(void **) {
     g_autoptr(GPtrArray) training = weld_simulate_series("nominal", 1, 10, 5);
     g_autoptr(GPtrArray) testing = weld_simulate_series("nominal", 2, 6, 5);
     held_out = save_welds("held-out", testing);
@@ -18,7 +18,7 @@ static int train(G_GNUC_UNUSED void **state) {
     return 0;
 }
 
-static void a_trained_model_beats_the_trivial_baseline_on_new_welds(G_GNUC_UNUSED void **state) {
+static void a_trained_model_beats_the_trivial_baseline_on_new_welds(void **) {
     g_autoptr(json_t) report =
         last_line_json(run_successfully("weldloop", "eval", "--model", model, held_out, "--json"));
     assert_between(json_get_number(report, "balanced_accuracy"), 0.8, 1);
@@ -27,7 +27,7 @@ static void a_trained_model_beats_the_trivial_baseline_on_new_welds(G_GNUC_UNUSE
     assert_contains(run_successfully("weldloop", "eval", "--model", model, held_out), "balanced accuracy");
 }
 
-static void an_export_imports_to_the_same_predictions(G_GNUC_UNUSED void **state) {
+static void an_export_imports_to_the_same_predictions(void **) {
     const char *weld = format("%s/nominal-2-001.csv", held_out);
     run_successfully("weldloop", "export", model, "-o", scratch("w.safetensors"));
     run_successfully("weldloop", "import", "melt-pool", scratch("w.safetensors"), "-o",
@@ -38,7 +38,7 @@ static void an_export_imports_to_the_same_predictions(G_GNUC_UNUSED void **state
                         before);
 }
 
-static void any_process_can_be_described_by_a_schema(G_GNUC_UNUSED void **state) {
+static void any_process_can_be_described_by_a_schema(void **) {
     Random random = random_seeded(1);
     g_autoptr(GString) text = g_string_new("Volts;Amps;Unused;State\n");
     for (int i = 0; i < 900; i++) {
@@ -65,7 +65,7 @@ static void expect_refusal(Output output, int status, const char *words) {
     assert_contains(output.err, words);
 }
 
-static void mistakes_get_a_message_and_a_status(G_GNUC_UNUSED void **state) {
+static void mistakes_get_a_message_and_a_status(void **) {
     const char *junk = scratch_file("junk.csv", "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,n/a,18\n");
     expect_refusal(run_program("weldloop", "predict", "--model", model, junk), 1,
                    "junk.csv line 1: column 17 is \"n/a\"");
@@ -81,12 +81,12 @@ static void mistakes_get_a_message_and_a_status(G_GNUC_UNUSED void **state) {
     assert_contains(run_successfully("weldloop", "train", "melt-pool", "--help"), "--output");
 }
 
-static void a_forgotten_output_name_costs_no_recording(G_GNUC_UNUSED void **state) {
+static void a_forgotten_output_name_costs_no_recording(void **) {
     const char *first = scratch_file("first.csv", "1,2,3\n");
     assert_contains(run_program("weldloop", "train", "melt-pool", "-o", first, "second.csv").err,
                     "is not a model");
     assert_contains(run_program("weldloop", "export", "cell.model", "-o", first).err, "ends in .safetensors");
-    g_autofree char *kept = file_read_text(first, NULL);
+    g_autofree char *kept = file_read_text(first, nullptr);
     assert_string_equal(kept, "1,2,3\n");
 }
 
@@ -98,5 +98,5 @@ int main(void) {
         cmocka_unit_test(mistakes_get_a_message_and_a_status),
         cmocka_unit_test(a_forgotten_output_name_costs_no_recording),
     };
-    return cmocka_run_group_tests(tests, train, NULL);
+    return cmocka_run_group_tests(tests, train, nullptr);
 }

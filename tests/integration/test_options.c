@@ -10,24 +10,24 @@ static const char *complaint(const char *content, const char *variable, const ch
         .err;
 }
 
-static void flags_override_the_environment_which_overrides_the_file(G_GNUC_UNUSED void **state) {
+static void flags_override_the_environment_which_overrides_the_file(void **) {
     const char *file = "[predictor]\nmodel = in-file\npaced = yes\n";
-    assert_contains(complaint(file, "A=", NULL), "--paced is for recordings");
-    assert_contains(complaint(file, "WELDLOOP_PREDICTOR_PACED=no", NULL), "in-file");
+    assert_contains(complaint(file, "A=", nullptr), "--paced is for recordings");
+    assert_contains(complaint(file, "WELDLOOP_PREDICTOR_PACED=no", nullptr), "in-file");
     file = "[predictor]\nmodel = in-file\n";
-    assert_contains(complaint(file, "WELDLOOP_PREDICTOR_MODEL=in-environment", NULL), "in-environment");
+    assert_contains(complaint(file, "WELDLOOP_PREDICTOR_MODEL=in-environment", nullptr), "in-environment");
     assert_contains(complaint(file, "WELDLOOP_PREDICTOR_MODEL=in-environment", "--model=in-flag"), "in-flag");
-    assert_contains(complaint(file, "WELDLOOP_PREDICTOR_MODEL=", NULL), "give a model");
-    assert_contains(complaint(file, "WELDLOOP_LABELER_MODEL=another's", NULL), "in-file");
+    assert_contains(complaint(file, "WELDLOOP_PREDICTOR_MODEL=", nullptr), "give a model");
+    assert_contains(complaint(file, "WELDLOOP_LABELER_MODEL=another's", nullptr), "in-file");
 }
 
-static void a_file_may_be_saved_as_people_save_them(G_GNUC_UNUSED void **state) {
+static void a_file_may_be_saved_as_people_save_them(void **) {
     assert_contains(complaint("\xEF\xBB\xBF# note\r\n\r\n[Predictor]\r\n  Quota_MB=5 \r\nMODEL = \"a b\"\r\n",
-                              "A=", NULL),
+                              "A=", nullptr),
                     ": a b: ");
 }
 
-static void a_mistake_is_named(G_GNUC_UNUSED void **state) {
+static void a_mistake_is_named(void **) {
     static const char *const cases[][3] = {
         {"[predictor]\nmodbsu = x\n", "A=", "p.conf: the predictor has no option \"modbsu\"; it has model, "},
         {"[predictor]\n", "WELDLOOP_PREDICTOR_MODBSU=x", "WELDLOOP_PREDICTOR_MODBSU: the predictor has no"},
@@ -39,10 +39,10 @@ static void a_mistake_is_named(G_GNUC_UNUSED void **state) {
         {"model = x\n", "A=", "does not start with a group"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_contains(complaint(cases[i][0], cases[i][1], NULL), cases[i][2]);
+        assert_contains(complaint(cases[i][0], cases[i][1], nullptr), cases[i][2]);
 }
 
-static void a_password_may_be_in_the_file_which_other_commands_share(G_GNUC_UNUSED void **state) {
+static void a_password_may_be_in_the_file_which_other_commands_share(void **) {
     const char *url = "postgresql://me:secret@/db?host=/absent";
     const char *file = scratch_file(
         "s.conf", format("[server]\nlisten = 127.0.0.1:0\ndatabase = %s\nkeys = %s\n", url, scratch("keys")));
@@ -54,13 +54,13 @@ static void a_password_may_be_in_the_file_which_other_commands_share(G_GNUC_UNUS
                     "other users");
 }
 
-static void every_key_of_the_shipped_files_is_an_option(G_GNUC_UNUSED void **state) {
-    g_autoptr(GPtrArray) paths = folder_list(SOURCE_DIR "/deploy/config", NULL);
-    g_autoptr(GRegex) example = g_regex_new("^#(?=[a-z])", G_REGEX_MULTILINE, 0, NULL);
+static void every_key_of_the_shipped_files_is_an_option(void **) {
+    g_autoptr(GPtrArray) paths = folder_list(SOURCE_DIR "/deploy/config", nullptr);
+    g_autoptr(GRegex) example = g_regex_new("^#(?=[a-z])", G_REGEX_MULTILINE, 0, nullptr);
     assert_int_equal(paths->len, 5);
     for (size_t i = 0; i < paths->len; i++) {
-        g_autofree char *text = file_read_text(paths->pdata[i], NULL);
-        g_autofree char *all = g_regex_replace_literal(example, text, -1, 0, "", 0, NULL);
+        g_autofree char *text = file_read_text(paths->pdata[i], nullptr);
+        g_autofree char *all = g_regex_replace_literal(example, text, -1, 0, "", 0, nullptr);
         g_autofree char *service = g_path_get_basename(paths->pdata[i]);
         *strchr(service, '.') = '\0';
         bool cloud = g_str_equal(service, "server") || g_str_equal(service, "trainer");
@@ -78,7 +78,7 @@ static const char *completions(const char *line) {
         (SOURCE_DIR "/deploy/shell/completion.bash"), program_path(line));
 }
 
-static void the_shell_completes_commands_and_options(G_GNUC_UNUSED void **state) {
+static void the_shell_completes_commands_and_options(void **) {
     assert_string_equal(completions("weldloop roll"), "rollout rollback\n");
     assert_string_equal(completions("weldloop rollout ap"), "approve\n");
     assert_string_equal(completions("weldloop demo --ser"), "--serve\n");
@@ -86,7 +86,7 @@ static void the_shell_completes_commands_and_options(G_GNUC_UNUSED void **state)
     assert_string_equal(completions("weldloop-edge predictor p"), "\n");
 }
 
-static void the_man_page_has_every_command_and_option(G_GNUC_UNUSED void **state) {
+static void the_man_page_has_every_command_and_option(void **) {
     run_successfully("timeout", "120", (SOURCE_DIR "/deploy/shell/manual.sh"), scratch("m.1.gz"),
                      program_path("weldloop"));
     Output page = run_program("man", "--warnings", "--encoding=ascii", "--local-file", scratch("m.1.gz"));
@@ -105,5 +105,5 @@ int main(void) {
         cmocka_unit_test(the_shell_completes_commands_and_options),
         cmocka_unit_test(the_man_page_has_every_command_and_option),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

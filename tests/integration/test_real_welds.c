@@ -6,13 +6,13 @@
 static GPtrArray *welds;
 static Model *model;
 
-static int train(G_GNUC_UNUSED void **state) {
+static int train(void **) {
     g_autoptr(Config) config = config_new();
-    assert_succeeds(model = train_model(config, welds, NULL, &error));
+    assert_succeeds(model = train_model(config, welds, nullptr, &error));
     return 0;
 }
 
-static void a_minute_of_stable_frames_stays_stable(G_GNUC_UNUSED void **state) {
+static void a_minute_of_stable_frames_stays_stable(void **) {
     for (size_t i = 0; i < welds->len; i++) {
         for (FrameOrder order = 0; order < ORDER_COUNT; order++) {
             g_autoptr(Weld) minute = healthy_minute(welds->pdata[i], order);
@@ -22,7 +22,7 @@ static void a_minute_of_stable_frames_stays_stable(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void verdicts_do_not_change_when_the_rest_is_removed(G_GNUC_UNUSED void **state) {
+static void verdicts_do_not_change_when_the_rest_is_removed(void **) {
     g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
     for (size_t i = 0; i < welds->len; i++) {
         const Weld *weld = welds->pdata[i];
@@ -38,7 +38,7 @@ static void verdicts_do_not_change_when_the_rest_is_removed(G_GNUC_UNUSED void *
     }
 }
 
-static void a_weld_that_starts_collapsed_is_caught(G_GNUC_UNUSED void **state) {
+static void a_weld_that_starts_collapsed_is_caught(void **) {
     for (size_t i = 0; i < welds->len; i++) {
         const Weld *weld = welds->pdata[i];
         size_t collapse = 0;
@@ -57,5 +57,5 @@ int main(void) {
         cmocka_unit_test(a_weld_that_starts_collapsed_is_caught),
     };
     welds = real_welds();
-    return welds ? cmocka_run_group_tests(tests, train, NULL) : EXIT_SKIPPED;
+    return welds ? cmocka_run_group_tests(tests, train, nullptr) : EXIT_SKIPPED;
 }

@@ -14,10 +14,10 @@
 
 static Subject toy;
 
-static int train(G_GNUC_UNUSED void **state) {
+static int train(void **) {
     g_autoptr(Config) config = toy_config();
     g_autoptr(GPtrArray) welds = toy_welds(3, false, 1);
-    toy.model = train_model(config, welds, NULL, NULL);
+    toy.model = train_model(config, welds, nullptr, nullptr);
     toy.predictor = predictor_new(toy.model, &config->alarm);
     return 0;
 }
@@ -30,7 +30,8 @@ static size_t occurrences(const char *text, const char *words) {
 }
 
 static void assert_sound(const char *page) {
-    g_autoptr(GMarkupParseContext) parser = g_markup_parse_context_new(&(GMarkupParser){0}, 0, NULL, NULL);
+    g_autoptr(GMarkupParseContext) parser =
+        g_markup_parse_context_new(&(GMarkupParser){}, 0, nullptr, nullptr);
     assert_succeeds(g_markup_parse_context_parse(parser, page, -1, &error) &&
                     g_markup_parse_context_end_parse(parser, &error));
     assert_false(g_regex_match_simple("<script|src=|href=|url\\(|@import|\\b(nan|inf)\\b", page, 0, 0));
@@ -45,7 +46,7 @@ static char *page_of(const GPtrArray *welds) {
     return page;
 }
 
-static void the_page_shows_what_eval_reports_and_escapes_names(G_GNUC_UNUSED void **state) {
+static void the_page_shows_what_eval_reports_and_escapes_names(void **) {
     g_autoptr(Config) config = small_config();
     g_autoptr(Model) model = untrained_model(config);
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 2, 3);
@@ -58,7 +59,7 @@ static void the_page_shows_what_eval_reports_and_escapes_names(G_GNUC_UNUSED voi
     const char *folder = save_welds("welds", welds);
     g_autoptr(json_t) figures = last_line_json(run_successfully(
         "weldloop", "eval", "-m", scratch("m.model"), folder, "--json", "--report", scratch("r.html")));
-    g_autofree char *page = file_read_text(scratch("r.html"), NULL);
+    g_autofree char *page = file_read_text(scratch("r.html"), nullptr);
     assert_sound(page);
     assert_contains(page, "&lt;script&gt;");
     assert_contains(page, "<th>Al &amp; Mg &lt;5 mm</th>");
@@ -71,7 +72,7 @@ static void the_page_shows_what_eval_reports_and_escapes_names(G_GNUC_UNUSED voi
         "ends in .html");
 }
 
-static void the_page_stays_small_and_leads_with_the_worst_weld(G_GNUC_UNUSED void **state) {
+static void the_page_stays_small_and_leads_with_the_worst_weld(void **) {
     g_autoptr(GPtrArray) welds = toy_welds(1000, false, 2);
     Weld *worst = welds->pdata[700];
     for (size_t i = 0; i < worst->frame_count; i++)
@@ -82,7 +83,7 @@ static void the_page_stays_small_and_leads_with_the_worst_weld(G_GNUC_UNUSED voi
     assert_true(g_str_has_prefix(strstr(page, "class='weld'"), "class='weld'><h3>toy-700 "));
 }
 
-static void scant_welds_give_the_same_sound_page_every_time(G_GNUC_UNUSED void **state) {
+static void scant_welds_give_the_same_sound_page_every_time(void **) {
     g_autoptr(GPtrArray) welds = toy_welds(3, false, 2);
     ((Weld *)welds->pdata[0])->frame_count = 1;
     ((Weld *)welds->pdata[1])->frame_count = 9;
@@ -93,7 +94,7 @@ static void scant_welds_give_the_same_sound_page_every_time(G_GNUC_UNUSED void *
     assert_string_equal(page, again);
 }
 
-static void importance_finds_the_feature_that_matters_and_restores_it(G_GNUC_UNUSED void **state) {
+static void importance_finds_the_feature_that_matters_and_restores_it(void **) {
     g_autoptr(GPtrArray) welds = toy_welds(3, false, 2);
     g_autoptr(Weld) before = weld_copy(welds->pdata[1]);
     Random random = random_seeded(1);
@@ -104,14 +105,14 @@ static void importance_finds_the_feature_that_matters_and_restores_it(G_GNUC_UNU
     assert_all_near(((Weld *)welds->pdata[1])->features, before->features, 2 * before->frame_count, 0);
 }
 
-static void an_excerpt_of_a_long_weld_is_bounded_and_finds_its_trouble(G_GNUC_UNUSED void **state) {
+static void an_excerpt_of_a_long_weld_is_bounded_and_finds_its_trouble(void **) {
     for (uint64_t seed = 0; seed < 5; seed++) {
         Random random = random_seeded(seed);
         const size_t trouble = random_below(&random, 200000);
         g_autoptr(GPtrArray) welds = weld_array_new();
         g_ptr_array_add(welds, weld_new("long", "plain", 1));
         for (size_t i = 0; i < 200000; i++)
-            weld_append(welds->pdata[0], &(Frame){(int64_t)i * 10000, (float[]){1}, (float[SIGNAL_COUNT]){0}},
+            weld_append(welds->pdata[0], &(Frame){(int64_t)i * 10000, (float[]){1}, (float[SIGNAL_COUNT]){}},
                         i == trouble);
         g_autoptr(GPtrArray) excerpts = excerpt_welds(welds, 5000, &random);
         double frames = 0;
@@ -141,7 +142,7 @@ static size_t nearest_to(const MapPoint *points, size_t count, size_t from) {
     return nearest;
 }
 
-static void a_map_keeps_clusters_apart_at_any_scale(G_GNUC_UNUSED void **state) {
+static void a_map_keeps_clusters_apart_at_any_scale(void **) {
     enum { COUNT = 120, WIDTH = 16, CLUSTERS = 4 };
     for (int seed = 0; seed < 7; seed++) {
         Random random = random_seeded(seed);
@@ -165,5 +166,5 @@ int main(void) {
         cmocka_unit_test(an_excerpt_of_a_long_weld_is_bounded_and_finds_its_trouble),
         cmocka_unit_test(a_map_keeps_clusters_apart_at_any_scale),
     };
-    return cmocka_run_group_tests(tests, train, NULL);
+    return cmocka_run_group_tests(tests, train, nullptr);
 }

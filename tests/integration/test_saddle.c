@@ -20,25 +20,25 @@ static const char *training_folder;
 static const char *saddle_path;
 static Saddle *saddle;
 
-static int train(G_GNUC_UNUSED void **state) {
+static int train(void **) {
     training = weld_simulate_series("nominal", 1, 21, 3);
     testing = weld_simulate_series("nominal", 2, 14, 3);
     training_folder = save_welds("training", training);
     saddle_path = scratch("saddle.model");
     run_successfully("weldloop", "train", "saddle", training_folder, "-o", saddle_path, "-s",
                      "saddle.steps=600");
-    saddle = saddle_read_file(saddle_path, NULL);
+    saddle = saddle_read_file(saddle_path, nullptr);
     return saddle ? 0 : -1;
 }
 
-static void it_beats_the_median_and_its_unconditioned_self_on_new_welds(G_GNUC_UNUSED void **state) {
+static void it_beats_the_median_and_its_unconditioned_self_on_new_welds(void **) {
     g_autoptr(json_t) report = last_line_json(
         run_successfully("weldloop", "eval", "-m", saddle_path, save_welds("testing", testing), "--json"));
     assert_between(json_get_number(report, "mean_r2"), 0.4, 1);
     assert_between(json_get_number(report, "median_mean_r2"), -1, 0);
 
     g_autoptr(GPtrArray) blind_welds = welds_without_arc(training);
-    g_autoptr(Saddle) blind = train_saddle(saddle->config, blind_welds, NULL, NULL);
+    g_autoptr(Saddle) blind = train_saddle(saddle->config, blind_welds, nullptr, nullptr);
     SaddleAccuracy accuracy = saddle_accuracy(blind, testing);
     double blind_r2 = residuals_mean_r2(accuracy.model, OUTPUTS);
     assert_between(json_get_number(report, "mean_r2") - blind_r2, 0.05, 1);
@@ -49,12 +49,12 @@ static void it_beats_the_median_and_its_unconditioned_self_on_new_welds(G_GNUC_U
     assert_true(residuals_mean_r2(accuracy.model, OUTPUTS) == blind_r2);
 }
 
-static void one_net_for_each_output_survives_export_and_import(G_GNUC_UNUSED void **state) {
+static void one_net_for_each_output_survives_export_and_import(void **) {
     const char *model = scratch("separate.model");
     const char *weld = format("%s/nominal-1-001.csv", training_folder);
     run_successfully("weldloop", "train", "saddle", weld, "-o", model, "-s", "saddle.nets=separate", "-s",
                      "saddle.steps=20");
-    g_autoptr(Bundle) bundle = bundle_read_file(model, NULL);
+    g_autoptr(Bundle) bundle = bundle_read_file(model, nullptr);
     assert_succeeds(task_check_bundle(bundle, &error));
     assert_non_null(tensors_find(bundle->weights, "nets.4.condition_proj.0.weight"));
     tensors_find(bundle->weights, "nets.4.backbone.9.bias")->data[0] += 0.1f;
@@ -66,8 +66,8 @@ static void one_net_for_each_output_survives_export_and_import(G_GNUC_UNUSED voi
                                 weld, "-o", scratch("other.model"))
                         .err,
                     "carries its own");
-    g_autoptr(Bundle) trained = bundle_read_file(model, NULL);
-    g_autoptr(GBytes) bare = safetensors_encode(trained->weights, NULL);
+    g_autoptr(Bundle) trained = bundle_read_file(model, nullptr);
+    g_autoptr(GBytes) bare = safetensors_encode(trained->weights, nullptr);
     assert_succeeds(file_write(scratch("bare.safetensors"), bare, FILE_SHARED, &error));
     assert_contains(run_program("weldloop", "import", "saddle", scratch("bare.safetensors"), "--scale-from",
                                 weld, "-o", scratch("other.model"))
@@ -85,10 +85,10 @@ static void one_net_for_each_output_survives_export_and_import(G_GNUC_UNUSED voi
 
 /* With no header. The layout has c for camera, x for X-ray and a for arc columns. */
 static const char *save_bare(const Weld *weld, const char *layout) {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (size_t i = 0; i < weld->frame_count; i++) {
         Frame frame = weld_frame(weld, i);
-        g_autoptr(GString) line = g_string_new(NULL);
+        g_autoptr(GString) line = g_string_new(nullptr);
         text_append_floats(line, frame.features, FIRST_XRAY);
         text_append_floats(line, frame.features + FIRST_XRAY + OUTPUTS, FEATURES - FIRST_XRAY - OUTPUTS);
         text_append_floats(line, frame.features + FIRST_XRAY, strchr(layout, 'x') ? OUTPUTS : 0);
@@ -98,7 +98,7 @@ static const char *save_bare(const Weld *weld, const char *layout) {
     return scratch_file(format("%s.csv", layout), text->str);
 }
 
-static void the_authors_layout_reads_as_a_recording_does(G_GNUC_UNUSED void **state) {
+static void the_authors_layout_reads_as_a_recording_does(void **) {
     g_autoptr(Weld) weld = weld_copy(testing->pdata[0]);
     /* A gas flow of 2 could pass for a state. */
     for (size_t i = 0; i < weld->frame_count; i++)
@@ -114,7 +114,7 @@ static void the_authors_layout_reads_as_a_recording_does(G_GNUC_UNUSED void **st
                             expected);
 }
 
-static void only_what_a_frame_lacks_is_estimated(G_GNUC_UNUSED void **state) {
+static void only_what_a_frame_lacks_is_estimated(void **) {
     Random random = random_seeded(1);
     for (int trial = 0; trial < 500; trial++) {
         const Weld *weld = testing->pdata[random_below(&random, testing->len)];
@@ -140,7 +140,7 @@ static void only_what_a_frame_lacks_is_estimated(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void missing_settings_count_as_their_medians(G_GNUC_UNUSED void **state) {
+static void missing_settings_count_as_their_medians(void **) {
     float signals[SIGNAL_COUNT] = {[SIGNAL_EN_CURRENT_A] = NAN, NAN, NAN};
     Frame frame = {0, weld_frame(testing->pdata[0], 0).features, signals};
     float without[MAX_FEATURES];
@@ -163,12 +163,12 @@ static void assert_same_verdicts(const Model *left, const Weld *left_weld, const
         assert_memory_equal(found[i].probabilities, expected[i].probabilities, 3 * sizeof(float));
 }
 
-static void one_file_serves_a_cell_with_only_cameras_through_a_round(G_GNUC_UNUSED void **state) {
+static void one_file_serves_a_cell_with_only_cameras_through_a_round(void **) {
     const char *path = scratch("both.model");
     run_successfully("weldloop", "train", "melt-pool", training_folder, "--saddle", saddle_path, "-o", path,
                      "-s", "model.hidden_units=16", "-s", "model.layers=1", "-s", "training.steps=300", "-s",
                      "round.steps=10", "-s", "round.frozen_layers=0");
-    g_autoptr(Model) model = model_read_file(path, NULL);
+    g_autoptr(Model) model = model_read_file(path, nullptr);
     g_autoptr(GPtrArray) bare = welds_without_xray(testing, &model->config->schema);
     g_autoptr(json_t) report =
         last_line_json(run_successfully("weldloop", "eval", "-m", path, save_welds("bare", bare), "--json"));
@@ -176,28 +176,28 @@ static void one_file_serves_a_cell_with_only_cameras_through_a_round(G_GNUC_UNUS
     assert_contains(run_successfully("weldloop", "predict", "-m", path, save_bare(testing->pdata[0], "c")),
                     "\n99,");
 
-    g_autoptr(Model) tuned = train_fine_tune(model, bare, training, NULL, NULL);
-    g_autoptr(GBytes) file = model_encode(tuned, NULL);
-    g_autoptr(Model) reread = model_decode(file, NULL);
+    g_autoptr(Model) tuned = train_fine_tune(model, bare, training, nullptr, nullptr);
+    g_autoptr(GBytes) file = model_encode(tuned, nullptr);
+    g_autoptr(Model) reread = model_decode(file, nullptr);
     g_autoptr(Weld) completed = saddle_complete_weld(saddle, bare->pdata[0]);
     g_clear_pointer(&tuned->config->xray_estimator, saddle_unref);
     assert_same_verdicts(reread, bare->pdata[0], tuned, completed);
 
-    g_autoptr(Bundle) bundle = bundle_decode(file, NULL, NULL);
+    g_autoptr(Bundle) bundle = bundle_decode(file, nullptr, nullptr);
     tensors_find(bundle->weights, "saddle.backbone.9.bias")->data[1] += 5;
     assert_fails(task_check_bundle(bundle, &error), "fails its test vectors");
 }
 
-static void mistakes_are_named(G_GNUC_UNUSED void **state) {
+static void mistakes_are_named(void **) {
     g_autoptr(Config) config = config_new();
     g_autoptr(GPtrArray) bare = welds_without_xray(testing, &config->schema);
-    assert_fails(train_saddle(config, bare, NULL, &error), "0 frames have both camera and X-ray features");
+    assert_fails(train_saddle(config, bare, nullptr, &error), "0 frames have both camera and X-ray features");
     assert_fails(model_read_file(saddle_path, &error), "a model for the task \"saddle\", not melt-pool");
     config->inputs = INPUTS_CAMERA;
     assert_fails(saddle_attach(saddle, config, &error), "nothing to fill in");
-    assert_succeeds(config_apply(config, NULL, (char *[]){"schema.features=volts,amps", NULL}, &error));
+    assert_succeeds(config_apply(config, nullptr, (char *[]){"schema.features=volts,amps", nullptr}, &error));
     assert_fails(saddle_attach(saddle, config, &error), "other features");
-    assert_fails(train_saddle(config, bare, NULL, &error), "xray_features must name some");
+    assert_fails(train_saddle(config, bare, nullptr, &error), "xray_features must name some");
     assert_contains(
         run_program("weldloop", "eval", "-m", saddle_path, save_bare(testing->pdata[0], "ca")).err,
         "16 columns and no header; expected 21");
@@ -218,5 +218,5 @@ int main(void) {
         cmocka_unit_test(one_file_serves_a_cell_with_only_cameras_through_a_round),
         cmocka_unit_test(mistakes_are_named),
     };
-    return cmocka_run_group_tests(tests, train, NULL);
+    return cmocka_run_group_tests(tests, train, nullptr);
 }

@@ -11,7 +11,7 @@
 
 static const char *pool_model;
 
-static int prepare(G_GNUC_UNUSED void **state) {
+static int prepare(void **) {
     pool_model = quick_segmenter_path(VIEW_POOL);
     run_successfully("weldloop", "simulate", "melt-pool", "--camera", "pool", "--masks", "20", "--seed", "9",
                      "-o", scratch("unseen"));
@@ -20,15 +20,15 @@ static int prepare(G_GNUC_UNUSED void **state) {
     return 0;
 }
 
-static void it_beats_a_fixed_mask_on_unseen_frames_and_shows_overlays(G_GNUC_UNUSED void **state) {
+static void it_beats_a_fixed_mask_on_unseen_frames_and_shows_overlays(void **) {
     g_autoptr(json_t) score =
         last_line_json(run_successfully("weldloop", "eval", "--model", pool_model, scratch("unseen"),
                                         "--json", "--report", scratch("r.html")));
     assert_between(json_get_number(score, "iou"), 0.68, 1);
     assert_between(json_get_number(score, "fixed_mask_iou"), 0.1, 0.55);
-    g_autoptr(GBytes) page = file_read(scratch("r.html"), 1 << 24, NULL);
-    assert_contains(g_bytes_get_data(page, NULL), "src='data:image/png;base64,iVBOR");
-    assert_contains(g_bytes_get_data(page, NULL), "<th>outlet_eccentricity");
+    g_autoptr(GBytes) page = file_read(scratch("r.html"), 1 << 24, nullptr);
+    assert_contains(g_bytes_get_data(page, nullptr), "src='data:image/png;base64,iVBOR");
+    assert_contains(g_bytes_get_data(page, nullptr), "<th>outlet_eccentricity");
     assert_contains(run_successfully("weldloop", "vision", "measure", scratch("unseen")), "\npool-9-0020,");
 }
 
@@ -36,10 +36,10 @@ static bool is_same(const Tensor *left, const Tensor *right) {
     return memcmp(left->data, right->data, shape_count(left->shape) * sizeof(float)) == 0;
 }
 
-static void transfer_keeps_the_frozen_blocks_and_trains_the_rest(G_GNUC_UNUSED void **state) {
+static void transfer_keeps_the_frozen_blocks_and_trains_the_rest(void **) {
     run_successfully("weldloop", "train", "segmenter", scratch("unseen"), "--from", pool_model, "-o",
                      scratch("next.model"), QUICKLY, "--set", "training.frozen_blocks=4");
-    g_autoptr(Segmenter) next = segmenter_read_file(scratch("next.model"), NULL);
+    g_autoptr(Segmenter) next = segmenter_read_file(scratch("next.model"), nullptr);
     for (size_t i = 0; i < tensors_count(next->weights); i++) {
         const Tensor *tensor = tensors_at(next->weights, i);
         if (g_str_has_suffix(tensor->name, "weight"))
@@ -62,17 +62,17 @@ static const char *write_vgg16(size_t width) {
         tensors_add(weights, format("features.%zu.bias", layers[i][0]), SHAPE(width * layers[i][1]));
     }
     tensors_add(weights, "classifier.6.bias", SHAPE(1000));
-    g_autoptr(GBytes) file = safetensors_encode(weights, NULL);
+    g_autoptr(GBytes) file = safetensors_encode(weights, nullptr);
     assert_succeeds(file_write(scratch("vgg16.safetensors"), file, FILE_SHARED, &error));
     return scratch("vgg16.safetensors");
 }
 
-static void the_full_width_starts_from_vgg16_with_its_colours_added_up(G_GNUC_UNUSED void **state) {
+static void the_full_width_starts_from_vgg16_with_its_colours_added_up(void **) {
     const char *start = write_vgg16(VGG_FULL_WIDTH);
     run_successfully("weldloop", "train", "segmenter", scratch("unseen"), "--from", start, "-o",
                      scratch("full.model"), QUICKLY, "--set", "training.steps=1", "--set",
                      "segmenter.resolution=16");
-    g_autoptr(Bundle) full = bundle_read_file(scratch("full.model"), NULL);
+    g_autoptr(Bundle) full = bundle_read_file(scratch("full.model"), nullptr);
     assert_all_near(tensors_find(full->weights, "features.0.weight")->data + 3, ((float[]){0, 0.75f, 0}), 3,
                     0);
     assert_all_near(tensors_find(full->weights, "features.28.weight")->data + 12, ((float[]){0, 0.25f, 0}), 3,
@@ -83,7 +83,7 @@ static void the_full_width_starts_from_vgg16_with_its_colours_added_up(G_GNUC_UN
                     "need segmenter.width=64");
 }
 
-static void frames_and_the_features_measured_from_them_give_one_model(G_GNUC_UNUSED void **state) {
+static void frames_and_the_features_measured_from_them_give_one_model(void **) {
     const char *features = scratch_file(
         "features.csv", run_successfully("weldloop", "predict", "--model", pool_model, scratch("welds")));
     run_successfully("weldloop", "train", "saddle", scratch("welds"), "--segmenter", pool_model, "-o",
@@ -116,16 +116,16 @@ static void frames_and_the_features_measured_from_them_give_one_model(G_GNUC_UNU
         "only [camera]");
 }
 
-static void a_release_whose_segmenter_was_changed_fails_its_test_vectors(G_GNUC_UNUSED void **state) {
+static void a_release_whose_segmenter_was_changed_fails_its_test_vectors(void **) {
     g_autoptr(Model) model = model_with_segmenter(quick_segmenter(VIEW_POOL));
-    g_autoptr(GBytes) file = model_encode(model, NULL);
-    g_autoptr(Bundle) bundle = bundle_decode(file, NULL, NULL);
+    g_autoptr(GBytes) file = model_encode(model, nullptr);
+    g_autoptr(Bundle) bundle = bundle_decode(file, nullptr, nullptr);
     assert_succeeds(model_check_bundle(bundle, &error));
     tensors_find(bundle->weights, "segmenter.head.bias")->data[1] += 0.5f;
     assert_fails(model_check_bundle(bundle, &error), "segmenter.shares");
 }
 
-static void a_seam_camera_is_not_assumed_to_run_at_the_pools_rate(G_GNUC_UNUSED void **state) {
+static void a_seam_camera_is_not_assumed_to_run_at_the_pools_rate(void **) {
     Segmenter *segmenter = quick_segmenter(VIEW_SEAM);
     const char *model = scratch("seam.model");
     assert_succeeds(segmenter_write_file(segmenter, model, &error));
@@ -150,5 +150,5 @@ int main(void) {
         cmocka_unit_test(a_release_whose_segmenter_was_changed_fails_its_test_vectors),
         cmocka_unit_test(a_seam_camera_is_not_assumed_to_run_at_the_pools_rate),
     };
-    return cmocka_run_group_tests(tests, prepare, NULL);
+    return cmocka_run_group_tests(tests, prepare, nullptr);
 }

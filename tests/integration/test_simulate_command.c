@@ -5,13 +5,13 @@
 
 static GPtrArray *read_welds(const char *folder) {
     g_autoptr(Config) config = config_new();
-    GPtrArray *welds = NULL;
-    assert_succeeds(welds = recording_read((char *[]){(char *)folder, NULL}, config,
+    GPtrArray *welds = nullptr;
+    assert_succeeds(welds = recording_read((char *[]){(char *)folder, nullptr}, config,
                                            NEED_FEATURES | NEED_LABELS, &error));
     return welds;
 }
 
-static void the_files_read_back_as_the_simulated_welds(G_GNUC_UNUSED void **state) {
+static void the_files_read_back_as_the_simulated_welds(void **) {
     run_successfully("weldloop", "simulate", "melt-pool", "-o", scratch("gap"), "--condition", "gap", "-n",
                      "3", "--seconds", "2", "--seed", "9");
     g_autoptr(GPtrArray) found = read_welds(scratch("gap"));
@@ -27,20 +27,20 @@ static void the_files_read_back_as_the_simulated_welds(G_GNUC_UNUSED void **stat
     }
 }
 
-static void healthy_welds_stay_stable(G_GNUC_UNUSED void **state) {
+static void healthy_welds_stay_stable(void **) {
     run_successfully("weldloop", "simulate", "melt-pool", "-o", scratch("healthy"), "--healthy", "-n", "1");
     g_autoptr(GPtrArray) welds = read_welds(scratch("healthy"));
     assert_int_equal(weld_worst_state(welds->pdata[0]), STATE_STABLE);
 }
 
-static void an_unknown_condition_is_answered_with_the_known_ones(G_GNUC_UNUSED void **state) {
+static void an_unknown_condition_is_answered_with_the_known_ones(void **) {
     Output output =
         run_program("weldloop", "simulate", "melt-pool", "-o", scratch("none"), "--condition", "rain");
     assert_int_equal(output.status, 2);
     assert_contains(output.err, "wire-feed-fault");
 }
 
-static void simulated_welds_never_join_measured_ones(G_GNUC_UNUSED void **state) {
+static void simulated_welds_never_join_measured_ones(void **) {
     assert_succeeds(folder_make(scratch("measured"), &error));
     scratch_file("measured/a.csv", "1,2,3\n");
     assert_contains(run_program("weldloop", "simulate", "melt-pool", "-o", scratch("measured")).err,
@@ -57,5 +57,5 @@ int main(void) {
         cmocka_unit_test(an_unknown_condition_is_answered_with_the_known_ones),
         cmocka_unit_test(simulated_welds_never_join_measured_ones),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

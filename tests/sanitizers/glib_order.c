@@ -91,7 +91,7 @@ WRAP(void, g_thread_pool_free, GThreadPool *pool, gboolean immediate, gboolean w
         __tsan_acquire(worker);
 }
 
-static _Thread_local GDestroyNotify clear_box;
+static thread_local GDestroyNotify clear_box;
 
 static void acquire_and_clear(void *box) {
     __tsan_acquire(box);

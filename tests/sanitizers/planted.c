@@ -15,13 +15,13 @@ static void *count(void *locks) {
     shared++;
     if (locks)
         g_mutex_unlock(&lock);
-    return NULL;
+    return nullptr;
 }
 
 static void commit(const char *fault) {
     GThread *other = g_thread_new("other", count, &lock);
     g_usleep(10000);
-    count(g_str_equal(fault, "race") ? NULL : &lock);
+    count(g_str_equal(fault, "race") ? nullptr : &lock);
     g_thread_join(other);
     if (g_str_equal(fault, "undefined"))
         shared++;
@@ -39,6 +39,6 @@ int main(int argc, char **argv) {
         commit(argv[1]);
         return 0;
     }
-    wait(NULL);
+    wait(nullptr);
     return 0;
 }

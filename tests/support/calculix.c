@@ -164,7 +164,7 @@ static void put_steps(Deck *deck, const FieldSequence *shape) {
     WallSettings stepwise = *deck->settings;
     stepwise.interval_s /= STEPS_A_FRAME;
     g_autoptr(GArray) ledgers = g_array_new(false, false, sizeof(HeatLedger));
-    field_sequence_free(wall_simulate(&stepwise, ledgers, NULL));
+    field_sequence_free(wall_simulate(&stepwise, ledgers, nullptr));
     for (size_t frame = 1; frame < shape->frames; frame++) {
         double start_s = field_sequence_time_s(shape, frame - 1);
         int steps = torch_path_pass_at(deck->path, start_s + shape->interval_s / 2) ? STEPS_A_FRAME : 1;
@@ -193,12 +193,12 @@ static float *read_results(const Deck *deck, const FieldSequence *shape, const c
     float *temperature_k = g_malloc0_n(shape->frames * nodes, sizeof(float));
     for (size_t node = 0; node < nodes; node++)
         temperature_k[node] = (float)deck->ambient_k;
-    g_autofree char *text = NULL;
-    assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    g_autofree char *text = nullptr;
+    assert_true(g_file_get_contents(path, &text, nullptr, nullptr));
     size_t frame = 0;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         if (strstr(line, "time"))
-            frame = lround(strtod(strstr(line, "time") + strlen("time"), NULL) / shape->interval_s);
+            frame = lround(strtod(strstr(line, "time") + strlen("time"), nullptr) / shape->interval_s);
         size_t number = strtoul(line, &line, 10);
         if (number == 0)
             continue;
@@ -206,16 +206,16 @@ static float *read_results(const Deck *deck, const FieldSequence *shape, const c
         size_t row = lround(position(deck, number - 1, AXIS_Z) / grid->row_spacing_mm);
         size_t column = lround(position(deck, number - 1, AXIS_X) / grid->column_spacing_mm);
         temperature_k[frame * nodes + row * grid->columns + column] +=
-            (float)(strtod(line, NULL) * (y == 0 || y == face ? 0.5 : 1) / (double)face);
+            (float)(strtod(line, nullptr) * (y == 0 || y == face ? 0.5 : 1) / (double)face);
     }
     assert_int_equal(frame, shape->frames - 1);
     return temperature_k;
 }
 
 float *calculix_simulate(const WallSettings *settings, const FieldSequence *shape, double *solving_s) {
-    g_autoptr(TorchPath) path = wall_plan(settings, NULL);
+    g_autoptr(TorchPath) path = wall_plan(settings, nullptr);
     g_autoptr(Mesh) mesh = wall_mesh(settings, path);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     Deck deck = {settings, path, mesh, .ambient_k = shape->ambient_k, .node_count = 1, .text = text};
     assert_succeeds(material_from_settings(&settings->material, &deck.material, &error));
     for (int axis = 0; axis < AXES; axis++)

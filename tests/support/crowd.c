@@ -31,7 +31,7 @@ static void make_film(size_t index) {
         Frame frame = weld_frame(weld, at);
         float record[MAX_RECORD_WIDTH];
         frame_record_fill(record, weld->feature_count, classes, &frame, predictor_push(predictor, &frame),
-                          NULL);
+                          nullptr);
         chunk_append(films[index][true], &frame.time_us, record, 1);
         for (size_t state = 0; state < classes; state++)
             record[state] = (int8_t)state == weld->labels[at] ? 1 : 0;
@@ -48,7 +48,7 @@ GArray *crowd_enrol(size_t cells) {
             make_film(i);
     }
     GArray *mimics = g_array_new(FALSE, FALSE, sizeof(Mimic));
-    g_autoptr(GString) rows = g_string_new(NULL);
+    g_autoptr(GString) rows = g_string_new(nullptr);
     int64_t last_id =
         sql_number(format("SELECT setval('agents_id_seq', nextval('agents_id_seq') + %zu)", 2 * cells - 1));
     for (size_t i = 0; i < 2 * cells; i++) {
@@ -102,7 +102,7 @@ GBytes *mimic_next_batch(Mimic *mimic, size_t most_chunks, size_t most_bytes) {
 
 GBytes *mimic_status(const Mimic *mimic) {
     size_t records = mimic->chunks * MIMIC_CHUNK_RECORDS;
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_string_printf(text,
                     "{\"version\":\"" WELDLOOP_VERSION "\",\"boot\":%" PRId64 ",\"stopping\":false,"
                     "\"waiting_records\":100,\"spooled_records\":%zu,\"dropped_records\":0,"

@@ -35,9 +35,9 @@ const Model *easy_model(void) {
         char *settings[] = {"model.inputs=all",         "model.scaling=fixed",   "model.window_frames=1",
                             "model.horizon_frames=0",   "model.layers=1",        "model.hidden_units=48",
                             "model.mlp_units=32",       "training.steps=300",    "round.steps=400",
-                            "round.learning_rate=0.01", "round.frozen_layers=0", NULL};
-        assert_succeeds(config_apply(config, NULL, settings, &error) &&
-                        (model = train_model(config, welds, NULL, &error)));
+                            "round.learning_rate=0.01", "round.frozen_layers=0", nullptr};
+        assert_succeeds(config_apply(config, nullptr, settings, &error) &&
+                        (model = train_model(config, welds, nullptr, &error)));
     }
     return model;
 }
@@ -49,9 +49,9 @@ const char *easy_publish(const char *group) {
 }
 
 Score easy_play(Cell *cell, size_t condition, uint64_t seed) {
-    Score score = {0};
+    Score score = {};
     g_autoptr(GPtrArray) welds = easy_welds(condition, seed);
-    g_autoptr(json_t) last = NULL;
+    g_autoptr(json_t) last = nullptr;
     assert_succeeds(cell_weld_all(cell, welds, &score, &error) &&
                     (last = cell_await_weld(cell, plant, &error)));
     return score;

@@ -20,16 +20,16 @@ static Db *db;
 static GPtrArray *cells;
 static GPtrArray *processes;
 
-__attribute__((constructor)) static void make_lists(void) {
+[[gnu::constructor]] static void make_lists(void) {
     cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
     processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
 }
 
-int plant_prepared(G_GNUC_UNUSED void **state) {
+int plant_prepared(void **) {
     signal(SIGPIPE, SIG_IGN);
     assert_succeeds(plant = plant_new(program_folder(), &error));
     g_setenv("WELDLOOP_CREDENTIALS", format("%s/" OPERATOR_FILE, plant->data), TRUE);
-    process_add(plant->trainer, "--lease-s", "3", NULL);
+    process_add(plant->trainer, "--lease-s", "3", nullptr);
     return 0;
 }
 
@@ -51,7 +51,7 @@ int plant_up_in_memory(void **state) {
     return 0;
 }
 
-int cells_down(G_GNUC_UNUSED void **state) {
+int cells_down(void **) {
     g_ptr_array_set_size(cells, 0);
     g_ptr_array_set_size(processes, 0);
     return 0;
@@ -59,7 +59,7 @@ int cells_down(G_GNUC_UNUSED void **state) {
 
 int plant_down(void **state) {
     cells_down(state);
-    g_autoptr(GPtrArray) paths = folder_list(plant->folder, NULL);
+    g_autoptr(GPtrArray) paths = folder_list(plant->folder, nullptr);
     for (size_t i = 0; g_getenv("TEST_LOGS") && i < paths->len; i++)
         if (g_str_has_suffix(paths->pdata[i], ".log"))
             fprintf(stderr, "--- %s\n%s", (char *)paths->pdata[i],
@@ -73,7 +73,7 @@ int plant_down(void **state) {
 }
 
 Cell *enrolled_cell(const char *name, const char *group) {
-    Cell *cell = NULL;
+    Cell *cell = nullptr;
     assert_succeeds(cell = cell_new(plant, name, group, &error));
     g_ptr_array_add(cells, cell);
     return cell;
@@ -102,7 +102,7 @@ json_t *weldloop_json(const char *const *arguments) {
 }
 
 json_t *api_get(const char *path) {
-    json_t *reply = NULL;
+    json_t *reply = nullptr;
     assert_succeeds(reply = plant_get(plant, &error, "%s", path));
     return keep(reply);
 }
@@ -110,17 +110,17 @@ json_t *api_get(const char *path) {
 bool is_patient(int64_t start_us) {
     const char *given = g_getenv("TEST_PATIENCE_S");
     return !stop_wait(20 * US_PER_MS) &&
-           seconds_from_us(clock_steady_us() - start_us) < (given ? g_ascii_strtod(given, NULL) : 120);
+           seconds_from_us(clock_steady_us() - start_us) < (given ? g_ascii_strtod(given, nullptr) : 120);
 }
 
 /* An unreachable server is waited for too. */
 static json_t *await(const char *path, const char *key, const char *expected, bool whole) {
     for (int64_t start_us = clock_steady_us();;) {
-        g_autoptr(json_t) reply = plant_get(plant, NULL, "%s", path);
+        g_autoptr(json_t) reply = plant_get(plant, nullptr, "%s", path);
         json_t *subject = json_object_get(reply, "items") ? first_item(reply) : reply;
         g_autofree char *text =
-            json_object_get(subject, key) ? json_text(json_object_get(subject, key)) : NULL;
-        if (text && (whole ? g_str_equal(text, expected) : strstr(text, expected) != NULL))
+            json_object_get(subject, key) ? json_text(json_object_get(subject, key)) : nullptr;
+        if (text && (whole ? g_str_equal(text, expected) : strstr(text, expected) != nullptr))
             return keep(json_incref(subject));
         if (!is_patient(start_us))
             fail_msg("expected %s to be %s, and %s last said: %.1500s", key, expected, path,
@@ -153,8 +153,8 @@ void await_running(const Cell *cell, int64_t release) {
 }
 
 const char *log_text(const Process *process) {
-    g_autofree char *text = NULL;
-    return g_file_get_contents(process->log_path, &text, NULL, NULL) ? format("%s", text) : "";
+    g_autofree char *text = nullptr;
+    return g_file_get_contents(process->log_path, &text, nullptr, nullptr) ? format("%s", text) : "";
 }
 
 void await_log(const Process *process, const char *words) {
@@ -165,8 +165,8 @@ void await_log(const Process *process, const char *words) {
 
 Db *plant_db(void) {
     if (!db) {
-        g_autofree char *conninfo = cluster_conninfo(plant->data, NULL);
-        db = db_new(conninfo, NULL);
+        g_autofree char *conninfo = cluster_conninfo(plant->data, nullptr);
+        db = db_new(conninfo, nullptr);
     }
     return db;
 }
@@ -174,29 +174,29 @@ Db *plant_db(void) {
 const char *try_sql(const char *statement, GError **error) {
     g_autoptr(json_t) row = db_row(plant_db(), error, statement, "");
     const json_t *value = json_object_iter_value(json_object_iter(row));
-    g_autofree char *text = value ? json_text(value) : NULL;
-    return !row ? NULL : format("%s", json_is_string(value) ? json_string_value(value) : text ? text : "");
+    g_autofree char *text = value ? json_text(value) : nullptr;
+    return !row ? nullptr : format("%s", json_is_string(value) ? json_string_value(value) : text ? text : "");
 }
 
 const char *sql(const char *statement) {
-    const char *result = NULL;
+    const char *result = nullptr;
     assert_succeeds(result = try_sql(statement, &error));
     return result;
 }
 
 int64_t sql_number(const char *statement) {
-    return g_ascii_strtoll(sql(statement), NULL, 10);
+    return g_ascii_strtoll(sql(statement), nullptr, 10);
 }
 
 const char *sql_error(const char *statement) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     assert_null(try_sql(statement, &error));
     return format("%s", error->message);
 }
 
 void await_sql(const char *condition) {
     const char *statement = format("SELECT %s", condition);
-    for (int64_t start_us = clock_steady_us(); g_strcmp0(try_sql(statement, NULL), "true") != 0;)
+    for (int64_t start_us = clock_steady_us(); g_strcmp0(try_sql(statement, nullptr), "true") != 0;)
         if (!is_patient(start_us))
             fail_msg("never true: %s", condition);
 }
@@ -215,7 +215,7 @@ void kill_database(void) {
 
 const char *good_model_welds(void) {
     static const char *folder;
-    g_autoptr(GPtrArray) welds = folder ? NULL : weld_simulate_series("nominal", 1, 12, WELD_S);
+    g_autoptr(GPtrArray) welds = folder ? nullptr : weld_simulate_series("nominal", 1, 12, WELD_S);
     return folder = folder ? folder : save_welds("good-model", welds);
 }
 
@@ -224,7 +224,7 @@ const Model *good_model(void) {
     if (!model) {
         g_autoptr(Config) config = small_config();
         g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 12, WELD_S);
-        assert_succeeds(model = train_model(config, welds, NULL, &error));
+        assert_succeeds(model = train_model(config, welds, nullptr, &error));
     }
     return model;
 }
@@ -262,7 +262,7 @@ int64_t publish_variant(int number, const char *group) {
 }
 
 Score weld_some(Cell *cell, const char *condition, uint64_t seed, size_t count) {
-    Score score = {0};
+    Score score = {};
     g_autoptr(GPtrArray) welds = weld_simulate_series(condition, seed, count, WELD_S);
     assert_succeeds(cell_weld_all(cell, welds, &score, &error));
     return score;
@@ -280,7 +280,7 @@ json_t *weld_until_stage(Cell *const *welding, size_t count, const char *group, 
         for (size_t i = 0; i < count; i++) {
             SimPlan plan = weld_sim_plan("nominal", 99, index++, WELD_S);
             g_autoptr(Weld) weld = weld_simulate(&plan, "proving");
-            assert_succeeds(cell_weld(welding[i], weld, NULL, NULL, &error));
+            assert_succeeds(cell_weld(welding[i], weld, nullptr, nullptr, &error));
         }
         for (size_t i = 0; i < count; i++)
             assert_succeeds(keep(cell_await_weld(welding[i], plant, &error)));
@@ -289,7 +289,7 @@ json_t *weld_until_stage(Cell *const *welding, size_t count, const char *group, 
     }
     fail_msg("the rollout never reached %s: %s", stage,
              json_get_text(first_item(api_get(rollout_path(group))), "reason"));
-    return NULL;
+    return nullptr;
 }
 
 void set_process_clock(Process *process, int64_t offset_s) {

@@ -35,7 +35,7 @@ Cell *started_cell(const char *name, const char *group);
 Process *kept_process(Process *process);
 
 /* Runs `weldloop ... --json` as the admin. The reply lives until the program ends, as do the others. */
-#define weldloop(...) weldloop_json((const char *[]){"weldloop", __VA_ARGS__, "--json", NULL})
+#define weldloop(...) weldloop_json((const char *[]){"weldloop", __VA_ARGS__, "--json", nullptr})
 json_t *weldloop_json(const char *const *arguments);
 
 json_t *api_get(const char *path);

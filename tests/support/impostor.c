@@ -10,9 +10,9 @@ struct Impostor {
 };
 
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              G_GNUC_UNUSED const char *method, G_GNUC_UNUSED const char *version,
-                              G_GNUC_UNUSED const char *body, G_GNUC_UNUSED size_t *body_bytes,
-                              G_GNUC_UNUSED void **request) {
+                              [[maybe_unused]] const char *method, [[maybe_unused]] const char *version,
+                              [[maybe_unused]] const char *body, [[maybe_unused]] size_t *body_bytes,
+                              [[maybe_unused]] void **request) {
     const char *orders = ((Impostor *)context)->orders;
     if (!orders || !g_str_equal(path, "/v1/assignment"))
         return MHD_NO;
@@ -27,9 +27,9 @@ Impostor *impostor_for(const CellAgent *agent, const Keys *keys) {
     Impostor *impostor = g_new0(Impostor, 1);
     int port = 0;
     int listener = listen_on_loopback(&port);
-    impostor->daemon = MHD_start_daemon(MHD_USE_TLS | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_ITC, 0, NULL,
-                                        NULL, answer, impostor, MHD_OPTION_LISTEN_SOCKET, listener,
-                                        MHD_OPTION_HTTPS_MEM_KEY, keys->server_identity,
+    impostor->daemon = MHD_start_daemon(MHD_USE_TLS | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_ITC, 0,
+                                        nullptr, nullptr, answer, impostor, MHD_OPTION_LISTEN_SOCKET,
+                                        listener, MHD_OPTION_HTTPS_MEM_KEY, keys->server_identity,
                                         MHD_OPTION_HTTPS_MEM_CERT, keys->server_identity, MHD_OPTION_END);
     assert_non_null(impostor->daemon);
     direct_agent_to(agent, port);

@@ -40,13 +40,13 @@ Ledger *ledger_new(void) {
 }
 
 Account *ledger_open_account(Ledger *ledger, const CellAgent *agent) {
-    spool_close(spool_open(agent->folder, 1, NULL));
+    spool_close(spool_open(agent->folder, 1, nullptr));
     spool_sql(agent->folder, "CREATE TABLE ledger (body)");
     spool_sql(agent->folder,
               "CREATE TRIGGER copied AFTER INSERT ON chunks BEGIN INSERT INTO ledger VALUES (new.body); END");
     Account *account = g_new(Account, 1);
     *account = (Account){agent, g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal),
-                         g_array_new(FALSE, FALSE, sizeof(int64_t)), g_hash_table_new(NULL, NULL)};
+                         g_array_new(FALSE, FALSE, sizeof(int64_t)), g_hash_table_new(nullptr, nullptr)};
     g_ptr_array_add(ledger->accounts, account);
     return account;
 }
@@ -93,8 +93,8 @@ static Entry *find_entry(const Account *account, const Chunk *chunk, size_t reco
     g_autofree char *name = name_record(chunk->head.weld, chunk_time_us(chunk, record));
     Entry *entry = g_hash_table_lookup(account->by_name, name);
     size_t size = 0;
-    const void *values = entry ? g_bytes_get_data(entry->values, &size) : NULL;
-    return values && memcmp(values, chunk_record(chunk, record), size) == 0 ? entry : NULL;
+    const void *values = entry ? g_bytes_get_data(entry->values, &size) : nullptr;
+    return values && memcmp(values, chunk_record(chunk, record), size) == 0 ? entry : nullptr;
 }
 
 static void read_spool(const Account *account) {
@@ -112,7 +112,7 @@ static void read_spool(const Account *account) {
 
 static bool is_misaligned(const Account *account, const Chunk *records, const json_t *labels) {
     g_autoptr(Config) config = config_new();
-    g_autoptr(Weld) weld = weld_from_chunk(records, labels, config, NULL);
+    g_autoptr(Weld) weld = weld_from_chunk(records, labels, config, nullptr);
     size_t wrong_in_a_row = 0;
     for (size_t i = 0; i < weld->frame_count && wrong_in_a_row <= FRAMES_IN_50_MS; i++) {
         const Entry *entry = find_entry(account, records, i);
@@ -123,14 +123,14 @@ static bool is_misaligned(const Account *account, const Chunk *records, const js
 }
 
 static void read_database(Account *account, Audit *audit) {
-    g_autoptr(json_t) rows = NULL;
+    g_autoptr(json_t) rows = nullptr;
     assert_succeeds(rows = db_rows(plant_db(), &error,
                                    "SELECT r.id, w.labels, w.status = 'corrected' AS corrected FROM runs r"
                                    " LEFT JOIN welds w ON w.run_id = r.id WHERE r.agent_id = $1",
                                    "i", account->agent->id));
     for (size_t r = 0; r < json_array_size(rows); r++) {
         const json_t *row = json_array_get(rows, r);
-        g_autoptr(Run) run = NULL;
+        g_autoptr(Run) run = nullptr;
         assert_succeeds(run = run_load(plant_db(), json_get_integer(row, "id"), &error));
         note_hash(account, run->records->head.bundle.text);
         note_hash(account, run->records->head.shadow.text);
@@ -174,7 +174,7 @@ static int64_t count_unverified(const Account *account) {
     int64_t count = 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, account->models);
-    for (void *hash = NULL; g_hash_table_iter_next(&each, &hash, NULL);)
+    for (void *hash = nullptr; g_hash_table_iter_next(&each, &hash, nullptr);)
         count += sql_number(format("SELECT count(*) FROM releases WHERE starts_with(bundle, '%s')"
                                    " AND requested_by <> '" FORGER "'",
                                    (char *)hash)) == 0;
@@ -182,7 +182,7 @@ static int64_t count_unverified(const Account *account) {
 }
 
 Audit ledger_audit(Ledger *ledger) {
-    Audit audit = {0};
+    Audit audit = {};
     for (size_t i = 0; i < ledger->accounts->len; i++) {
         Account *account = ledger->accounts->pdata[i];
         read_spool(account);

@@ -17,9 +17,9 @@ const char *patient_model(void) {
 Process *predictor_with(const char *const *arguments) {
     static int count;
     Process *agent = process_new(scratch(format("predictor-%d.log", ++count)), program_path("weldloop-edge"),
-                                 "predictor", "--model", patient_model(), "--threshold", "0.01", NULL);
+                                 "predictor", "--model", patient_model(), "--threshold", "0.01", nullptr);
     for (; *arguments; arguments++)
-        process_add(agent, *arguments, NULL);
+        process_add(agent, *arguments, nullptr);
     assert_succeeds(process_start(kept_process(agent), &error));
     return agent;
 }

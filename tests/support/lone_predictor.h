@@ -11,7 +11,7 @@ enum { WINDOW_FRAMES = 20 };
 const char *patient_model(void);
 
 /* Starts a predictor with that model and these arguments, which ends with cells_down(). */
-#define started_predictor(...) predictor_with((const char *[]){__VA_ARGS__, NULL})
+#define started_predictor(...) predictor_with((const char *[]){__VA_ARGS__, nullptr})
 Process *predictor_with(const char *const *arguments);
 
 /* Those of its verdicts that the list names, as in "3-8". */

@@ -73,7 +73,7 @@ static void free_agent_disk(const Mishap *mishap) {
     account_note_full_disk(mishap->station->account, mishap->started_us);
 }
 
-static void free_plant_disk(G_GNUC_UNUSED const Mishap *mishap) {
+static void free_plant_disk([[maybe_unused]] const Mishap *mishap) {
     small_disk_resize(plant->data, PLANT_DISK_MB);
 }
 
@@ -106,7 +106,7 @@ static void mend_clock(const Mishap *mishap) {
 
 static bool damage_model_file(const Mishap *mishap) {
     g_autoptr(GPtrArray) paths =
-        folder_list(format("%s/" AGENT_MODELS_FOLDER, mishap->station->agent->folder), NULL);
+        folder_list(format("%s/" AGENT_MODELS_FOLDER, mishap->station->agent->folder), nullptr);
     return paths && paths->len > 0 && truncate(paths->pdata[mishap->luck % paths->len], 1000) == 0;
 }
 
@@ -116,8 +116,8 @@ static bool pin(const Mishap *mishap, int64_t release) {
            try_sql(format("INSERT INTO pins SELECT line_id, '%s', id FROM releases WHERE id = %" PRId64
                           " ON CONFLICT (line_id, cell) DO UPDATE SET release_id = excluded.release_id",
                           mishap->station->cell->name, release),
-                   NULL) &&
-           try_sql("SELECT assign(id) FROM lines", NULL);
+                   nullptr) &&
+           try_sql("SELECT assign(id) FROM lines", nullptr);
 }
 
 static bool assign_forgery(const Mishap *mishap) {
@@ -129,8 +129,8 @@ static bool assign_other_model(const Mishap *mishap) {
 }
 
 static void unpin(const Mishap *mishap) {
-    try_sql(format("DELETE FROM pins WHERE cell = '%s'", mishap->station->cell->name), NULL);
-    try_sql("SELECT assign(id) FROM lines", NULL);
+    try_sql(format("DELETE FROM pins WHERE cell = '%s'", mishap->station->cell->name), nullptr);
+    try_sql("SELECT assign(id) FROM lines", nullptr);
 }
 
 /* The cloud's are rarer, since each stops all cells' uploads for a second or more. */
@@ -138,9 +138,9 @@ static const Kind kinds[] = {
     {"agent_killed", 36, AGENT, 300, kill_agent},
     {"server_killed", 3, SERVER, 300, kill_service},
     {"trainer_killed", 3, TRAINER, 300, kill_service},
-    {"database_killed", 2, DATABASE, 1000, signal_database, NULL, SIGKILL},
+    {"database_killed", 2, DATABASE, 1000, signal_database, nullptr, SIGKILL},
     {"database_child_killed", 2, DATABASE, 1000, kill_database_child},
-    {"database_restarted", 2, DATABASE, 1000, signal_database, NULL, SIGINT},
+    {"database_restarted", 2, DATABASE, 1000, signal_database, nullptr, SIGINT},
     {"agent_disk_full", 20, DISK, 3000, fill_disk, free_agent_disk},
     {"database_disk_full", 3, PLANT_DISK, 2000, fill_disk, free_plant_disk},
     {"link_cut", 24, LINK, 2000, spoil_link, mend_link, LINK_CUT},
@@ -188,7 +188,7 @@ static Mishap draw(Mishaps *mishaps, int64_t now_us) {
     uint64_t luck = random_bits(&mishaps->random);
     return (Mishap){kind,
                     &mishaps->victims,
-                    kind->part <= PIN ? &mishaps->victims.stations[place] : NULL,
+                    kind->part <= PIN ? &mishaps->victims.stations[place] : nullptr,
                     luck,
                     clock_steady_us(),
                     now_us + US_PER_MS * (int64_t)random_below(&mishaps->random, kind->longest_ms + 1)};
@@ -205,7 +205,7 @@ void mishaps_add(Mishaps *mishaps, int64_t now_us) {
 }
 
 static bool has_ended_by_itself(Mishaps *mishaps, Process *process) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!process->pid || process_check_alive(process, &error))
         return false;
     mishaps->unasked_exits++;
@@ -229,8 +229,8 @@ void mishaps_tend(Mishaps *mishaps, int64_t now_us) {
             mishap->kind->end(mishap);
         g_array_remove_index(mishaps->under_way, i);
     }
-    supervise(mishaps, plant->server, SERVER, NULL);
-    supervise(mishaps, plant->trainer, TRAINER, NULL);
+    supervise(mishaps, plant->server, SERVER, nullptr);
+    supervise(mishaps, plant->trainer, TRAINER, nullptr);
     for (size_t i = 0; i < mishaps->victims.station_count; i++)
         supervise(mishaps, mishaps->victims.stations[i].agent->process, AGENT, &mishaps->victims.stations[i]);
 }

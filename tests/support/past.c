@@ -8,8 +8,8 @@ Cell *past_begin(void) {
     /* The copied agents will never load anything, and must not be held against a release. */
     weldloop("group", "set", "learning.start=on-request", "rollout.mode=direct",
              "rollout.deadline_s=1000000");
-    weldloop("data", "import", easy_publish(NULL));
-    Cell *cell = started_cell("cell-0", NULL);
+    weldloop("data", "import", easy_publish(nullptr));
+    Cell *cell = started_cell("cell-0", nullptr);
     easy_play(cell, 1, 1);
     return cell;
 }
@@ -86,8 +86,8 @@ double time_get(const char *path) {
     g_autoptr(GArray) times_ms = g_array_new(FALSE, FALSE, sizeof(float));
     while (times_ms->len < 5) {
         int64_t start_us = clock_steady_us();
-        g_autoptr(GBytes) reply = NULL;
-        assert_succeeds((reply = client_request(plant->client, path, NULL, 120 * US_PER_S, &error)) ||
+        g_autoptr(GBytes) reply = nullptr;
+        assert_succeeds((reply = client_request(plant->client, path, nullptr, 120 * US_PER_S, &error)) ||
                         FAIL_WITHIN(&error, "%s: ", path));
         g_array_append_vals(times_ms, &(float){(float)(clock_steady_us() - start_us) / US_PER_MS}, 1);
     }

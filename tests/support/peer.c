@@ -5,7 +5,7 @@
 #include "tests/support/testing.h"
 
 static const char *save(const char *name, const Tensors *tensors) {
-    g_autoptr(GBytes) file = safetensors_encode(tensors, NULL);
+    g_autoptr(GBytes) file = safetensors_encode(tensors, nullptr);
     assert_succeeds(file_write(scratch(name), file, FILE_PRIVATE, &error));
     return scratch(name);
 }
@@ -16,14 +16,14 @@ Peer peer_start(const char *script, const Tensors *weights, const Tensors *input
                                format(SOURCE_DIR "/tests/bench/%s", script),
                                save("weights", weights),
                                save("inputs", inputs),
-                               NULL};
+                               nullptr};
     /* As our trainer does, so that a peer does not lose time faulting its buffers in again. */
     g_setenv("MALLOC_MMAP_THRESHOLD_", "33554432", TRUE);
     g_setenv("MALLOC_TRIM_THRESHOLD_", "1073741824", TRUE);
     int in = -1;
     int out = -1;
-    assert_succeeds(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, 0, NULL, NULL, NULL, &in, &out,
-                                             NULL, &error));
+    assert_succeeds(g_spawn_async_with_pipes(nullptr, (char **)arguments, nullptr, 0, nullptr, nullptr,
+                                             nullptr, &in, &out, nullptr, &error));
     return (Peer){fdopen(in, "w"), fdopen(out, "r")};
 }
 
@@ -42,8 +42,8 @@ void peer_ask(const Peer *peer, const char *pattern, ...) {
 }
 
 void peer_read(const Peer *peer, GArray *numbers) {
-    g_autofree char *line = NULL;
-    assert_true(getline(&line, &(size_t){0}, peer->replies) > 0);
+    g_autofree char *line = nullptr;
+    assert_true(getline(&line, &(size_t){}, peer->replies) > 0);
     g_autoptr(json_t) list = last_line_json(line);
     for (size_t i = 0; i < json_array_size(list); i++)
         g_array_append_vals(numbers, &(float){(float)json_number_value(json_array_get(list, i))}, 1);

@@ -31,7 +31,7 @@ static int connected(int descriptor, const void *address, socklen_t size) {
 }
 
 int connect_to_port(const char *port) {
-    struct sockaddr_in address = loopback_address((int)strtol(port, NULL, 10));
+    struct sockaddr_in address = loopback_address((int)strtol(port, nullptr, 10));
     int descriptor = connected(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), &address, sizeof address);
     assert_true(descriptor >= 0);
     return descriptor;
@@ -45,7 +45,7 @@ int connect_to_path(const char *path, int flags) {
 
 void direct_agent_to(const CellAgent *agent, int port) {
     const char *path = format("%s/" AGENT_FILE, agent->folder);
-    g_autoptr(Credentials) credentials = credentials_read_file(path, NULL);
+    g_autoptr(Credentials) credentials = credentials_read_file(path, nullptr);
     g_free(credentials->url);
     credentials->url = g_strdup_printf("https://127.0.0.1:%d", port);
     assert_succeeds(credentials_write_file(credentials, path, &error));

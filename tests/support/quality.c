@@ -8,11 +8,11 @@
 #include <math.h>
 
 GPtrArray *real_welds(void) {
-    const char *folders[] = {test_data("phoenix/welds/prior"), test_data("phoenix/welds/new"), NULL};
+    const char *folders[] = {test_data("phoenix/welds/prior"), test_data("phoenix/welds/new"), nullptr};
     if (!folders[0] || !folders[1])
-        return NULL;
+        return nullptr;
     g_autoptr(Config) config = config_new();
-    GPtrArray *welds = NULL;
+    GPtrArray *welds = nullptr;
     assert_succeeds(welds =
                         recording_read((char *const *)folders, config, NEED_FEATURES | NEED_LABELS, &error));
     return welds;

@@ -55,9 +55,9 @@ static void carry(void *accepted, void *context) {
 
 static void *accept_all(void *context) {
     Relay *relay = context;
-    for (int accepted; (accepted = accept4(relay->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        g_thread_pool_push(relay->carriers, GINT_TO_POINTER(accepted), NULL);
-    return NULL;
+    for (int accepted; (accepted = accept4(relay->listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;)
+        g_thread_pool_push(relay->carriers, GINT_TO_POINTER(accepted), nullptr);
+    return nullptr;
 }
 
 Relay *relay_for(const CellAgent *agent) {
@@ -65,8 +65,8 @@ Relay *relay_for(const CellAgent *agent) {
     int port = 0;
     relay->listener = listen_on_loopback(&port);
     relay->server =
-        loopback_address((int)g_ascii_strtoll(strrchr(plant->credentials->url, ':') + 1, NULL, 10));
-    relay->carriers = g_thread_pool_new(carry, relay, -1, FALSE, NULL);
+        loopback_address((int)g_ascii_strtoll(strrchr(plant->credentials->url, ':') + 1, nullptr, 10));
+    relay->carriers = g_thread_pool_new(carry, relay, -1, FALSE, nullptr);
     relay->acceptor = g_thread_new("relay", accept_all, relay);
     direct_agent_to(agent, port);
     return relay;

@@ -11,7 +11,7 @@ typedef struct {
 static Standard standard_fit(Inputs columns, const Weld *weld) {
     Standard standard = {.columns = columns};
     for (size_t i = 0; i < columns.count; i++) {
-        Residuals moments = {0};
+        Residuals moments = {};
         for (size_t frame = 0; frame < weld->frame_count; frame++)
             residuals_add(&moments, weld_frame(weld, frame).features[columns.features[i]], 0);
         standard.mean[i] = moments.mean;
@@ -43,7 +43,7 @@ void ridge_score(const Schema *schema, const Weld *training, const Weld *testing
     const Standard xray = standard_fit(schema_group(schema, INPUTS_XRAY), training);
     const size_t size = camera.columns.count;
     const size_t width = size + xray.columns.count;
-    double rows[MAX_FEATURES][MAX_FEATURES] = {0};
+    double rows[MAX_FEATURES][MAX_FEATURES] = {};
     for (size_t row = 0; row < size; row++) {
         rows[row][row] = penalty;
         for (size_t frame = 0; frame < training->frame_count; frame++)

@@ -14,14 +14,14 @@ void vary_speed(Weld *weld) {
 
 static int8_t *judge_seam(const SeamFilm *film, size_t frames, Eye *eye) {
     g_autoptr(SegmenterDesign) design = film_design(VIEW_SEAM);
-    char *states[] = {"intact", "irregular", "severed", NULL};
+    char *states[] = {"intact", "irregular", "severed", nullptr};
     g_autoptr(SeamJudge) judge =
-        seam_judge_new(design, &(SeamPlan){states, FILM_SEAM_OFFSET_MM, PERIOD_US}, NULL);
+        seam_judge_new(design, &(SeamPlan){states, FILM_SEAM_OFFSET_MM, PERIOD_US}, nullptr);
     for (size_t i = 0; i < seam_film_length(film); i++) {
         g_auto(Shot) shot = seam_film_shoot(film, i);
         Segmentation truth = segmentation_from_mask(shot.mask, design_class_count(design));
         assert_succeeds(seam_judge_see(judge, seam_film_time_us(i), seam_film_speed_mm_s(film, i),
-                                       eye ? eye_look(eye, shot.frame, NULL) : &truth, &error));
+                                       eye ? eye_look(eye, shot.frame, nullptr) : &truth, &error));
         g_free((void *)truth.shares);
     }
     seam_judge_end_weld(judge);

@@ -14,7 +14,7 @@ Segmenter *quick_segmenter(View view) {
     design->resolution = 80;
     design->crop = 32;
     design->steps = view == VIEW_SEAM ? 600 : 250;
-    assert_succeeds((trained[view] = train_segmenter(design, examples, NULL, NULL, &error)));
+    assert_succeeds((trained[view] = train_segmenter(design, examples, nullptr, nullptr, &error)));
     return trained[view];
 }
 

@@ -13,7 +13,7 @@
 static GSList *mounted;
 
 bool small_disks_are_enabled(void) {
-    return g_getenv(HAS_OWN_MOUNTS) != NULL;
+    return g_getenv(HAS_OWN_MOUNTS) != nullptr;
 }
 
 void small_disks_enable(char **argv) {
@@ -26,7 +26,7 @@ void small_disks_enable(char **argv) {
         0)
         return;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "sh", "-c", format("exec %s \"$@\"", unshare), "sh", NULL);
+    g_strv_builder_add_many(builder, "sh", "-c", format("exec %s \"$@\"", unshare), "sh", nullptr);
     g_strv_builder_addv(builder, (const char **)argv);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     g_setenv(HAS_OWN_MOUNTS, "1", TRUE);
@@ -61,14 +61,14 @@ void small_disk_fill(const char *folder) {
     /* It fails if something has been written meanwhile. */
     for (int failed = 1; failed;) {
         struct statvfs status = status_of(folder);
-        failed = mount(NULL, folder, NULL, MS_REMOUNT,
+        failed = mount(nullptr, folder, nullptr, MS_REMOUNT,
                        format("nr_blocks=%ju", (uintmax_t)(status.f_blocks - status.f_bfree)));
         assert_true(!failed || errno == EINVAL);
     }
 }
 
 void small_disk_resize(const char *folder, int size_mb) {
-    assert_int_equal(mount(NULL, folder, NULL, MS_REMOUNT, format("size=%dm", size_mb)), 0);
+    assert_int_equal(mount(nullptr, folder, nullptr, MS_REMOUNT, format("size=%dm", size_mb)), 0);
 }
 
 double small_disk_free_mb(const char *folder) {

@@ -1,7 +1,6 @@
 /* Disks that can be filled: file systems in memory, which only this program and its children see. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* First in main(): starts the program again with mounts of its own, unless the system forbids that. */

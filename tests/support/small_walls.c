@@ -21,7 +21,7 @@ const char *small_wall_recording(const char *name, size_t layers) {
 
 FieldSequence *field_recording_load(const char *folder, GError **error) {
     g_autoptr(FieldReader) reader = field_reader_open(folder, false, error);
-    return reader ? field_reader_load(reader, error) : NULL;
+    return reader ? field_reader_load(reader, error) : nullptr;
 }
 
 FieldConfig *small_field_config(void) {
@@ -40,8 +40,8 @@ FieldConfig *small_field_config(void) {
 }
 
 FieldModel *restless_field_model(const FieldConfig *config) {
-    FieldModel *model = NULL;
-    assert_succeeds(model = field_model_new(config, NULL, &error));
+    FieldModel *model = nullptr;
+    assert_succeeds(model = field_model_new(config, nullptr, &error));
     const Tensor *output = tensors_find(model->weights, PIGEORNN_OUTPUT_LAYER ".weight");
     Random random = random_seeded(1);
     for (size_t i = 0; i < shape_count(output->shape); i++)

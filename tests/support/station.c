@@ -18,9 +18,9 @@ Station station_new(Cell *cell, CellAgent *agent, Ledger *ledger) {
     set_clock(agent, 0);
     /* So that each label becomes a record with the time that it was sent with. */
     if (agent == &cell->labeler)
-        process_add(agent->process, "--offset-mm", "0", NULL);
+        process_add(agent->process, "--offset-mm", "0", nullptr);
     return (Station){
-        cell, agent, ledger_open_account(ledger, agent), relay_for(agent), -1, g_string_new(NULL)};
+        cell, agent, ledger_open_account(ledger, agent), relay_for(agent), -1, g_string_new(nullptr)};
 }
 
 void station_clear(Station *station) {
@@ -69,10 +69,10 @@ void station_send(Station *station, const Weld *weld, size_t index) {
     const int64_t time_us =
         station->cell->arc_on_us + station->agent->clock_error_us + weld->times_us[index] + (int64_t)index;
     const int state = (int)weld->labels[index];
-    float seen[MAX_CLASSES] = {0};
+    float seen[MAX_CLASSES] = {};
     seen[state] = 1;
     const float *values = predicts(station) ? weld_frame(weld, index).features : seen;
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     g_string_printf(line, "%.6f,%s,%s", seconds_from_us(time_us), weld->name, weld->condition);
     if (predicts(station))
         text_append_floats(line, values, weld->feature_count);

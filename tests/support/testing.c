@@ -14,9 +14,9 @@ void check_contains(const char *text, const char *words, const char *file, int l
 }
 
 void check_outcome(bool succeeded, GError *error, const char *words, const char *file, int line) {
-    const char *message = error ? format("%s", error->message) : NULL;
+    const char *message = error ? format("%s", error->message) : nullptr;
     g_clear_error(&error);
-    if (succeeded == (words != NULL) || succeeded == (message != NULL)) {
+    if (succeeded == (words != nullptr) || succeeded == (message != nullptr)) {
         print_error("%s: %s\n", succeeded ? "succeeded" : "failed", message ? message : "with no error");
         _fail(file, line);
     }
@@ -58,7 +58,7 @@ const char *format(const char *pattern, ...) {
 }
 
 /* TEST_FILTER='*clock*' runs only the tests whose names match. */
-__attribute__((constructor)) static void filter_tests(void) {
+[[gnu::constructor]] static void filter_tests(void) {
     cmocka_set_test_filter(getenv("TEST_FILTER"));
 }
 
@@ -70,7 +70,7 @@ static void remove_scratch(void) {
 
 const char *scratch(const char *name) {
     if (!scratch_folder) {
-        scratch_folder = g_dir_make_tmp("weldloop-test-XXXXXX", NULL);
+        scratch_folder = g_dir_make_tmp("weldloop-test-XXXXXX", nullptr);
         assert_non_null(scratch_folder);
         atexit(remove_scratch);
     }
@@ -78,14 +78,14 @@ const char *scratch(const char *name) {
 }
 
 const char *scratch_file(const char *name, const char *content) {
-    assert_true(g_file_set_contents(scratch(name), content, -1, NULL));
+    assert_true(g_file_set_contents(scratch(name), content, -1, nullptr));
     return scratch(name);
 }
 
 const char *test_data(const char *relative) {
     const char *root = g_getenv("WELDLOOP_TEST_DATA");
     const char *path = format("%s/%s", root ? root : SOURCE_DIR "/../shared/data", relative);
-    return g_file_test(path, G_FILE_TEST_EXISTS) ? path : NULL;
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? path : nullptr;
 }
 
 const char *program_folder(void) {
@@ -102,11 +102,11 @@ Output run_arguments(const char *const *arguments) {
         g_free(argv[0]);
         argv[0] = g_strdup(program_path(arguments[0]));
     }
-    g_autofree char *out = NULL;
-    g_autofree char *err = NULL;
+    g_autofree char *out = nullptr;
+    g_autofree char *err = nullptr;
     int status = 0;
-    assert_succeeds(
-        g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &out, &err, &status, &error));
+    assert_succeeds(g_spawn_sync(nullptr, argv, nullptr, G_SPAWN_SEARCH_PATH, nullptr, nullptr, &out, &err,
+                                 &status, &error));
     return (Output){WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), kept_text(out),
                     kept_text(err)};
 }
@@ -122,7 +122,7 @@ const char *check_success(Output output, const char *file, int line) {
 json_t *last_line_json(const char *text) {
     g_autofree char *trimmed = g_strchomp(g_strdup(text));
     const char *line = strrchr(trimmed, '\n') ? strrchr(trimmed, '\n') : trimmed;
-    json_t *json = NULL;
+    json_t *json = nullptr;
     assert_succeeds(json = json_parse(line, strlen(line), &error));
     static json_t *kept; /* so that a test need not free it */
     kept = kept ? kept : json_array();

@@ -13,13 +13,13 @@
 /* For a call that takes `&error`: asserts that it succeeds, or fails with `words` in its message. */
 #define assert_succeeds(call)                                                                                \
     do {                                                                                                     \
-        GError *error = NULL;                                                                                \
+        GError *error = nullptr;                                                                             \
         bool succeeded_ = (call);                                                                            \
-        check_outcome(succeeded_, error, NULL, __FILE__, __LINE__);                                          \
+        check_outcome(succeeded_, error, nullptr, __FILE__, __LINE__);                                       \
     } while (0)
 #define assert_fails(call, words)                                                                            \
     do {                                                                                                     \
-        GError *error = NULL;                                                                                \
+        GError *error = nullptr;                                                                             \
         bool succeeded_ = (call);                                                                            \
         check_outcome(succeeded_, error, words, __FILE__, __LINE__);                                         \
     } while (0)
@@ -66,7 +66,7 @@ const char *program_folder(void);
 const char *program_path(const char *name);
 
 /* Runs one of our programs, or another from the PATH, to its end. */
-#define run_program(...) run_arguments((const char *[]){__VA_ARGS__, NULL})
+#define run_program(...) run_arguments((const char *[]){__VA_ARGS__, nullptr})
 Output run_arguments(const char *const *arguments);
 
 /* The same, asserting that it succeeds. Returns its standard output. */

@@ -21,7 +21,7 @@ Segmenter *tiny_segmenter(void) {
     design->width = 1;
     design->resolution = design->camera.rows = design->camera.columns = TINY_SIDE;
     g_autoptr(Tensors) weights = segmenter_initial_weights(design);
-    assert_succeeds((segmenter = segmenter_new(design, weights, NULL, &error)));
+    assert_succeeds((segmenter = segmenter_new(design, weights, nullptr, &error)));
     return segmenter;
 }
 
@@ -36,7 +36,7 @@ const HistoryModel *tiny_history_model(void) {
     config->speed_m_s = (Interval){0.5, 1.5};
     config->spot_um = (Interval){80, 120};
     config->physics = (HistoryPhysics){300, 0.4, 30, 10, 1, 1, 1};
-    assert_succeeds((model = history_model_new(config, NULL, &error)));
+    assert_succeeds((model = history_model_new(config, nullptr, &error)));
     return model;
 }
 
@@ -48,11 +48,11 @@ const Model *tiny_model(void) {
     config->window_frames = 3;
     config->horizon_frames = config->hidden_units = config->mlp_units = config->layers = 2;
     char *schema[] = {("schema.features=" TINY_FEATURES), "schema.xray_features=xray",
-                      "schema.settling_features=", "model.inputs=all", NULL};
-    assert_succeeds(config_apply(config, NULL, schema, &error));
+                      "schema.settling_features=", "model.inputs=all", nullptr};
+    assert_succeeds(config_apply(config, nullptr, schema, &error));
     g_autoptr(GPtrArray) none = weld_array_new();
     const SaddleScaling unscaled = saddle_scaling_fit(&config->schema, none);
-    g_autoptr(Saddle) saddle = saddle_new(config, &unscaled, NULL, NULL);
+    g_autoptr(Saddle) saddle = saddle_new(config, &unscaled, nullptr, nullptr);
     assert_succeeds(saddle_attach(saddle, config, &error) && gauge_attach(tiny_segmenter(), config, &error));
     const Scaling scaling = scaling_fit(config, none);
     return model = model_new(config, &scaling);
@@ -79,7 +79,7 @@ GBytes *tiny_model_file(const char *task) {
     static GData *files;
     if (!g_datalist_get_data(&files, task)) {
         assert_succeeds(write_model(task, scratch("tiny.model"), &error));
-        g_datalist_set_data(&files, task, file_read(scratch("tiny.model"), BUNDLE_MOST_BYTES, NULL));
+        g_datalist_set_data(&files, task, file_read(scratch("tiny.model"), BUNDLE_MOST_BYTES, nullptr));
     }
     return g_datalist_get_data(&files, task);
 }

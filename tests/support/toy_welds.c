@@ -17,7 +17,7 @@ GPtrArray *toy_welds(size_t count, bool flipped, uint64_t seed) {
             fill_normal(features, 2, &random);
             features[0] += bad != flipped ? 120 : 100;
             features[1] += flipped ? 8 : 0;
-            weld_append(weld, &(Frame){i * PERIOD_US, features, (float[SIGNAL_COUNT]){0}}, bad);
+            weld_append(weld, &(Frame){i * PERIOD_US, features, (float[SIGNAL_COUNT]){}}, bad);
         }
         g_ptr_array_add(welds, weld);
     }
@@ -32,6 +32,6 @@ Config *toy_config(void) {
                                 "window_frames = 2\nhorizon_frames = 0\n"
                                 "[training]\nsteps = 150\nlearning_rate = 0.02\n"
                                 "[round]\nsteps = 200\nlearning_rate = 0.02\nfrozen_layers = 0\n");
-    assert_succeeds(config_apply(config, path, NULL, &error));
+    assert_succeeds(config_apply(config, path, nullptr, &error));
     return config;
 }

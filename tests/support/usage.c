@@ -7,7 +7,7 @@
 
 double usage_cpu_s(pid_t pid) {
     clockid_t clock = 0;
-    struct timespec used = {0};
+    struct timespec used = {};
     if (clock_getcpuclockid(pid, &clock) == 0)
         clock_gettime(clock, &used);
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
@@ -17,7 +17,7 @@ double usage_database_cpu_s(void) {
     double seconds = usage_cpu_s(database_pid());
     g_auto(GStrv) children = children_of(database_pid());
     for (char **child = children; *child; child++)
-        seconds += usage_cpu_s((pid_t)g_ascii_strtoll(*child, NULL, 10));
+        seconds += usage_cpu_s((pid_t)g_ascii_strtoll(*child, nullptr, 10));
     return seconds;
 }
 

@@ -25,7 +25,7 @@ Wire *wire_open(bool greet) {
     context = context ? context : make_context();
     Wire *wire = g_new(Wire, 1);
     *wire = (Wire){connect_to_port(strrchr(plant->credentials->url, ':') + 1),
-                   greet ? SSL_new(context) : NULL, g_string_new(NULL)};
+                   greet ? SSL_new(context) : nullptr, g_string_new(nullptr)};
     setsockopt(wire->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     assert_true(!greet || (SSL_set_fd(wire->tls, wire->socket) == 1 && SSL_connect(wire->tls) == 1));
     fcntl(wire->socket, F_SETFL, O_NONBLOCK);
@@ -69,7 +69,7 @@ static bool is_whole(const GString *reply) {
     static const char label[] = "Content-Length: ";
     const char *length = strstr(reply->str, label);
     const char *end = strstr(reply->str, "\r\n\r\n");
-    size_t body_bytes = length ? g_ascii_strtoull(length + strlen(label), NULL, 10) : 0;
+    size_t body_bytes = length ? g_ascii_strtoull(length + strlen(label), nullptr, 10) : 0;
     return end && (size_t)(end + 4 - reply->str) + body_bytes <= reply->len;
 }
 
@@ -84,7 +84,7 @@ int wire_receive(Wire *wire) {
         }
         g_string_append_len(wire->reply, buffer, size);
     }
-    return (int)g_ascii_strtoll(wire->reply->str + strlen("HTTP/1.1 "), NULL, 10);
+    return (int)g_ascii_strtoll(wire->reply->str + strlen("HTTP/1.1 "), nullptr, 10);
 }
 
 int wire_await(Wire *wire) {

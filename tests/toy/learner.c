@@ -5,7 +5,7 @@
 #include <math.h>
 
 static json_t *tally_of(const Chunk *records, size_t forecast) {
-    Tally tally = {0};
+    Tally tally = {};
     for (size_t i = 0; i < chunk_count(records); i++) {
         const float *record = chunk_record(records, i);
         tally.total[0] += !isnan(record[forecast]);
@@ -14,22 +14,23 @@ static json_t *tally_of(const Chunk *records, size_t forecast) {
     return tally_to_json(&tally);
 }
 
-static json_t *assess(G_GNUC_UNUSED const Line *line, G_GNUC_UNUSED const json_t *weld, const Chunk *records,
-                      G_GNUC_UNUSED const json_t *kept, G_GNUC_UNUSED GError **error) {
+static json_t *assess([[maybe_unused]] const Line *line, [[maybe_unused]] const json_t *weld,
+                      const Chunk *records, [[maybe_unused]] const json_t *kept,
+                      [[maybe_unused]] GError **error) {
     return json_pack("{ss so so}", "status", "corrected", "tally", tally_of(records, TOY_FORECAST),
                      "shadow_tally", tally_of(records, TOY_SHADOW));
 }
 
-static void *load(const Bundle *bundle, G_GNUC_UNUSED const json_t *settings, GError **error) {
+static void *load(const Bundle *bundle, [[maybe_unused]] const json_t *settings, GError **error) {
     return toy_load(bundle, error);
 }
 
-static Tuning tuning(G_GNUC_UNUSED const void *model) {
+static Tuning tuning([[maybe_unused]] const void *model) {
     return (Tuning){.replay_ratio = 0};
 }
 
-static void *read_weld(G_GNUC_UNUSED const void *model, const Chunk *records, G_GNUC_UNUSED const json_t *row,
-                       G_GNUC_UNUSED GError **error) {
+static void *read_weld([[maybe_unused]] const void *model, const Chunk *records,
+                       [[maybe_unused]] const json_t *row, [[maybe_unused]] GError **error) {
     return g_array_copy(records->values);
 }
 
@@ -54,8 +55,8 @@ static void score(const void *model, const GPtrArray *welds, void *total) {
     }
 }
 
-static GBytes *fine_tune(const void *parent, const Course *course, G_GNUC_UNUSED GError **error) {
-    Sums sums = {0};
+static GBytes *fine_tune(const void *parent, const Course *course, [[maybe_unused]] GError **error) {
+    Sums sums = {};
     score(parent, course->fresh, &sums);
     return toy_encode((float)(sums.readings / sums.inputs), course->lineage);
 }
@@ -73,4 +74,4 @@ static const Learner toy_learner = {
                figures},
 };
 
-const Learner *const learners[] = {&toy_learner, NULL};
+const Learner *const learners[] = {&toy_learner, nullptr};

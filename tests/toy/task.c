@@ -13,12 +13,12 @@ GBytes *toy_encode(float gain, const json_t *lineage) {
 void *toy_load(const Bundle *bundle, GError **error) {
     return manifest_check(bundle->manifest, TOY_TASK, 1, error)
                ? g_memdup2(tensors_find(bundle->weights, "gain")->data, sizeof(float))
-               : NULL;
+               : nullptr;
 }
 
 static bool check(const Bundle *bundle, GError **error) {
     g_autofree void *gain = toy_load(bundle, error);
-    return gain != NULL;
+    return gain != nullptr;
 }
 
-const Task tasks[] = {{TOY_TASK, check, TOY_ROLE}, {0}};
+const Task tasks[] = {{TOY_TASK, check, TOY_ROLE}, {}};

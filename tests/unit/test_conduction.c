@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-#define AMBIENT_K 300.0
-#define CONDUCTIVITY_W_MMK 0.03
-#define CAPACITY_J_MM3K 5e-3
-#define DIFFUSIVITY_MM2_S (CONDUCTIVITY_W_MMK / CAPACITY_J_MM3K)
-#define POWER_W 500.0
-#define SPEED_MM_S 4.0
+constexpr double AMBIENT_K = 300.0;
+constexpr double CONDUCTIVITY_W_MMK = 0.03;
+constexpr double CAPACITY_J_MM3K = 5e-3;
+constexpr double DIFFUSIVITY_MM2_S = CONDUCTIVITY_W_MMK / CAPACITY_J_MM3K;
+constexpr double POWER_W = 500.0;
+constexpr double SPEED_MM_S = 4.0;
 
 /* What the analytic solutions assume: constant properties, no melting and no losses. */
 static const Material plain = {.density_kg_m3 = 1e4,
@@ -19,14 +19,14 @@ static const Material plain = {.density_kg_m3 = 1e4,
                                .point_count = 1,
                                .points = {{AMBIENT_K, CONDUCTIVITY_W_MMK * 1e3, CAPACITY_J_MM3K * 1e5}}};
 
-static HeatSource moving_source(void *context, double time_s, G_GNUC_UNUSED double step_s) {
+static HeatSource moving_source(void *context, double time_s, [[maybe_unused]] double step_s) {
     HeatSource source = *(HeatSource *)context;
     source.x_mm += SPEED_MM_S * time_s;
     return source;
 }
 
 static Body *filled_body(const Mesh *mesh, const Material *material, double temperature_k, size_t threads) {
-    Body *body = body_new(mesh, material, AMBIENT_K, 1, threads, NULL);
+    Body *body = body_new(mesh, material, AMBIENT_K, 1, threads, nullptr);
     const double from[AXES] = {-INFINITY, 0, -INFINITY};
     const double to[AXES] = {INFINITY, INFINITY, INFINITY};
     body_add_metal(body, from, to, temperature_k);
@@ -101,11 +101,11 @@ static void check_convergence(const char *name, HeatSource source) {
     assert_between(errors[2], 0, 0.005);
 }
 
-static void halving_the_cells_quarters_the_error_against_a_goldak_source(G_GNUC_UNUSED void **state) {
+static void halving_the_cells_quarters_the_error_against_a_goldak_source(void **) {
     check_convergence("Goldak", (HeatSource){POWER_W, 0, 0, 4, 4, 3, 3});
 }
 
-static void and_against_a_gaussian_spot_on_the_surface(G_GNUC_UNUSED void **state) {
+static void and_against_a_gaussian_spot_on_the_surface(void **) {
     check_convergence("Gaussian", (HeatSource){POWER_W, 0, 0, 4, 4, 4, HEAT_SOURCE_SURFACE_MM});
 }
 
@@ -129,7 +129,7 @@ static double error_against_rosenthal(double cell_mm) {
     return worst;
 }
 
-static void a_small_source_converges_on_rosenthals_solution(G_GNUC_UNUSED void **state) {
+static void a_small_source_converges_on_rosenthals_solution(void **) {
     double coarse = error_against_rosenthal(1);
     double fine = error_against_rosenthal(0.5);
     print_message("Rosenthal: %.4f and %.4f of the local rise\n", coarse, fine);
@@ -137,7 +137,7 @@ static void a_small_source_converges_on_rosenthals_solution(G_GNUC_UNUSED void *
 }
 
 /* A cube so small that it stays even, against the same balance of one lump. */
-static void a_drop_freezes_and_cools_as_its_heat_balance_says(G_GNUC_UNUSED void **state) {
+static void a_drop_freezes_and_cools_as_its_heat_balance_says(void **) {
     const double side_mm = 0.4;
     g_autoptr(Mesh) mesh = mesh_new();
     for (int axis = 0; axis < AXES; axis++)
@@ -152,7 +152,7 @@ static void a_drop_freezes_and_cools_as_its_heat_balance_says(G_GNUC_UNUSED void
         expected_k = material_temperature_k(&steel, enthalpy_j_m3);
         if (step % 250)
             continue;
-        body_advance(body, step * 1e-3, moving_source, &(HeatSource){0});
+        body_advance(body, step * 1e-3, moving_source, &(HeatSource){});
         assert_between(body_temperature_k(body, 1, 0, 1), expected_k - 6, expected_k + 6);
         if (step == 250)
             assert_between(expected_k, steel.solidus_k, steel.liquidus_k);
@@ -171,7 +171,7 @@ static WallSettings short_wall(void) {
     return settings;
 }
 
-static void any_wall_keeps_or_loses_just_the_heat_that_the_arc_gave(G_GNUC_UNUSED void **state) {
+static void any_wall_keeps_or_loses_just_the_heat_that_the_arc_gave(void **) {
     Random random = random_seeded(5);
     double worst = 0;
     for (int trial = 0; trial < 12; trial++) {
@@ -185,7 +185,7 @@ static void any_wall_keeps_or_loses_just_the_heat_that_the_arc_gave(G_GNUC_UNUSE
         settings.process.power_w = 330 * settings.process.wire_feed_m_min;
         settings.interval_s = random_between(&random, 0.1, 0.5);
         g_autoptr(GArray) ledgers = g_array_new(false, false, sizeof(HeatLedger));
-        g_autoptr(FieldSequence) sequence = wall_simulate(&settings, ledgers, NULL);
+        g_autoptr(FieldSequence) sequence = wall_simulate(&settings, ledgers, nullptr);
         HeatLedger ledger = g_array_index(ledgers, HeatLedger, sequence->frames - 1);
         double given_j = settings.process.power_w * 3 * 30 / (settings.process.travel_m_min * 1000 / 60);
         worst = MAX(worst, fabs((ledger.stored_j + ledger.lost_j) / given_j - 1));
@@ -196,7 +196,7 @@ static void any_wall_keeps_or_loses_just_the_heat_that_the_arc_gave(G_GNUC_UNUSE
     assert_between(worst, 0, 0.001);
 }
 
-static void threads_do_not_change_the_result(G_GNUC_UNUSED void **state) {
+static void threads_do_not_change_the_result(void **) {
     g_autoptr(Mesh) mesh = half_space(4, 0.5);
     HeatSource source = {POWER_W, 0, 0, 4, 4, 3, 3};
     g_autoptr(Body) alone = filled_body(mesh, &plain, AMBIENT_K, 1);
@@ -207,9 +207,9 @@ static void threads_do_not_change_the_result(G_GNUC_UNUSED void **state) {
     assert_between(body_ledger(shared).stored_j, 0.4999 * POWER_W, 0.5001 * POWER_W);
 }
 
-static void the_sequences_follow_the_torch(G_GNUC_UNUSED void **state) {
+static void the_sequences_follow_the_torch(void **) {
     WallSettings settings = short_wall();
-    g_autoptr(FieldSequence) wall = wall_simulate(&settings, NULL, NULL);
+    g_autoptr(FieldSequence) wall = wall_simulate(&settings, nullptr, nullptr);
     size_t columns = wall->grid.columns;
     /* Halfway through the second layer, which runs from left to right. */
     FieldSequence frame = field_sequence_view(wall, (size_t)((2 + 8.75 + 2) / 0.25), 1);
@@ -222,16 +222,16 @@ static void the_sequences_follow_the_torch(G_GNUC_UNUSED void **state) {
         double share_in_metal = node / columns == 4 ? 0.5 : 1;
         power_w += frame.source_w_m3[node] * share_in_metal * 2 * 1 * wall->wall_width_mm * 1e-9;
     }
-    g_autoptr(TorchPath) plan = wall_plan(&settings, NULL);
+    g_autoptr(TorchPath) plan = wall_plan(&settings, nullptr);
     assert_between(power_w / plan->points[0].power_w, 0.97, 1.01);
 }
 
-static void a_filmed_wall_differs_from_its_plan_and_saturates(G_GNUC_UNUSED void **state) {
+static void a_filmed_wall_differs_from_its_plan_and_saturates(void **) {
     WallSettings settings = short_wall();
-    g_autoptr(FieldSequence) plan = wall_simulate(&settings, NULL, NULL);
-    g_autoptr(FieldSequence) film = wall_film(&settings, 1, true, NULL);
-    g_autoptr(FieldSequence) again = wall_film(&settings, 1, true, NULL);
-    g_autoptr(FieldSequence) other = wall_film(&settings, 2, true, NULL);
+    g_autoptr(FieldSequence) plan = wall_simulate(&settings, nullptr, nullptr);
+    g_autoptr(FieldSequence) film = wall_film(&settings, 1, true, nullptr);
+    g_autoptr(FieldSequence) again = wall_film(&settings, 1, true, nullptr);
+    g_autoptr(FieldSequence) other = wall_film(&settings, 2, true, nullptr);
     size_t count = plan->frames * field_grid_nodes(&plan->grid);
     assert_memory_equal(film->deposit, plan->deposit, count * sizeof(float));
     assert_memory_equal(film->temperature_k, again->temperature_k, count * sizeof(float));
@@ -246,7 +246,7 @@ static void a_filmed_wall_differs_from_its_plan_and_saturates(G_GNUC_UNUSED void
     assert_between(difference_k, 10, 100);
 }
 
-static void the_camera_reads_the_pool_too_cold_and_the_solid_right(G_GNUC_UNUSED void **state) {
+static void the_camera_reads_the_pool_too_cold_and_the_solid_right(void **) {
     Material steel = material_named(MATERIAL_STEEL);
     ThermalCamera camera = {.wavelength_um = 10, .pool_emissivity = 0.5, .saturation_c = 3000};
     float pixels[] = {1000, 2000};
@@ -256,7 +256,7 @@ static void the_camera_reads_the_pool_too_cold_and_the_solid_right(G_GNUC_UNUSED
     assert_all_within(pixels, ((float[]){1000, 1276.04F}), 2, 0.01);
 }
 
-static void impossible_walls_are_refused_with_the_cause(G_GNUC_UNUSED void **state) {
+static void impossible_walls_are_refused_with_the_cause(void **) {
     const char *const cases[][2] = {{"wall.length_mm=400", "does not fit on a plate"},
                                     {"mesh.cell_mm=0.01", "choose larger cells"},
                                     {"grid.interval_s=0.001", "more than 4 GiB"},
@@ -266,7 +266,7 @@ static void impossible_walls_are_refused_with_the_cause(G_GNUC_UNUSED void **sta
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(WallSettings) settings = wall_settings_default();
         assert_succeeds(settings_assign(wall_settings_table, cases[i][0], &settings, &error));
-        assert_fails(wall_simulate(&settings, NULL, &error), cases[i][1]);
+        assert_fails(wall_simulate(&settings, nullptr, &error), cases[i][1]);
     }
 }
 
@@ -283,5 +283,5 @@ int main(void) {
         cmocka_unit_test(the_camera_reads_the_pool_too_cold_and_the_solid_right),
         cmocka_unit_test(impossible_walls_are_refused_with_the_cause),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -7,13 +7,13 @@
 #include <math.h>
 
 static float level_after(const float *values, size_t count) {
-    Trace trace = {0};
+    Trace trace = {};
     for (size_t i = 0; i < count; i++)
         trace_step(&trace, values[i], 1);
     return trace.level;
 }
 
-static void the_first_level_is_the_median_of_five(G_GNUC_UNUSED void **state) {
+static void the_first_level_is_the_median_of_five(void **) {
     Random random = random_seeded(1);
     for (size_t trial = 0; trial < 1000; trial++) {
         float values[TRACE_MEDIAN_TICKS];
@@ -26,9 +26,9 @@ static void the_first_level_is_the_median_of_five(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void a_dropout_of_two_ticks_leaves_no_growth_wherever_it_falls(G_GNUC_UNUSED void **state) {
+static void a_dropout_of_two_ticks_leaves_no_growth_wherever_it_falls(void **) {
     for (size_t first = 0; first < 40; first++) {
-        Trace trace = {0};
+        Trace trace = {};
         for (size_t tick = 0; tick < 50; tick++) {
             trace_step(&trace, tick == first || tick == first + 1 ? 0 : 4, 0.05f);
             if (tick >= TRACE_MEDIAN_TICKS)
@@ -37,10 +37,10 @@ static void a_dropout_of_two_ticks_leaves_no_growth_wherever_it_falls(G_GNUC_UNU
     }
 }
 
-static void growth_is_the_ratio_to_the_start_at_any_zoom(G_GNUC_UNUSED void **state) {
+static void growth_is_the_ratio_to_the_start_at_any_zoom(void **) {
     const float zooms[] = {0.5f, 1, 3, -2};
     for (size_t i = 0; i < G_N_ELEMENTS(zooms); i++) {
-        Trace trace = {0};
+        Trace trace = {};
         for (size_t tick = 0; tick < 5000; tick++)
             trace_step(&trace, trace_compress(zooms[i] * (tick < 30 ? 100.0f : 130.0f), 5), 0.05f);
         assert_between(fabsf(trace_growth(&trace)) - logf(1.3f), -0.002, 0.002);
@@ -51,7 +51,7 @@ static void growth_is_the_ratio_to_the_start_at_any_zoom(G_GNUC_UNUSED void **st
 static GPtrArray *two_witnesses(void) {
     GPtrArray *welds = weld_array_new();
     Random random = random_seeded(1);
-    const float signals[SIGNAL_COUNT] = {0};
+    const float signals[SIGNAL_COUNT] = {};
     for (int w = 0; w < 3; w++) {
         Weld *weld = weld_new("weld", "plain", 2);
         for (int64_t i = 0; i < 400; i++) {
@@ -67,11 +67,11 @@ static GPtrArray *two_witnesses(void) {
 
 static Config *config_of_two_features(void) {
     Config *config = small_config();
-    assert_succeeds(config_apply(config, NULL, (char *[]){"schema.features=a,b", NULL}, &error));
+    assert_succeeds(config_apply(config, nullptr, (char *[]){"schema.features=a,b", nullptr}, &error));
     return config;
 }
 
-static void the_trend_follows_what_every_weld_agrees_on(G_GNUC_UNUSED void **state) {
+static void the_trend_follows_what_every_weld_agrees_on(void **) {
     g_autoptr(Config) config = config_of_two_features();
     g_autoptr(GPtrArray) welds = two_witnesses();
     Scaling scaling = scaling_fit(config, welds);
@@ -79,12 +79,13 @@ static void the_trend_follows_what_every_weld_agrees_on(G_GNUC_UNUSED void **sta
     assert_between(scaling.trend_weight[1] * logf(3), 0, 0.02);
 }
 
-static void a_settling_feature_joins_the_trend_only_if_all_settle(G_GNUC_UNUSED void **state) {
+static void a_settling_feature_joins_the_trend_only_if_all_settle(void **) {
     g_autoptr(Config) config = config_of_two_features();
     g_autoptr(GPtrArray) welds = two_witnesses();
-    assert_succeeds(config_apply(config, NULL, (char *[]){"schema.settling_features=a", NULL}, &error));
+    assert_succeeds(config_apply(config, nullptr, (char *[]){"schema.settling_features=a", nullptr}, &error));
     assert_between(scaling_fit(config, welds).trend_weight[0], 0, 0);
-    assert_succeeds(config_apply(config, NULL, (char *[]){"schema.settling_features=a,b", NULL}, &error));
+    assert_succeeds(
+        config_apply(config, nullptr, (char *[]){"schema.settling_features=a,b", nullptr}, &error));
     assert_between(scaling_fit(config, welds).trend_weight[0], 1, 10);
 }
 
@@ -97,7 +98,7 @@ static double share_with_particulars(const Model *model, const GPtrArray *welds)
     return count / samples->list->len;
 }
 
-static void a_model_of_few_welds_reads_only_the_trend_of_others_until_a_round(G_GNUC_UNUSED void **state) {
+static void a_model_of_few_welds_reads_only_the_trend_of_others_until_a_round(void **) {
     g_autoptr(Config) config = small_config();
     g_autoptr(GPtrArray) few = weld_simulate_series("nominal", 1, config->few_welds, 3);
     g_autoptr(GPtrArray) many = weld_simulate_series("nominal", 1, config->few_welds + 1, 3);
@@ -125,7 +126,7 @@ static float awkward_value(Random *random, size_t kind) {
 
 static GPtrArray *awkward_welds(Random *random) {
     GPtrArray *welds = weld_array_new();
-    const float signals[SIGNAL_COUNT] = {0};
+    const float signals[SIGNAL_COUNT] = {};
     size_t kinds[] = {random_below(random, 60), random_below(random, 60)};
     for (size_t count = 1 + random_below(random, 7); count > 0; count--) {
         Weld *weld = weld_new("weld", count % 2 ? "odd" : "even", 2);
@@ -138,14 +139,14 @@ static GPtrArray *awkward_welds(Random *random) {
     return welds;
 }
 
-static void any_finite_columns_give_a_scaling_that_travels_and_bounded_rows(G_GNUC_UNUSED void **state) {
+static void any_finite_columns_give_a_scaling_that_travels_and_bounded_rows(void **) {
     g_autoptr(Config) config = config_of_two_features();
     for (uint64_t seed = 0; seed < 150; seed++) {
         Random random = random_seeded(seed);
         g_autoptr(GPtrArray) training = awkward_welds(&random);
         g_autoptr(GPtrArray) others = awkward_welds(&random);
         Scaling fitted = scaling_fit(config, training);
-        Scaling scaling = {0};
+        Scaling scaling = {};
         g_autoptr(json_t) json = scaling_to_json(config, &fitted);
         assert_succeeds(scaling_from_json(config, json, &scaling, &error));
         assert_memory_equal(&scaling, &fitted, sizeof scaling);
@@ -157,7 +158,7 @@ static void any_finite_columns_give_a_scaling_that_travels_and_bounded_rows(G_GN
     }
 }
 
-static void a_scaling_that_would_divide_by_zero_is_refused(G_GNUC_UNUSED void **state) {
+static void a_scaling_that_would_divide_by_zero_is_refused(void **) {
     g_autoptr(Config) config = small_config();
     g_autoptr(Model) model = untrained_model(config);
     model->scaling.growth_unit[3] = 0;
@@ -165,7 +166,7 @@ static void a_scaling_that_would_divide_by_zero_is_refused(G_GNUC_UNUSED void **
     assert_fails(scaling_from_json(config, json, &model->scaling, &error), "growth_unit");
 }
 
-static void the_reference_survives_a_gap(G_GNUC_UNUSED void **state) {
+static void the_reference_survives_a_gap(void **) {
     g_autoptr(Config) config = config_of_two_features();
     g_autoptr(GPtrArray) welds = two_witnesses();
     Scaling scaling = scaling_fit(config, welds);
@@ -192,5 +193,5 @@ int main(void) {
         cmocka_unit_test(a_scaling_that_would_divide_by_zero_is_refused),
         cmocka_unit_test(the_reference_survives_a_gap),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

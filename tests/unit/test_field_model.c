@@ -18,10 +18,10 @@ static FieldSequence *wall;
 static TorchPath *plan;
 static GPtrArray *walls;
 
-static int build_wall(G_GNUC_UNUSED void **state) {
+static int build_wall(void **) {
     const WallSettings settings = small_wall(3);
-    plan = wall_plan(&settings, NULL);
-    wall = wall_simulate(&settings, NULL, NULL);
+    plan = wall_plan(&settings, nullptr);
+    wall = wall_simulate(&settings, nullptr, nullptr);
     g_ptr_array_add(walls = g_ptr_array_new(), wall);
     return wall ? 0 : -1;
 }
@@ -34,9 +34,9 @@ static float *forecast(FieldForecasterNew *method, const FieldModel *model, cons
     return forecast_k;
 }
 
-static void an_untrained_model_forecasts_no_change(G_GNUC_UNUSED void **state) {
+static void an_untrained_model_forecasts_no_change(void **) {
     g_autoptr(FieldConfig) config = small_field_config();
-    g_autoptr(FieldModel) model = field_model_new(config, NULL, NULL);
+    g_autoptr(FieldModel) model = field_model_new(config, nullptr, nullptr);
     g_autofree float *found = forecast(field_network_forecaster, model, wall, ARC_ON_FRAME, 12);
     g_autofree float *expected = forecast(field_still_forecaster, model, wall, ARC_ON_FRAME, 12);
     assert_all_near(found, expected, 12 * field_grid_nodes(&wall->grid), 1e-3);
@@ -52,7 +52,7 @@ static bool changes_with(const FieldModel *model, float *values) {
     return field_max_error(model->config, before, after, 5 * nodes) > 0;
 }
 
-static void each_variant_reads_its_own_inputs_and_never_a_later_temperature(G_GNUC_UNUSED void **state) {
+static void each_variant_reads_its_own_inputs_and_never_a_later_temperature(void **) {
     static const bool reads[VARIANT_COUNT][2] = {
         [VARIANT_PIGEORNN] = {true, true}, [VARIANT_GEORNN] = {true, false}, [VARIANT_PIRNN] = {false, true}};
     const FieldSequence now = field_sequence_view(wall, ARC_ON_FRAME, 1);
@@ -68,7 +68,7 @@ static void each_variant_reads_its_own_inputs_and_never_a_later_temperature(G_GN
     }
 }
 
-static void air_stays_at_the_ambient_temperature_on_any_grid_and_horizon(G_GNUC_UNUSED void **state) {
+static void air_stays_at_the_ambient_temperature_on_any_grid_and_horizon(void **) {
     Random random = random_seeded(1);
     for (int trial = 0; trial < 8; trial++) {
         g_autoptr(FieldConfig) config = small_field_config();
@@ -79,7 +79,7 @@ static void air_stays_at_the_ambient_temperature_on_any_grid_and_horizon(G_GNUC_
         FieldSequence shape = *wall;
         shape.grid.rows = 2 + random_below(&random, 20);
         shape.grid.columns = 2 + random_below(&random, 60);
-        g_autoptr(FieldSequence) sequence = field_sequence_new(&shape, NULL);
+        g_autoptr(FieldSequence) sequence = field_sequence_new(&shape, nullptr);
         torch_path_draw_sequence(plan, sequence);
         const size_t frames = 1 + random_below(&random, 20);
         g_autofree float *found = forecast(field_network_forecaster, model, sequence, ARC_ON_FRAME, frames);
@@ -89,7 +89,7 @@ static void air_stays_at_the_ambient_temperature_on_any_grid_and_horizon(G_GNUC_
     }
 }
 
-static void both_executors_give_the_same_forecast(G_GNUC_UNUSED void **state) {
+static void both_executors_give_the_same_forecast(void **) {
     g_autoptr(FieldConfig) config = field_config_new();
     config->interval_s = config->row_spacing_mm = config->column_spacing_mm = 1;
     g_autoptr(FieldModel) model = restless_field_model(config);
@@ -104,7 +104,7 @@ static void both_executors_give_the_same_forecast(G_GNUC_UNUSED void **state) {
         inputs[i] = values + i;
     float expected[16 * 20 * 5];
     g_autoptr(TorchSession) session =
-        torch_session_new(&(TorchPlan){g, model->weights, network.forecasts, .stock_layers = true}, NULL);
+        torch_session_new(&(TorchPlan){g, model->weights, network.forecasts, .stock_layers = true}, nullptr);
     assert_succeeds(torch_run(session, inputs, 1, expected, &error));
     for (size_t set = 0; kernels_available(set); set++) {
         g_autoptr(Runtime) runtime = runtime_new(
@@ -120,7 +120,7 @@ static const double plain_capacity_j_m3k = 7850.0 * 600;
 static FieldModel *plain_model(double convection_w_m2k) {
     g_autoptr(FieldConfig) config = small_field_config();
     config->plate_transfer_w_m2k = 0;
-    FieldModel *model = field_model_new(config, NULL, NULL);
+    FieldModel *model = field_model_new(config, nullptr, nullptr);
     model->material.points[0] = (MaterialPoint){300, plain_conductivity_w_mk, 600};
     model->material.point_count = 1;
     model->material.emissivity = 0;
@@ -135,7 +135,7 @@ static FieldSequence *fading_wave(size_t frames, double speed_up) {
                                                                .ambient_k = FIELD_ROOM_K,
                                                                .wall_width_mm = 4,
                                                                .frames = frames},
-                                              NULL);
+                                              nullptr);
     const double rate = speed_up * plain_conductivity_w_mk / plain_capacity_j_m3k *
                         (pow(G_PI / 0.02, 2) + pow(G_PI / 0.03, 2));
     for (size_t frame = 0, at = 0; frame < frames; frame++)
@@ -155,12 +155,12 @@ static double residual_of(const FieldModel *model, FieldSequence *sequence) {
     return field_physics_fit(model, sequences).residual;
 }
 
-static void the_residual_vanishes_on_an_exact_solution_and_on_no_other(G_GNUC_UNUSED void **state) {
+static void the_residual_vanishes_on_an_exact_solution_and_on_no_other(void **) {
     g_autoptr(FieldModel) model = plain_model(0);
     assert_between(residual_of(model, fading_wave(10, 1)), 0, 0.01 * residual_of(model, fading_wave(10, 2)));
 }
 
-static void the_physics_step_follows_an_exact_solution(G_GNUC_UNUSED void **state) {
+static void the_physics_step_follows_an_exact_solution(void **) {
     g_autoptr(FieldModel) model = plain_model(0);
     g_autoptr(FieldSequence) block = fading_wave(21, 1);
     const size_t count = 20 * field_grid_nodes(&block->grid);
@@ -171,7 +171,7 @@ static void the_physics_step_follows_an_exact_solution(G_GNUC_UNUSED void **stat
         0, 1);
 }
 
-static void the_cooling_time_follows_newtons_law(G_GNUC_UNUSED void **state) {
+static void the_cooling_time_follows_newtons_law(void **) {
     const double convection_w_m2k = 100;
     g_autoptr(FieldModel) model = plain_model(convection_w_m2k);
     g_autoptr(FieldSequence) block = fading_wave(1, 1);
@@ -188,23 +188,24 @@ static void the_cooling_time_follows_newtons_law(G_GNUC_UNUSED void **state) {
 }
 
 static FieldStepScore score_of(FieldForecasterNew *method, const FieldModel *model) {
-    FieldStepScore score = {0};
+    FieldStepScore score = {};
     field_score_horizon(&score, method, model, walls, (FieldTrial){WINDOWS_ARC_ON, 5, 40});
     assert_true(score.windows == 40);
     return score;
 }
 
-static void training_beats_no_change_and_frozen_layers_keep_their_bits(G_GNUC_UNUSED void **state) {
+static void training_beats_no_change_and_frozen_layers_keep_their_bits(void **) {
     g_autoptr(FieldConfig) config = small_field_config();
     config->training.steps = 100;
     config->round.steps = 3;
-    g_autoptr(FieldModel) model = field_train(config, walls, NULL, NULL);
+    g_autoptr(FieldModel) model = field_train(config, walls, nullptr, nullptr);
     const FieldStepScore learned = score_of(field_network_forecaster, model);
     const FieldStepScore still = score_of(field_still_forecaster, model);
     assert_between(field_mean_max_error(&learned), 0, field_mean_max_error(&still) / 3);
     assert_between(field_divergence(&learned), 1e-9, field_divergence(&still) / 3);
 
-    g_autoptr(FieldModel) tuned = field_fine_tune(model, &(Course){walls, walls, .frozen_layers = 2}, NULL);
+    g_autoptr(FieldModel) tuned =
+        field_fine_tune(model, &(Course){walls, walls, .frozen_layers = 2}, nullptr);
     for (size_t i = 0; i < tensors_count(model->weights); i++) {
         const Tensor *before = tensors_at(model->weights, i);
         bool kept = memcmp(before->data, tensors_at(tuned->weights, i)->data,
@@ -214,10 +215,10 @@ static void training_beats_no_change_and_frozen_layers_keep_their_bits(G_GNUC_UN
     }
 }
 
-static void the_watcher_scores_each_forecast_when_its_frame_comes(G_GNUC_UNUSED void **state) {
+static void the_watcher_scores_each_forecast_when_its_frame_comes(void **) {
     g_autoptr(FieldConfig) config = small_field_config();
     g_autoptr(FieldModel) model = restless_field_model(config);
-    g_autoptr(FieldWatcher) watcher = field_watcher_new(model, wall, plan, 250, NULL);
+    g_autoptr(FieldWatcher) watcher = field_watcher_new(model, wall, plan, 250, nullptr);
     const size_t nodes = field_grid_nodes(&wall->grid);
     const size_t lost = 30;
     for (size_t frame = 0; frame < 45; frame++) {
@@ -236,13 +237,13 @@ static void the_watcher_scores_each_forecast_when_its_frame_comes(G_GNUC_UNUSED 
     }
 }
 
-static void records_give_back_the_longest_stretch_without_a_gap(G_GNUC_UNUSED void **state) {
+static void records_give_back_the_longest_stretch_without_a_gap(void **) {
     const FieldSequence layer = field_layer_view(wall, plan, 1);
     g_autoptr(Chunk) chunk = field_sequence_to_chunk(&layer, "layer");
     g_array_remove_index(chunk->times_us, 9);
     g_array_remove_range(chunk->values, 9 * chunk->width, chunk->width);
     size_t first = 0;
-    g_autoptr(FieldSequence) back = field_sequence_from_chunk(chunk, &first, NULL);
+    g_autoptr(FieldSequence) back = field_sequence_from_chunk(chunk, &first, nullptr);
     const FieldSequence expected = field_sequence_view(&layer, 10, layer.frames - 10);
     const size_t count = expected.frames * field_grid_nodes(&wall->grid);
     assert_int_equal(first, 9);
@@ -255,11 +256,11 @@ static void records_give_back_the_longest_stretch_without_a_gap(G_GNUC_UNUSED vo
     assert_fails(field_sequence_from_chunk(chunk, &first, &error), "not frames of a wall");
 }
 
-static void a_bundle_must_reproduce_its_forecasts(G_GNUC_UNUSED void **state) {
+static void a_bundle_must_reproduce_its_forecasts(void **) {
     g_autoptr(FieldConfig) config = small_field_config();
     g_autoptr(FieldModel) model = restless_field_model(config);
-    g_autoptr(GBytes) file = field_model_encode(model, NULL);
-    g_autoptr(Bundle) bundle = bundle_decode(file, NULL, NULL);
+    g_autoptr(GBytes) file = field_model_encode(model, nullptr);
+    g_autoptr(Bundle) bundle = bundle_decode(file, nullptr, nullptr);
     assert_succeeds(field_model_check_bundle(bundle, &error));
     tensors_find(bundle->weights, PIGEORNN_OUTPUT_LAYER ".bias")->data[0] += 0.01f;
     assert_fails(field_model_check_bundle(bundle, &error), "fails its test vectors");
@@ -279,5 +280,5 @@ int main(void) {
         cmocka_unit_test(records_give_back_the_longest_stretch_without_a_gap),
         cmocka_unit_test(a_bundle_must_reproduce_its_forecasts),
     };
-    return cmocka_run_group_tests(tests, build_wall, NULL);
+    return cmocka_run_group_tests(tests, build_wall, nullptr);
 }

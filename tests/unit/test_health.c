@@ -1,7 +1,7 @@
 #include "edge/health.h"
 #include "tests/support/fleet.h"
 
-static void a_server_in_the_wrong_year_cannot_make_its_certificate_look_expired(G_GNUC_UNUSED void **state) {
+static void a_server_in_the_wrong_year_cannot_make_its_certificate_look_expired(void **) {
     const double now_s = seconds_from_us(clock_wall_us());
     const double enrolled_s = now_s - 86400;
     const int64_t shown_s[] = {IN_2040_S, IN_1970_S};
@@ -18,5 +18,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_server_in_the_wrong_year_cannot_make_its_certificate_look_expired),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,23 +10,23 @@ typedef struct {
 static GArray *includes;
 
 static void collect(const char *path) {
-    g_autoptr(GPtrArray) children = folder_list(path, NULL);
+    g_autoptr(GPtrArray) children = folder_list(path, nullptr);
     for (size_t i = 0; children && i < children->len; i++)
         collect(children->pdata[i]);
     if (!g_regex_match_simple("\\.(c|h|cpp)$", path, 0, 0))
         return;
-    g_autofree char *text = file_read_text(path, NULL);
-    g_autoptr(GRegex) pattern = g_regex_new("^#include [\"<](.*)[\">]", G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *text = file_read_text(path, nullptr);
+    g_autoptr(GRegex) pattern = g_regex_new("^#include [\"<](.*)[\">]", G_REGEX_MULTILINE, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+         g_match_info_next(match, nullptr)) {
         g_autofree char *header = g_match_info_fetch(match, 1);
         Include include = {format("%s", path + strlen(SOURCE_DIR "/")), format("%s", header)};
         g_array_append_val(includes, include);
     }
 }
 
-static int read_tree(G_GNUC_UNUSED void **state) {
+static int read_tree(void **) {
     includes = g_array_new(FALSE, FALSE, sizeof(Include));
     collect(SOURCE_DIR "/common");
     collect(SOURCE_DIR "/edge");
@@ -34,7 +34,7 @@ static int read_tree(G_GNUC_UNUSED void **state) {
     return includes->len > 100 ? 0 : -1;
 }
 
-static void each_header_is_included_only_where_it_belongs(G_GNUC_UNUSED void **state) {
+static void each_header_is_included_only_where_it_belongs(void **) {
     static const Include homes[] = {
         {"^edge/", "^(edge/|sqlite3)"},
         {"^cloud/", "^cloud/"},
@@ -72,13 +72,13 @@ static void visit(const GArray *links, const char *from, GHashTable *on_path, GH
 }
 
 static void check_no_cycle(const GArray *links) {
-    g_autoptr(GHashTable) on_path = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) on_path = g_hash_table_new(nullptr, nullptr);
+    g_autoptr(GHashTable) done = g_hash_table_new(nullptr, nullptr);
     for (size_t i = 0; i < links->len; i++)
         visit(links, g_array_index(links, Include, i).file, on_path, done);
 }
 
-static void headers_form_no_cycle(G_GNUC_UNUSED void **state) {
+static void headers_form_no_cycle(void **) {
     check_no_cycle(includes);
 }
 
@@ -88,7 +88,7 @@ static const char *folder_of(const char *path) {
 }
 
 /* The table of tasks names them all, and they know only the header beside it. */
-static void folders_form_no_cycle(G_GNUC_UNUSED void **state) {
+static void folders_form_no_cycle(void **) {
     g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(Include));
     for (size_t i = 0; i < includes->len; i++) {
         const Include *include = &g_array_index(includes, Include, i);
@@ -99,7 +99,7 @@ static void folders_form_no_cycle(G_GNUC_UNUSED void **state) {
     check_no_cycle(links);
 }
 
-static void only_the_trainer_links_libtorch(G_GNUC_UNUSED void **state) {
+static void only_the_trainer_links_libtorch(void **) {
     assert_contains(run_successfully("ldd", program_path("weldloop-trainer")), "libtorch");
     assert_null(strstr(run_successfully("ldd", program_path("weldloop")), "libtorch"));
 }
@@ -111,5 +111,5 @@ int main(void) {
         cmocka_unit_test(folders_form_no_cycle),
         cmocka_unit_test(only_the_trainer_links_libtorch),
     };
-    return cmocka_run_group_tests(tests, read_tree, NULL);
+    return cmocka_run_group_tests(tests, read_tree, nullptr);
 }

@@ -40,7 +40,7 @@ static SegmenterDesign *pool_design(double pixel_mm) {
     return design;
 }
 
-static void drawn_ellipses_match_their_formulas(G_GNUC_UNUSED void **state) {
+static void drawn_ellipses_match_their_formulas(void **) {
     Random random = random_seeded(1);
     for (size_t trial = 0; trial < 100; trial++) {
         const double pixel_mm = random_between(&random, 0.01, 1), angle = random_between(&random, 0, G_PI);
@@ -60,7 +60,7 @@ static void drawn_ellipses_match_their_formulas(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void coarse_shares_and_oblong_pixels_give_the_same_ellipse(G_GNUC_UNUSED void **state) {
+static void coarse_shares_and_oblong_pixels_give_the_same_ellipse(void **) {
     g_autoptr(Image) mask = image_new(SIDE, SIDE, SAMPLE_U8);
     g_autoptr(Image) coarse = image_new(SIDE / 5, SIDE / 7, SAMPLE_FLOAT);
     draw_ellipse(mask, 1, (Point){118, 121}, 70, 70, 0);
@@ -73,7 +73,7 @@ static void coarse_shares_and_oblong_pixels_give_the_same_ellipse(G_GNUC_UNUSED 
                   7, 3.5);
 }
 
-static void pool_lengths_follow_the_travel(G_GNUC_UNUSED void **state) {
+static void pool_lengths_follow_the_travel(void **) {
     static const float expected[][3] = {
         [TOWARDS_RIGHT] = {100, 15, 65}, {60, 10, 30}, {100, 65, 15}, {60, 30, 10}};
     g_autoptr(SegmenterDesign) design = pool_design(0.5);
@@ -106,13 +106,12 @@ static Image *turn(const Image *mask, double angle) {
     return turned;
 }
 
-static void
-the_saddle_and_the_channels_are_those_simulated_however_the_plate_lies(G_GNUC_UNUSED void **state) {
+static void the_saddle_and_the_channels_are_those_simulated_however_the_plate_lies(void **) {
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 28, 2);
     g_autoptr(SegmenterDesign) design = film_design(VIEW_XRAY);
     design->camera.rows = design->camera.columns;
     static const double allowed[] = {0.04, 0.01, 0.04, 0.1, 0.1};
-    double errors[G_N_ELEMENTS(allowed)] = {0};
+    double errors[G_N_ELEMENTS(allowed)] = {};
     for (size_t i = 0; i < welds->len; i++) {
         Keyhole truth;
         g_auto(Shot) shot = film_xray(welds->pdata[i], 150, &truth);
@@ -134,7 +133,7 @@ the_saddle_and_the_channels_are_those_simulated_however_the_plate_lies(G_GNUC_UN
     }
 }
 
-static void a_keyhole_has_no_features_until_the_arcs_direction_is_known(G_GNUC_UNUSED void **state) {
+static void a_keyhole_has_no_features_until_the_arcs_direction_is_known(void **) {
     g_autoptr(SegmenterDesign) design = film_design(VIEW_XRAY);
     design->camera.arc = TOWARDS_UNKNOWN;
     assert_fails(measures_check(design, &error), "camera.arc");
@@ -142,7 +141,7 @@ static void a_keyhole_has_no_features_until_the_arcs_direction_is_known(G_GNUC_U
     assert_fails(design_check(design, &error), "right angles");
 }
 
-static void shrinking_keeps_the_mean_and_standardising_drops_the_depth(G_GNUC_UNUSED void **state) {
+static void shrinking_keeps_the_mean_and_standardising_drops_the_depth(void **) {
     Random random = random_seeded(2);
     for (size_t trial = 0; trial < 30; trial++) {
         g_autoptr(Image) bytes =
@@ -173,5 +172,5 @@ int main(void) {
         cmocka_unit_test(a_keyhole_has_no_features_until_the_arcs_direction_is_known),
         cmocka_unit_test(shrinking_keeps_the_mean_and_standardising_drops_the_depth),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

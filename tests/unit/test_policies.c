@@ -13,15 +13,15 @@ static Figures figures(double balanced_accuracy, double collapse_recall, double 
     return (Figures){3000, 1000, 0.9, balanced_accuracy, collapse_recall, false_alarm_rate};
 }
 
-static void the_gate_wants_a_gain_on_the_new_and_no_loss_on_the_prior(G_GNUC_UNUSED void **state) {
+static void the_gate_wants_a_gain_on_the_new_and_no_loss_on_the_prior(void **) {
     const Figures good = figures(0.95, 0.99, 0.01);
     const Figures poor = figures(0.6, 0.9, 0.05);
     const struct {
         Figures new_candidate, parent, prior_candidate;
         const char *objection;
     } cases[] = {
-        {good, poor, figures(0.935, 0.975, 0.025), NULL},
-        {good, figures(0.33, 1, 1), good, NULL},
+        {good, poor, figures(0.935, 0.975, 0.025), nullptr},
+        {good, figures(0.33, 1, 1), good, nullptr},
         {good, good, good, "no better"},
         {good, poor, figures(0.92, 0.99, 0.01),
          "balanced accuracy on the prior condition old went from 95.0% to 92.0%"},
@@ -52,10 +52,10 @@ static const char *objections_to_warnings(double before, double after) {
     }
     g_autoptr(json_t) objections = gate_objections(trials, G_N_ELEMENTS(trials));
     return json_array_size(objections) == 1 ? format("%s", json_string_value(json_array_get(objections, 0)))
-                                            : NULL;
+                                            : nullptr;
 }
 
-static void the_gate_refuses_alarms_that_now_come_too_late(G_GNUC_UNUSED void **state) {
+static void the_gate_refuses_alarms_that_now_come_too_late(void **) {
     assert_null(objections_to_warnings(8, 7));
     assert_null(objections_to_warnings(200, 196));
     assert_contains(objections_to_warnings(8, 6), "in time on the prior condition old went from 8 to 6");
@@ -77,14 +77,14 @@ static size_t mark_frames(const Model *model, const GPtrArray *welds, size_t fol
     return samples->list->len;
 }
 
-static void folds_share_no_frame_and_test_every_sample_once(G_GNUC_UNUSED void **state) {
+static void folds_share_no_frame_and_test_every_sample_once(void **) {
     g_autoptr(Config) config = small_config();
     g_autoptr(Model) model = untrained_model(config);
     g_autoptr(GPtrArray) welds = weld_simulate_series("gap", 1, 3, 4);
     g_autoptr(Samples) all = samples_new(model, welds);
     size_t tested = 0;
     for (size_t fold = 0; fold < FOLDS; fold++) {
-        uint8_t used[3][1000] = {0};
+        uint8_t used[3][1000] = {};
         assert_true(mark_frames(model, welds, fold, FOLD_TRAINING, used) > all->list->len / 2);
         tested += mark_frames(model, welds, fold, FOLD_TEST, used);
         assert_null(memchr(used, 3, sizeof used));
@@ -97,7 +97,7 @@ static json_t *kept_weld(size_t id, const char *condition, const char *purpose, 
                      "severity", severity, "frames", 500);
 }
 
-static void the_store_stays_bounded_and_keeps_rare_conditions_and_states(G_GNUC_UNUSED void **state) {
+static void the_store_stays_bounded_and_keeps_rare_conditions_and_states(void **) {
     g_autoptr(json_t) welds = json_array();
     for (size_t id = 1000; id > 102; id--)
         json_array_append_new(welds, kept_weld(id, "busy", "prior", 0));
@@ -111,7 +111,7 @@ static void the_store_stays_bounded_and_keeps_rare_conditions_and_states(G_GNUC_
         assert_in_range(json_integer_value(json_array_get(dropped, i)), 103, 1000 - 32);
 }
 
-static void a_cell_that_names_a_condition_for_every_weld_fills_only_its_own_room(G_GNUC_UNUSED void **state) {
+static void a_cell_that_names_a_condition_for_every_weld_fills_only_its_own_room(void **) {
     g_autoptr(json_t) welds = json_array();
     for (size_t id = 600; id > 0; id--) {
         json_t *weld = kept_weld(id, format("part %zu", id), "new", 0);
@@ -124,13 +124,13 @@ static void a_cell_that_names_a_condition_for_every_weld_fills_only_its_own_room
         assert_in_range(json_integer_value(json_array_get(dropped, i)), 11, 100);
 }
 
-static void a_third_is_held_out_unless_welds_are_too_few(G_GNUC_UNUSED void **state) {
+static void a_third_is_held_out_unless_welds_are_too_few(void **) {
     g_autoptr(json_t) welds = json_array();
     for (size_t id = 47; id > 0; id--)
         json_array_append_new(welds, kept_weld(id, id <= 5 ? "few" : "many", "new", id > 41 ? 2 : 0));
     curate_hold_out(&(LearningPolicy){.least_welds = 6}, welds);
     assert_int_equal(json_array_size(welds), 42);
-    size_t held[3] = {0};
+    size_t held[3] = {};
     size_t reserved = 0;
     for (size_t i = 0; i < json_array_size(welds); i++) {
         const json_t *weld = json_array_get(welds, i);
@@ -142,7 +142,7 @@ static void a_third_is_held_out_unless_welds_are_too_few(G_GNUC_UNUSED void **st
     assert_int_equal(reserved, 6 + 2);
 }
 
-static void once_a_variant_is_learned_its_welds_are_known_by_their_likeness(G_GNUC_UNUSED void **state) {
+static void once_a_variant_is_learned_its_welds_are_known_by_their_likeness(void **) {
     const char *const truths[] = {"nominal", "gap"};
     const char *const names[] = {"butt", "butt~2"};
     g_autoptr(json_t) kept = json_array();
@@ -161,8 +161,8 @@ static void once_a_variant_is_learned_its_welds_are_known_by_their_likeness(G_GN
             }
         }
     assert_in_range(right, 37, 40);
-    g_autofree char *next = shift_condition("butt", NULL, NOVELTY_SURPRISING, kept);
-    g_autofree char *announced = shift_condition("lap", NULL, NOVELTY_SURPRISING, kept);
+    g_autofree char *next = shift_condition("butt", nullptr, NOVELTY_SURPRISING, kept);
+    g_autofree char *announced = shift_condition("lap", nullptr, NOVELTY_SURPRISING, kept);
     assert_string_equal(next, "butt~3");
     assert_string_equal(announced, "lap");
 }
@@ -199,15 +199,15 @@ static void expect_judgement(Member canary, Event event, const char *reason) {
         expect_judgement(m, event, reason);                                                                  \
     } while (0)
 
-static void only_evidence_promotes_and_each_kind_of_harm_rolls_back(G_GNUC_UNUSED void **state) {
+static void only_evidence_promotes_and_each_kind_of_harm_rolls_back(void **) {
     expect_judgement(proven_canary(), EVENT_PROVEN, "95.0% against 95.0%");
     EXPECT_WITH(m.this_stage = tally(3, 1, 0), EVENT_NONE, "3 of 4");
     EXPECT_WITH(m.candidate.right[0] = NAN, EVENT_NONE, "that it is no worse");
-    EXPECT_WITH(m.incumbent = (Tally){0}, EVENT_NONE, "waiting for evidence");
+    EXPECT_WITH(m.incumbent = (Tally){}, EVENT_NONE, "waiting for evidence");
     EXPECT_WITH(m.runs_candidate = false, EVENT_NONE, "to run it");
     EXPECT_WITH(m.online = false, EVENT_NONE, "to hear from");
     EXPECT_WITH((m.runs_candidate = false, m.ready = true, m.assigned_s = 999), EVENT_NONE, "to run it");
-    EXPECT_WITH((m.stopped = true, m.silent_s = 999, m.this_stage = (Tally){0}), EVENT_DESERTED, "stopped");
+    EXPECT_WITH((m.stopped = true, m.silent_s = 999, m.this_stage = (Tally){}), EVENT_DESERTED, "stopped");
     EXPECT_WITH(m.candidate = tally(8, 0.92, 0), EVENT_HARM, "3.0 points less accurate, over 8 welds");
     EXPECT_WITH(m.candidate = tally(8, 0.8, 0), EVENT_HARM, "less accurate on cell a");
     EXPECT_WITH(m.candidate = tally(1, 1, 0), EVENT_HARM, "less accurate");
@@ -228,7 +228,7 @@ static void only_evidence_promotes_and_each_kind_of_harm_rolls_back(G_GNUC_UNUSE
     }
 }
 
-static void an_outage_healthy_welds_or_a_first_release_take_no_short_cut(G_GNUC_UNUSED void **state) {
+static void an_outage_healthy_welds_or_a_first_release_take_no_short_cut(void **) {
     Member members[] = {proven_canary(), {2, "b", .took_part = true, .silent_s = 30}};
     RolloutView view = {STAGE_CANARY, true, .members = members, 2};
     assert_contains(rollout_judge(&view, &rollout_default_policy).reason, "waiting to hear from cell b");
@@ -247,7 +247,7 @@ static void an_outage_healthy_welds_or_a_first_release_take_no_short_cut(G_GNUC_
     assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
 }
 
-static void each_wave_needs_evidence_of_its_own(G_GNUC_UNUSED void **state) {
+static void each_wave_needs_evidence_of_its_own(void **) {
     Member members[] = {
         proven_canary(), {2, "b", 2, .online = true, .runs_candidate = true}, {3, "c", .online = true}};
     RolloutView view = {STAGE_WAVE, true, .members = members, 3};
@@ -261,7 +261,7 @@ static void each_wave_needs_evidence_of_its_own(G_GNUC_UNUSED void **state) {
 
     /* The last wave too, unless its cells stand idle. */
     view.member_count = 2;
-    members[1].this_stage = (Tally){0};
+    members[1].this_stage = (Tally){};
     assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_ALL_PROVEN);
     members[1].assigned_s = 5;
     assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
@@ -270,10 +270,10 @@ static void each_wave_needs_evidence_of_its_own(G_GNUC_UNUSED void **state) {
     assert_int_equal(rollout_judge(&view, &rollout_default_policy).event, EVENT_NONE);
 }
 
-static void every_open_stage_can_roll_back_and_waves_grow(G_GNUC_UNUSED void **state) {
+static void every_open_stage_can_roll_back_and_waves_grow(void **) {
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         for (Event event = EVENT_HARM; event <= EVENT_ABORT; event++)
-            assert_int_equal(rollout_transition(stage, event) != NULL, !stage_is_final(stage));
+            assert_int_equal(rollout_transition(stage, event) != nullptr, !stage_is_final(stage));
     Member members[100];
     for (int64_t i = 0; i < 100; i++)
         members[i] = (Member){i, "", .online = i > 0, .candidate.welds = (double)(i % 10)};
@@ -299,7 +299,7 @@ static const char *objections_to_errors(double new_error, double prior_error) {
     return format("%s", text);
 }
 
-static void the_gate_judges_a_forecast_of_numbers_by_its_error(G_GNUC_UNUSED void **state) {
+static void the_gate_judges_a_forecast_of_numbers_by_its_error(void **) {
     assert_string_equal(objections_to_errors(0.05, 0.105), "[]");
     assert_contains(objections_to_errors(0.099, 0.1),
                     "no better on the new welds: the error 9.9% against 10.0%");
@@ -323,5 +323,5 @@ int main(void) {
         cmocka_unit_test(each_wave_needs_evidence_of_its_own),
         cmocka_unit_test(every_open_stage_can_roll_back_and_waves_grow),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

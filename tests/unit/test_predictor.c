@@ -9,7 +9,7 @@ enum { PERIOD_US = 10000, FEATURES = 18 };
 static Model *model;
 static const float signals[SIGNAL_COUNT] = {[SIGNAL_SPEED_MM_S] = 4};
 
-static int make_model(G_GNUC_UNUSED void **state) {
+static int make_model(void **) {
     g_autoptr(Config) config = small_config();
     model = untrained_model(config);
     return 0;
@@ -37,7 +37,7 @@ static void expect_reason_until_the_window_is_full(Predictor *predictor, int64_t
     assert_int_not_equal(push(predictor, start_us + 19 * PERIOD_US).state, STATE_NONE);
 }
 
-static void a_new_weld_a_long_gap_and_a_step_back_each_restart_the_window(G_GNUC_UNUSED void **state) {
+static void a_new_weld_a_long_gap_and_a_step_back_each_restart_the_window(void **) {
     g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
     expect_reason_until_the_window_is_full(predictor, 0, REASON_WARMING_UP);
     expect_reason_until_the_window_is_full(predictor, 301 * US_PER_MS, REASON_GAP);
@@ -46,7 +46,7 @@ static void a_new_weld_a_long_gap_and_a_step_back_each_restart_the_window(G_GNUC
     expect_reason_until_the_window_is_full(predictor, 200 * US_PER_MS, REASON_WARMING_UP);
 }
 
-static void a_whole_weld_gets_the_very_verdicts_of_its_frames_one_by_one(G_GNUC_UNUSED void **state) {
+static void a_whole_weld_gets_the_very_verdicts_of_its_frames_one_by_one(void **) {
     static const int64_t odd_steps_us[] = {0, 3000, 25000, 400000, -500000};
     Random random = random_seeded(1);
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 2, 4, 10);
@@ -72,7 +72,7 @@ static void a_whole_weld_gets_the_very_verdicts_of_its_frames_one_by_one(G_GNUC_
     }
 }
 
-static void a_short_gap_is_bridged_and_a_non_finite_frame_is_invalid(G_GNUC_UNUSED void **state) {
+static void a_short_gap_is_bridged_and_a_non_finite_frame_is_invalid(void **) {
     g_autoptr(Predictor) whole = predictor_new(model, &model->config->alarm);
     g_autoptr(Predictor) holed = predictor_new(model, &model->config->alarm);
     for (int i = 0; i < 60; i++) {
@@ -95,7 +95,7 @@ static void a_short_gap_is_bridged_and_a_non_finite_frame_is_invalid(G_GNUC_UNUS
     }
 }
 
-static void any_camera_rate_gives_ticks_at_the_models_rate(G_GNUC_UNUSED void **state) {
+static void any_camera_rate_gives_ticks_at_the_models_rate(void **) {
     Random random = random_seeded(1);
     for (size_t trial = 0; trial < 50; trial++) {
         Resampler resampler = resampler_new(model->config);
@@ -116,7 +116,7 @@ static void any_camera_rate_gives_ticks_at_the_models_rate(G_GNUC_UNUSED void **
     }
 }
 
-static void the_alarm_waits_before_it_rises_and_before_it_ends(G_GNUC_UNUSED void **state) {
+static void the_alarm_waits_before_it_rises_and_before_it_ends(void **) {
     /* With no weights in the last layer, its bias alone decides. */
     g_autoptr(Model) biased = model_copy(model);
     Tensor *weight = tensors_find(biased->weights, "fc2.weight");
@@ -138,19 +138,19 @@ static Score score_of(const char *labels, const char *states, const char *alarms
     g_autoptr(Weld) weld = weld_new("w", "c", FEATURES);
     g_autofree Verdict *verdicts = g_new0(Verdict, 10 * strlen(labels));
     for (size_t i = 0; i < 10 * strlen(labels); i++) {
-        float features[FEATURES] = {0};
+        float features[FEATURES] = {};
         float reported[SIGNAL_COUNT] = {[SIGNAL_INTERVENED] =
                                             intervened && intervened[i / 10] == '#' ? 1 : 0};
         weld_append(weld, &(Frame){(int64_t)i * PERIOD_US, features, reported}, labels[i / 10] - '0');
         verdicts[i] = (Verdict){.state = states[i / 10] - '0', .alarm = alarms[i / 10] == '#'};
     }
-    Score score = {0};
+    Score score = {};
     score_add_weld(&score, model->config, weld, verdicts);
     return score;
 }
 
-static void verdicts_are_scored_against_the_label_one_horizon_later(G_GNUC_UNUSED void **state) {
-    Score score = score_of("0012", "0012", "....", NULL);
+static void verdicts_are_scored_against_the_label_one_horizon_later(void **) {
+    Score score = score_of("0012", "0012", "....", nullptr);
     assert_int_equal(score_frame_count(&score), 35);
     assert_int_equal(score.frames[1][0], 5);
     assert_between(score_balanced_accuracy(&score), 0.666, 0.667);
@@ -161,17 +161,17 @@ static void verdicts_are_scored_against_the_label_one_horizon_later(G_GNUC_UNUSE
     assert_memory_equal(&reread, &score, sizeof score);
 }
 
-static void events_are_counted_as_an_operator_would_count_them(G_GNUC_UNUSED void **state) {
+static void events_are_counted_as_an_operator_would_count_them(void **) {
     Score score =
-        score_of("00000000001122001220000", "00000000000000000000000", "..#.......####...##....", NULL);
+        score_of("00000000001122001220000", "00000000000000000000000", "..#.......####...##....", nullptr);
     assert_int_equal(score.collapses, 2);
     assert_int_equal(score_warned_collapses(&score), 1);
     assert_int_equal(score.leads[200 / LEAD_BIN_MS], 1);
     assert_int_equal(score.false_alarms, 1);
 }
 
-static void an_alarm_that_the_controller_acted_on_is_not_false(G_GNUC_UNUSED void **state) {
-    Score ignored = score_of("00000000000000", "00000000110000", "........##....", NULL);
+static void an_alarm_that_the_controller_acted_on_is_not_false(void **) {
+    Score ignored = score_of("00000000000000", "00000000110000", "........##....", nullptr);
     Score heeded = score_of("00000000000000", "00000000110000", "........##....", ".........###..");
     assert_int_equal(ignored.false_alarms, 1);
     assert_int_equal(ignored.frames[0][1], 20);
@@ -190,5 +190,5 @@ int main(void) {
         cmocka_unit_test(events_are_counted_as_an_operator_would_count_them),
         cmocka_unit_test(an_alarm_that_the_controller_acted_on_is_not_false),
     };
-    return cmocka_run_group_tests(tests, make_model, NULL);
+    return cmocka_run_group_tests(tests, make_model, nullptr);
 }

@@ -6,20 +6,20 @@
 
 static Config *config;
 
-static int use_small_schema(G_GNUC_UNUSED void **state) {
+static int use_small_schema(void **) {
     config = config_new();
     const char *path =
         scratch_file("schema.ini", "[schema]\nversion = 1\nfeatures = width, length, area, glow\n"
                                    "classes = good, poor, bad\nrate_hz = 50\n");
-    return config_apply(config, path, NULL, NULL) ? 0 : -1;
+    return config_apply(config, path, nullptr, nullptr) ? 0 : -1;
 }
 
 static GPtrArray *read_text(const char *text, GError **error) {
-    char *paths[] = {(char *)scratch_file("w.csv", text), NULL};
+    char *paths[] = {(char *)scratch_file("w.csv", text), nullptr};
     return recording_read(paths, config, NEED_FEATURES | NEED_LABELS, error);
 }
 
-static void files_read_the_same_however_they_were_saved(G_GNUC_UNUSED void **state) {
+static void files_read_the_same_however_they_were_saved(void **) {
     static const char *const variants[] = {
         "1.5,2,1234.5,-4,good\n1,2.25,3,4e2,poor\n0.5,2,3,4,bad\n",
         "\xEF\xBB\xBF"
@@ -43,7 +43,7 @@ static void files_read_the_same_however_they_were_saved(G_GNUC_UNUSED void **sta
     };
     static const float expected[] = {1.5f, 2, 1234.5f, -4, 1, 2.25f, 3, 400, 0.5f, 2, 3, 4};
     for (size_t i = 0; i < G_N_ELEMENTS(variants); i++) {
-        g_autoptr(GPtrArray) welds = NULL;
+        g_autoptr(GPtrArray) welds = nullptr;
         print_message("variant %zu\n", i);
         assert_succeeds(welds = read_text(variants[i], &error));
         const Weld *weld = welds->pdata[0];
@@ -55,7 +55,7 @@ static void files_read_the_same_however_they_were_saved(G_GNUC_UNUSED void **sta
     }
 }
 
-static void a_bad_file_is_named_by_line_and_column(G_GNUC_UNUSED void **state) {
+static void a_bad_file_is_named_by_line_and_column(void **) {
     static const char *const cases[][2] = {
         {"1,2,3,4,good\n\n1,2,n/a,4,good\n", "w.csv line 3: column 3 is \"n/a\", expected a number"},
         {"1,2,3,4,good\n#DIV/0!,2,3,4,good\n", "line 2: column 1 is \"#DIV/0!\""},
@@ -83,18 +83,18 @@ static void a_bad_file_is_named_by_line_and_column(G_GNUC_UNUSED void **state) {
         assert_fails(read_text(cases[i][0], &error), cases[i][1]);
 }
 
-static void times_in_the_wrong_unit_are_refused(G_GNUC_UNUSED void **state) {
+static void times_in_the_wrong_unit_are_refused(void **) {
     g_autoptr(GString) text = g_string_new("time,width,length,area,glow,state\n");
     for (int i = 0; i < 50; i++)
         g_string_append_printf(text, "%d,1,2,3,4,good\n", 20 * i);
     assert_fails(read_text(text->str, &error), "time_ms");
 }
 
-static void a_weld_column_splits_a_file_and_tilt_names_the_condition(G_GNUC_UNUSED void **state) {
+static void a_weld_column_splits_a_file_and_tilt_names_the_condition(void **) {
     g_autoptr(GPtrArray) welds =
         read_text("weld,recipe,tilt_deg,width,length,area,glow,state\n"
                   "a,butt,4,1,2,3,4,good\na,butt,4,1,,nan,4,\nb,butt,-271,1,2,3,4,bad\n",
-                  NULL);
+                  nullptr);
     assert_int_equal(welds->len, 2);
     const Weld *first = welds->pdata[0];
     assert_string_equal(first->condition, "butt");
@@ -103,11 +103,11 @@ static void a_weld_column_splits_a_file_and_tilt_names_the_condition(G_GNUC_UNUS
     assert_string_equal(((const Weld *)welds->pdata[1])->condition, "butt@90deg");
 }
 
-static void a_written_weld_reads_back_exactly(G_GNUC_UNUSED void **state) {
+static void a_written_weld_reads_back_exactly(void **) {
     g_autoptr(Config) phoenix = config_new();
     g_autoptr(GPtrArray) written = weld_simulate_series("gap", 1, 3, 2);
-    char *paths[] = {(char *)save_welds("written", written), NULL};
-    g_autoptr(GPtrArray) read = recording_read(paths, phoenix, NEED_FEATURES | NEED_LABELS, NULL);
+    char *paths[] = {(char *)save_welds("written", written), nullptr};
+    g_autoptr(GPtrArray) read = recording_read(paths, phoenix, NEED_FEATURES | NEED_LABELS, nullptr);
     assert_int_equal(read->len, written->len);
     for (size_t i = 0; i < read->len; i++) {
         const Weld *ours = read->pdata[i];
@@ -120,7 +120,7 @@ static void a_written_weld_reads_back_exactly(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void random_text_gives_welds_or_an_error(G_GNUC_UNUSED void **state) {
+static void random_text_gives_welds_or_an_error(void **) {
     static const char *const pieces[] = {"1",  "2.5",  ",", ",",  ",",     ";", "\n",
                                          "\"", "good", " ", "\r", "width", "-"};
     Random random = random_seeded(1);
@@ -128,13 +128,13 @@ static void random_text_gives_welds_or_an_error(G_GNUC_UNUSED void **state) {
         g_autoptr(GString) text = g_string_new(trial % 2 ? "1,2,3,4,good\n" : "");
         for (size_t i = random_below(&random, 60); i > 0; i--)
             g_string_append(text, pieces[random_below(&random, G_N_ELEMENTS(pieces))]);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(GPtrArray) welds = read_text(text->str, &error);
         assert_true(welds ? !error && welds->len > 0 : error_is(error, ERROR_INVALID));
     }
 }
 
-static void a_misspelt_or_impossible_setting_is_named(G_GNUC_UNUSED void **state) {
+static void a_misspelt_or_impossible_setting_is_named(void **) {
     static const char *const cases[][2] = {
         {"[model]\nwindow = 5\n", "[model] has no setting \"window\""},
         {"[modle]\nlayers = 5\n", "no section [modle]"},
@@ -148,15 +148,15 @@ static void a_misspelt_or_impossible_setting_is_named(G_GNUC_UNUSED void **state
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Config) fresh = config_new();
-        assert_fails(config_apply(fresh, scratch_file("bad.ini", cases[i][0]), NULL, &error), cases[i][1]);
+        assert_fails(config_apply(fresh, scratch_file("bad.ini", cases[i][0]), nullptr, &error), cases[i][1]);
     }
 }
 
-static void settings_may_be_copied_from_a_web_page(G_GNUC_UNUSED void **state) {
+static void settings_may_be_copied_from_a_web_page(void **) {
     g_autoptr(Config) fresh = config_new();
     const char *path =
         scratch_file("copied.ini", "[schema]\nrate_hz\u00A0=\u00A050\nclasses = \"a,\u00A0b, c #1\"\n");
-    assert_succeeds(config_apply(fresh, path, NULL, &error));
+    assert_succeeds(config_apply(fresh, path, nullptr, &error));
     assert_true(fresh->schema.rate_hz == 50);
     assert_string_equal(fresh->schema.classes[1], "b");
     assert_string_equal(fresh->schema.classes[2], "c #1");
@@ -173,5 +173,5 @@ int main(void) {
         cmocka_unit_test(a_misspelt_or_impossible_setting_is_named),
         cmocka_unit_test(settings_may_be_copied_from_a_web_page),
     };
-    return cmocka_run_group_tests(tests, use_small_schema, NULL);
+    return cmocka_run_group_tests(tests, use_small_schema, nullptr);
 }

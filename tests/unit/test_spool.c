@@ -9,7 +9,7 @@
 enum { RECORDS = 10, CHUNK_BYTES = 1000, QUOTA_BYTES = 60000 };
 
 static Spool *open_spool(const char *name, uint64_t quota_bytes) {
-    Spool *spool = NULL;
+    Spool *spool = nullptr;
     assert_succeeds(folder_make(scratch(name), &error) &&
                     (spool = spool_open(scratch(name), quota_bytes, &error)));
     return spool;
@@ -27,11 +27,11 @@ static void append(Spool *spool, int first, int count) {
 }
 
 static int number_at(const GArray *entries, size_t index) {
-    return (int)g_ascii_strtoll(g_bytes_get_data(g_array_index(entries, SpoolEntry, index).chunk, NULL), NULL,
-                                10);
+    return (int)g_ascii_strtoll(g_bytes_get_data(g_array_index(entries, SpoolEntry, index).chunk, nullptr),
+                                nullptr, 10);
 }
 
-static void every_record_is_delivered_in_order_or_counted(G_GNUC_UNUSED void **state) {
+static void every_record_is_delivered_in_order_or_counted(void **) {
     Random random = random_seeded(1);
     Spool *spool = open_spool("mixed", QUOTA_BYTES);
     int appended = 0;
@@ -45,7 +45,7 @@ static void every_record_is_delivered_in_order_or_counted(G_GNUC_UNUSED void **s
             spool_close(spool);
             spool = open_spool("mixed", QUOTA_BYTES);
         }
-        g_autoptr(GArray) entries = spool_peek(spool, 1 + random_below(&random, 5), SIZE_MAX, NULL);
+        g_autoptr(GArray) entries = spool_peek(spool, 1 + random_below(&random, 5), SIZE_MAX, nullptr);
         bool refused[5] = {random_chance(&random, 0.1)};
         for (size_t i = 0; i < entries->len; i++) {
             assert_true(number_at(entries, i) > last_seen);
@@ -62,19 +62,19 @@ static void every_record_is_delivered_in_order_or_counted(G_GNUC_UNUSED void **s
     spool_close(spool);
 }
 
-static void a_damaged_chunk_is_set_aside_and_the_rest_flows(G_GNUC_UNUSED void **state) {
+static void a_damaged_chunk_is_set_aside_and_the_rest_flows(void **) {
     Spool *spool = open_spool("chunk", 1 << 20);
     append(spool, 0, 3);
     spool_close(spool);
     spool_sql(scratch("chunk"), "UPDATE chunks SET body = zeroblob(1000) WHERE id = 1");
     g_autoptr(Spool) again = open_spool("chunk", 1 << 20);
-    g_autoptr(GArray) entries = spool_peek(again, 10, SIZE_MAX, NULL);
+    g_autoptr(GArray) entries = spool_peek(again, 10, SIZE_MAX, nullptr);
     assert_int_equal(entries->len, 2);
     assert_int_equal(number_at(entries, 0), 1);
     assert_int_equal(spool_counts(again).set_aside, RECORDS);
 }
 
-static void a_damaged_file_is_moved_aside_and_a_newer_one_is_left_alone(G_GNUC_UNUSED void **state) {
+static void a_damaged_file_is_moved_aside_and_a_newer_one_is_left_alone(void **) {
     assert_succeeds(folder_make(scratch("file"), &error));
     scratch_file("file/spool.sqlite", format("%2000s", "not a database"));
     Spool *spool = open_spool("file", 1 << 20);
@@ -91,7 +91,7 @@ static void a_damaged_file_is_moved_aside_and_a_newer_one_is_left_alone(G_GNUC_U
 static int64_t deliver_all(Spool *spool) {
     static const bool refused[100];
     for (int64_t records = 0, last_seen = -1;;) {
-        g_autoptr(GArray) entries = NULL;
+        g_autoptr(GArray) entries = nullptr;
         assert_succeeds(entries = spool_peek(spool, G_N_ELEMENTS(refused), SIZE_MAX, &error));
         if (entries->len == 0 && spool_counts(spool).waiting == 0)
             return records;
@@ -104,7 +104,7 @@ static int64_t deliver_all(Spool *spool) {
     }
 }
 
-static void cut_off_anywhere_it_delivers_what_is_intact_and_counts_the_rest(G_GNUC_UNUSED void **state) {
+static void cut_off_anywhere_it_delivers_what_is_intact_and_counts_the_rest(void **) {
     enum { CHUNKS = 120, CHUNKS_A_COMMIT = 4, TRIALS = 30 };
     /* The first is closed. The second is as a kill leaves it, with everything still in its log. */
     static const char *const victims[][2] = {{"closed", "spool.sqlite"}, {"killed", "spool.sqlite-wal"}};
@@ -143,5 +143,5 @@ int main(void) {
         cmocka_unit_test(a_damaged_chunk_is_set_aside_and_the_rest_flows),
         cmocka_unit_test(a_damaged_file_is_moved_aside_and_a_newer_one_is_left_alone),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

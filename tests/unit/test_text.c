@@ -9,12 +9,12 @@ static void expect_as_printf(float value) {
     char expected[32] = ",";
     if (!isnan(value))
         g_snprintf(expected, sizeof expected, ",%.9g", value);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     text_append_floats(line, &value, 1);
     assert_string_equal(line->str, expected);
 }
 
-static void floats_are_written_as_printf_writes_them(G_GNUC_UNUSED void **state) {
+static void floats_are_written_as_printf_writes_them(void **) {
     const float odd[] = {0, -0.0f, NAN, INFINITY, -INFINITY, 1e-45f, 0.5f, 1048576.125f, 1048576.375f};
     for (size_t i = 0; i < G_N_ELEMENTS(odd); i++)
         expect_as_printf(odd[i]);
@@ -30,7 +30,7 @@ static void floats_are_written_as_printf_writes_them(G_GNUC_UNUSED void **state)
 }
 
 static void expect_as_strtod(const char *text) {
-    char *end = NULL;
+    char *end = nullptr;
     const double expected = g_ascii_strtod(text, &end);
     double found = 0;
     char mark = 0;
@@ -39,7 +39,7 @@ static void expect_as_strtod(const char *text) {
         assert_memory_equal(&found, &expected, sizeof found);
 }
 
-static void numbers_are_read_as_strtod_reads_them(G_GNUC_UNUSED void **state) {
+static void numbers_are_read_as_strtod_reads_them(void **) {
     const char *odd[] = {"",   "-",  ".",     "-.", "-0",  "5.",
                          ".5", "+1", "1.2.3", "1-", "1e3", "9007199254740993"};
     for (size_t i = 0; i < G_N_ELEMENTS(odd); i++)
@@ -58,5 +58,5 @@ int main(void) {
         cmocka_unit_test(floats_are_written_as_printf_writes_them),
         cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,7 @@ static void stock(Replay *replay, SampleAge age, size_t condition, size_t state,
         replay_add(replay, age, format("c%zu", condition), state, 100 * age + 10 * condition + state);
 }
 
-static void batches_hold_one_new_sample_to_two_prior_ones(G_GNUC_UNUSED void **state) {
+static void batches_hold_one_new_sample_to_two_prior_ones(void **) {
     g_autoptr(Config) config = config_new();
     for (size_t size = 1; size <= 64; size++) {
         g_autoptr(Replay) replay = replay_new(3, config->replay_ratio, size);
@@ -30,7 +30,7 @@ static void batches_hold_one_new_sample_to_two_prior_ones(G_GNUC_UNUSED void **s
     }
 }
 
-static void replay_balances_states_and_conditions_and_supplies_a_missing_state(G_GNUC_UNUSED void **state) {
+static void replay_balances_states_and_conditions_and_supplies_a_missing_state(void **) {
     g_autoptr(Replay) replay = replay_new(3, 2, 1);
     stock(replay, SAMPLE_NEW, 0, 0, 900);
     stock(replay, SAMPLE_NEW, 0, 1, 5);
@@ -39,8 +39,8 @@ static void replay_balances_states_and_conditions_and_supplies_a_missing_state(G
         stock(replay, SAMPLE_PRIOR, 2, pool_state, 3);
     }
     size_t drawn[36];
-    size_t by_state[3] = {0};
-    size_t by_condition[3] = {0};
+    size_t by_state[3] = {};
+    size_t by_condition[3] = {};
     replay_draw(replay, drawn, 36);
     for (size_t i = 0; i < 36; i++) {
         by_state[drawn[i] % 10]++;
@@ -52,7 +52,7 @@ static void replay_balances_states_and_conditions_and_supplies_a_missing_state(G
     }
 }
 
-static void pruning_drops_a_frozen_picture_and_keeps_a_live_one(G_GNUC_UNUSED void **state) {
+static void pruning_drops_a_frozen_picture_and_keeps_a_live_one(void **) {
     g_autoptr(Config) config = small_config();
     config->few_welds = 0;
     g_autoptr(Model) model = untrained_model(config);
@@ -78,14 +78,14 @@ static bool same_bits(const Model *left, const Model *right, const char *name) {
                   shape_count(tensor->shape) * sizeof(float)) == 0;
 }
 
-static void fine_tuning_leaves_two_layers_bit_identical_and_repeats_exactly(G_GNUC_UNUSED void **state) {
+static void fine_tuning_leaves_two_layers_bit_identical_and_repeats_exactly(void **) {
     g_autoptr(Config) config = config_new();
     config->round.steps = 10;
     g_autoptr(Model) parent = untrained_model(config);
     g_autoptr(GPtrArray) fresh = weld_simulate_series("gap", 1, 4, 3);
     g_autoptr(GPtrArray) prior = weld_simulate_series("nominal", 1, 4, 3);
-    g_autoptr(Model) tuned = train_fine_tune(parent, fresh, prior, NULL, NULL);
-    g_autoptr(Model) again = train_fine_tune(parent, fresh, prior, NULL, NULL);
+    g_autoptr(Model) tuned = train_fine_tune(parent, fresh, prior, nullptr, nullptr);
+    g_autoptr(Model) again = train_fine_tune(parent, fresh, prior, nullptr, nullptr);
     for (size_t i = 0; i < tensors_count(parent->weights); i++) {
         const char *name = tensors_at(parent->weights, i)->name;
         assert_int_equal(same_bits(parent, tuned, name),
@@ -94,11 +94,11 @@ static void fine_tuning_leaves_two_layers_bit_identical_and_repeats_exactly(G_GN
     }
 }
 
-static void training_that_diverges_gives_no_model(G_GNUC_UNUSED void **state) {
+static void training_that_diverges_gives_no_model(void **) {
     g_autoptr(Config) config = small_config();
     g_autoptr(GPtrArray) welds = weld_simulate_series("nominal", 1, 4, 3);
     config->training.learning_rate = 1e30;
-    assert_fails(train_model(config, welds, NULL, &error), "training diverged");
+    assert_fails(train_model(config, welds, nullptr, &error), "training diverged");
 }
 
 int main(void) {
@@ -109,5 +109,5 @@ int main(void) {
         cmocka_unit_test(fine_tuning_leaves_two_layers_bit_identical_and_repeats_exactly),
         cmocka_unit_test(training_that_diverges_gives_no_model),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

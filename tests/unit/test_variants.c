@@ -13,37 +13,37 @@
 /* What a reader makes of the file, as text; NULL after a failure. */
 typedef const char *Reader(const char *folder, const char *path, GError **error);
 
-static const char *read_path(const char *folder, G_GNUC_UNUSED const char *path, GError **error) {
+static const char *read_path(const char *folder, [[maybe_unused]] const char *path, GError **error) {
     const PathSettings settings = {{6, 2}, .power_w = NAN, .efficiency = 1, .rapid_m_min = 6};
     g_autoptr(TorchPath) torch = path_file_read(folder, &settings, error);
-    const char *text = torch ? "" : NULL;
+    const char *text = torch ? "" : nullptr;
     for (size_t i = 0; torch && i < torch->point_count; i++)
         text = format("%s%g %g %g %g;", text, torch->points[i].time_s, torch->points[i].x_mm,
                       torch->points[i].z_mm, torch->points[i].power_w);
     return text;
 }
 
-static const char *read_times(const char *folder, G_GNUC_UNUSED const char *path, GError **error) {
-    g_autoptr(GArray) times_s = NULL;
-    const char *text = frame_times_read(folder, &times_s, error) ? "" : NULL;
+static const char *read_times(const char *folder, [[maybe_unused]] const char *path, GError **error) {
+    g_autoptr(GArray) times_s = nullptr;
+    const char *text = frame_times_read(folder, &times_s, error) ? "" : nullptr;
     for (size_t i = 0; text && times_s && i < times_s->len; i++)
         text = format("%s%g;", text, g_array_index(times_s, double, i));
     return text;
 }
 
-static const char *read_tracks(G_GNUC_UNUSED const char *folder, const char *path, GError **error) {
+static const char *read_tracks([[maybe_unused]] const char *folder, const char *path, GError **error) {
     g_autoptr(GPtrArray) tracks = tracks_new();
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     if (!track_table_read(path, &(TrackDefaults){2}, tracks, error))
-        return NULL;
+        return nullptr;
     track_table_append(text, tracks->pdata[0]);
     return format("%s", text->str);
 }
 
-static const char *read_matrix(G_GNUC_UNUSED const char *folder, const char *path, GError **error) {
+static const char *read_matrix([[maybe_unused]] const char *folder, const char *path, GError **error) {
     g_autoptr(MatrixFile) file = matrix_file_open(path, error);
-    g_autoptr(Image) image = file ? matrix_file_next(file, error) : NULL;
-    const char *text = image ? "" : NULL;
+    g_autoptr(Image) image = file ? matrix_file_next(file, error) : nullptr;
+    const char *text = image ? "" : nullptr;
     for (size_t i = 0; image && i < image_pixels(image); i++)
         text = format("%s%g;", text, image->f32[i]);
     return text;
@@ -57,9 +57,9 @@ static const char *read_classes(const char *folder, const char *path, GError **c
     if (g_str_has_suffix(path, ".txt"))
         assert_succeeds(folder_make(format("%s/masks", folder), &error) &&
                         image_write_png(format("%s/masks/a.png", folder), blank, &error));
-    g_autoptr(GPtrArray) examples = examples_read((char *[]){(char *)folder, NULL}, design, cause);
+    g_autoptr(GPtrArray) examples = examples_read((char *[]){(char *)folder, nullptr}, design, cause);
     g_autofree char *classes = g_strjoinv(";", design->classes);
-    return examples ? format("%s %d", classes, ((Example *)examples->pdata[0])->mask->u8[0]) : NULL;
+    return examples ? format("%s %d", classes, ((Example *)examples->pdata[0])->mask->u8[0]) : nullptr;
 }
 
 static const char *read_text(Reader *read, const char *name, const char *text, GError **cause) {
@@ -98,12 +98,12 @@ static const struct {
 };
 
 static void check_reads(size_t sample, const char *name, const char *text) {
-    const char *found = NULL;
+    const char *found = nullptr;
     assert_succeeds((found = read_text(samples[sample].read, name, text, &error)));
     assert_string_equal(found, samples[sample].expected);
 }
 
-static void any_file_may_come_from_any_system(G_GNUC_UNUSED void **state) {
+static void any_file_may_come_from_any_system(void **) {
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
         const char *text = samples[i].text;
         const char *variants[] = {text,
@@ -120,7 +120,7 @@ static void any_file_may_come_from_any_system(G_GNUC_UNUSED void **state) {
     }
 }
 
-static void any_table_may_come_from_any_spreadsheet(G_GNUC_UNUSED void **state) {
+static void any_table_may_come_from_any_spreadsheet(void **) {
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
         const char *text = samples[i].text;
         g_autofree char *upper = g_ascii_strup(text, -1);
@@ -135,8 +135,8 @@ static void any_table_may_come_from_any_spreadsheet(G_GNUC_UNUSED void **state) 
     }
 }
 
-static void what_could_be_misread_is_refused(G_GNUC_UNUSED void **state) {
-    assert_string_equal(read_text(read_times, "times.csv", "1,0.5\n2,0.75\n", NULL), "0.5;0.75;");
+static void what_could_be_misread_is_refused(void **) {
+    assert_string_equal(read_text(read_times, "times.csv", "1,0.5\n2,0.75\n", nullptr), "0.5;0.75;");
     assert_fails(read_text(read_times, "times.csv", "when,frame\n0.5,1\n0.75,2\n", &error),
                  "head one column time_s");
     assert_fails(read_text(read_times, "times.csv", "1,0.5,7\n2,0.75,8\n", &error), "head one column time_s");
@@ -150,8 +150,8 @@ static void what_could_be_misread_is_refused(G_GNUC_UNUSED void **state) {
                  "line 1: expected letters with numbers");
 }
 
-static void a_slip_in_a_json_file_is_placed_but_not_quoted(G_GNUC_UNUSED void **state) {
-    g_autoptr(GError) error = NULL;
+static void a_slip_in_a_json_file_is_placed_but_not_quoted(void **) {
+    g_autoptr(GError) error = nullptr;
     assert_null(json_read_file(scratch_file("a.json", "{\"version\": 1,\n\"token\": secret}"), 1, &error));
     assert_contains(error->message, "not JSON at line 2");
     assert_null(strstr(error->message, "secret"));
@@ -164,5 +164,5 @@ int main(void) {
         cmocka_unit_test(what_could_be_misread_is_refused),
         cmocka_unit_test(a_slip_in_a_json_file_is_placed_but_not_quoted),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -14,7 +14,7 @@ static bool same_features(const Weld *a, const Weld *b) {
     return a->frame_count == b->frame_count;
 }
 
-static void a_seed_fixes_the_weld(void **state G_GNUC_UNUSED) {
+static void a_seed_fixes_the_weld(void **state [[maybe_unused]]) {
     SimPlan plan = weld_sim_plan("gap", 7, 0, 6);
     g_autoptr(Weld) first = weld_simulate(&plan, "first");
     g_autoptr(Weld) again = weld_simulate(&plan, "again");
@@ -25,7 +25,7 @@ static void a_seed_fixes_the_weld(void **state G_GNUC_UNUSED) {
     assert_false(same_features(first, other));
 }
 
-static void every_weld_meets_its_fate(void **state G_GNUC_UNUSED) {
+static void every_weld_meets_its_fate(void **state [[maybe_unused]]) {
     const int worst[] = {SIM_QUASISTABLE, SIM_NONSTATIONARY, SIM_INSTABILITY};
     for (const char *const *condition = weld_sim_conditions; *condition; condition++) {
         for (size_t i = 0; i < 21; i++) {
@@ -58,7 +58,7 @@ static Weld *controlled_weld(uint64_t seed, int trigger) {
     return weld;
 }
 
-static void the_controller_saves_a_pool_only_in_time(void **state G_GNUC_UNUSED) {
+static void the_controller_saves_a_pool_only_in_time(void **state [[maybe_unused]]) {
     for (uint64_t seed = 0; seed < 20; seed++) {
         g_autoptr(Weld) early = controlled_weld(seed, SIM_QUASISTABLE);
         g_autoptr(Weld) saved = controlled_weld(seed, SIM_NONSTATIONARY);
@@ -87,7 +87,7 @@ static int by_value(const void *left, const void *right) {
  * many thresholds and is scored on the welds that it was fitted to, which flatters it. */
 static double best_rule_accuracy(const GPtrArray *welds, size_t column) {
     g_autoptr(GArray) readings = g_array_new(false, false, sizeof(Reading));
-    double totals[SIM_STATE_COUNT] = {0};
+    double totals[SIM_STATE_COUNT] = {};
     for (size_t w = 0; w < welds->len; w++) {
         const Weld *weld = welds->pdata[w];
         for (size_t i = 0; i < weld->frame_count; i++) {
@@ -98,7 +98,7 @@ static double best_rule_accuracy(const GPtrArray *welds, size_t column) {
         }
     }
     g_array_sort(readings, by_value);
-    double shares[BINS][SIM_STATE_COUNT] = {0};
+    double shares[BINS][SIM_STATE_COUNT] = {};
     for (size_t i = 0; i < readings->len; i++) {
         int state = g_array_index(readings, Reading, i).state;
         shares[i * BINS / readings->len][state] += 1 / totals[state];
@@ -109,7 +109,7 @@ static double best_rule_accuracy(const GPtrArray *welds, size_t column) {
     return recalls / SIM_STATE_COUNT;
 }
 
-static void neither_a_threshold_nor_the_clock_solves_it(void **state G_GNUC_UNUSED) {
+static void neither_a_threshold_nor_the_clock_solves_it(void **state [[maybe_unused]]) {
     g_autoptr(GPtrArray) all = weld_array_new();
     for (const char *const *condition = weld_sim_conditions; *condition; condition++)
         g_ptr_array_extend_and_steal(all, weld_simulate_series(*condition, 3, 14, 6));
@@ -122,7 +122,7 @@ static void neither_a_threshold_nor_the_clock_solves_it(void **state G_GNUC_UNUS
     assert_true(best_rule_accuracy(nominal, 0) > 0.5); /* the rule does find what there is to find */
 }
 
-static void the_seam_camera_reports_late_and_sometimes_wrongly(void **state G_GNUC_UNUSED) {
+static void the_seam_camera_reports_late_and_sometimes_wrongly(void **state [[maybe_unused]]) {
     SimPlan plan = weld_sim_plan("nominal", 5, 0, 60);
     g_autoptr(Weld) weld = weld_simulate(&plan, "weld");
     SeamCamera camera = {.offset_mm = 6, .misread_chance = 0.05, .miss_chance = 0.1};
@@ -147,5 +147,5 @@ int main(void) {
         cmocka_unit_test(neither_a_threshold_nor_the_clock_solves_it),
         cmocka_unit_test(the_seam_camera_reports_late_and_sometimes_wrongly),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

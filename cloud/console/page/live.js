@@ -12,9 +12,8 @@ const refreshes = new EventTarget();
 /** Brings every live part up to date now. */
 export const refresh = () => refreshes.dispatchEvent(new Event("refresh"));
 
-/** Whether asking again would get the same answer. @type {(error: unknown) => error is Refusal} */
-const isFinal = (error) =>
-  error instanceof Refusal && error.status >= 400 && error.status < 500 && error.status !== TOO_MANY_REQUESTS;
+/** Whether asking again would get the same answer. @type {(refusal: Refusal) => boolean} */
+const isFinal = ({ status }) => status >= 400 && status < 500 && status !== TOO_MANY_REQUESTS;
 
 /** False if the region is left as it was. @type {(region: HTMLElement, render: () => Promise<Content>, heardAt: Date) => Promise<boolean>} */
 async function update(region, render, heardAt) {
@@ -22,7 +21,8 @@ async function update(region, render, heardAt) {
   try {
     patch(region, await render());
   } catch (error) {
-    if (isFinal(error)) patch(region, h("p", { class: "empty" }, `${error.message}.`));
+    if (error instanceof Refusal && isFinal(error))
+      patch(region, h("p", { class: "empty" }, `${error.message}.`));
     else {
       if (!(error instanceof Refusal)) reportError(error);
       const cause = error instanceof Refusal ? error.message : "This page has failed";

@@ -1,6 +1,6 @@
 #include "common/tasks/field/config.h"
 
-const char *const field_variant_names[] = {"pigeornn", "geornn", "pirnn", "baseline", NULL};
+const char *const field_variant_names[] = {"pigeornn", "geornn", "pirnn", "baseline", nullptr};
 
 #define AT(member) offsetof(FieldConfig, member)
 
@@ -32,7 +32,7 @@ const Setting field_settings[] = {
     {"round", "frozen_layers", SETTING_COUNT, AT(frozen_layers), 0, 1 + PIGEORNN_CELLS},
     {"round", "replay_ratio", SETTING_NUMBER, AT(replay_ratio), 0, 100},
     {"round", "tolerance", SETTING_NUMBER, AT(tolerance), 1e-4, 1},
-    {0},
+    {},
 };
 
 FieldConfig *field_config_new(void) {
@@ -64,7 +64,7 @@ void field_config_free(FieldConfig *config) {
 }
 
 bool field_config_apply_job(FieldConfig *config, const json_t *settings, GError **error) {
-    static const char *const allowed[] = {"round.", "physics.", "training.seed", NULL};
+    static const char *const allowed[] = {"round.", "physics.", "training.seed", nullptr};
     return settings_assign_job(field_settings, settings, allowed, config, error);
 }
 

@@ -60,16 +60,16 @@ void field_config_free(FieldConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldConfig, field_config_free)
 
 /* `settings` is a job's list of "section.key=value", or NULL. */
-bool field_config_apply_job(FieldConfig *config, const json_t *settings, GError **error) MUST_USE;
-bool field_config_check_job(const json_t *settings, GError **error) MUST_USE;
+[[nodiscard]] bool field_config_apply_job(FieldConfig *config, const json_t *settings, GError **error);
+[[nodiscard]] bool field_config_check_job(const json_t *settings, GError **error);
 
 /* Only its frame rate and spacings. */
 FieldSequence field_config_shape(const FieldConfig *config);
 void field_config_take_shape(FieldConfig *config, const FieldSequence *sequence);
 
 /* Fails unless the sequence has the model's frame rate and spacings. Its arrays are not looked at. */
-bool field_config_check_fit(const FieldConfig *config, const FieldSequence *sequence,
-                            GError **error) MUST_USE;
+[[nodiscard]] bool field_config_check_fit(const FieldConfig *config, const FieldSequence *sequence,
+                                          GError **error);
 
 static inline bool field_reads_geometry(const FieldConfig *config) {
     return config->variant == VARIANT_PIGEORNN || config->variant == VARIANT_GEORNN;
@@ -80,7 +80,7 @@ static inline bool field_knows_physics(const FieldConfig *config) {
     return config->variant == VARIANT_PIGEORNN || config->variant == VARIANT_PIRNN;
 }
 
-#define FIELD_ROOM_K (ZERO_CELSIUS_K + 20)
+constexpr double FIELD_ROOM_K = ZERO_CELSIUS_K + 20;
 
 /* Networks see a temperature as its rise above the ambient one, over this. */
 static inline double field_range_k(const FieldConfig *config) {
@@ -88,7 +88,7 @@ static inline double field_range_k(const FieldConfig *config) {
 }
 
 /* And a heat source as the rise that it would cause in one frame, in steel. */
-#define FIELD_HEAT_CAPACITY_J_M3K (7850.0 * 650)
+constexpr double FIELD_HEAT_CAPACITY_J_M3K = 7850.0 * 650;
 
 static inline double field_source_scale(const FieldConfig *config) {
     return config->interval_s / (FIELD_HEAT_CAPACITY_J_M3K * field_range_k(config));

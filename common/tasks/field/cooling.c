@@ -29,7 +29,7 @@ FieldCooling *field_cooling_new(const FieldModel *model, const FieldSequence *sh
                               (fine->columns - 1) / cooling->columns_merged + 1,
                               fine->row_spacing_mm * (double)cooling->rows_merged,
                               fine->column_spacing_mm * (double)cooling->columns_merged};
-    cooling->coarse = field_sequence_new(&coarse, NULL);
+    cooling->coarse = field_sequence_new(&coarse, nullptr);
     cooling->physics = field_physics_forecaster(model, cooling->coarse);
     cooling->forecast_k = g_new(float, FRAMES_AT_ONCE *field_grid_nodes(&coarse.grid));
     return cooling;

@@ -2,11 +2,10 @@
 
 #include <glib.h>
 #include <math.h>
-#include <stdbool.h>
 
-#define COLDEST_K 200.0f
-#define HOTTEST_K 6000.0f
-#define LEAST_JUMP_K 40.0f
+constexpr float COLDEST_K = 200.0f;
+constexpr float HOTTEST_K = 6000.0f;
+constexpr float LEAST_JUMP_K = 40.0f;
 
 /* Further from its neighbours than they are from each other. Their hottest and coldest are left out, so that
  * two dead pixels cannot vouch for each other. */

@@ -12,7 +12,7 @@ FieldEvaluation field_evaluate(ForecastKind kind, const FieldModel *model, const
                                size_t steps, size_t most_windows) {
     const size_t horizon = model->config->horizon_frames;
     FieldForecasterNew *make = forecast_methods[kind].make;
-    FieldEvaluation evaluation = {0};
+    FieldEvaluation evaluation = {};
     field_score_horizon(&evaluation.arc_on, make, model, sequences,
                         (FieldTrial){WINDOWS_ARC_ON, horizon, most_windows});
     field_score_horizon(&evaluation.arc_off, make, model, sequences,

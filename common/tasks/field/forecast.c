@@ -87,8 +87,8 @@ FieldForecaster *field_network_forecaster(const FieldModel *model, const FieldSe
     return &self->interface;
 }
 
-static void forecast_no_change(G_GNUC_UNUSED FieldForecaster *self, const FieldSequence *sequence, size_t now,
-                               size_t frames, float *temperature_k) {
+static void forecast_no_change([[maybe_unused]] FieldForecaster *self, const FieldSequence *sequence,
+                               size_t now, size_t frames, float *temperature_k) {
     const size_t nodes = field_grid_nodes(&sequence->grid);
     for (size_t step = 0; step < frames; step++)
         memcpy(temperature_k + step * nodes, sequence->temperature_k + now * nodes, nodes * sizeof(float));
@@ -98,7 +98,7 @@ static void free_plain_forecaster(FieldForecaster *self) {
     g_free(self);
 }
 
-FieldForecaster *field_still_forecaster(G_GNUC_UNUSED const FieldModel *model,
-                                        G_GNUC_UNUSED const FieldSequence *shape) {
+FieldForecaster *field_still_forecaster([[maybe_unused]] const FieldModel *model,
+                                        [[maybe_unused]] const FieldSequence *shape) {
     return g_memdup2(&(FieldForecaster){forecast_no_change, free_plain_forecaster}, sizeof(FieldForecaster));
 }

@@ -10,11 +10,11 @@
 
 #include <sys/stat.h>
 
-#define SETTLING_US (20 * US_PER_MS)
+constexpr int64_t SETTLING_US = 20 * US_PER_MS;
 enum { LISTING_REST = 10, NUMBERING_TRIAL_FILES = 4 };
 
-const char *const temperature_units[] = {"unset", "C", "K", NULL};
-const char *const frame_numberings[] = {"frames", "milliseconds", "none", NULL};
+const char *const temperature_units[] = {"unset", "C", "K", nullptr};
+const char *const frame_numberings[] = {"frames", "milliseconds", "none", nullptr};
 const FrameSettings frame_settings_default = {.scale = 1, .rate_hz = NAN};
 
 struct FrameFolder {
@@ -51,7 +51,7 @@ static bool is_frame_file(const char *name) {
 /* However long a growing folder gets, listing it takes at most a tenth of the time. */
 static bool list_files(FrameFolder *folder, GError **error) {
     int64_t start_us = clock_steady_us();
-    g_autofree char *subfolder = g_build_filename(folder->path, "frames", NULL);
+    g_autofree char *subfolder = g_build_filename(folder->path, "frames", nullptr);
     if (!folder->file && g_file_test(subfolder, G_FILE_TEST_IS_DIR)) {
         g_free(folder->path);
         folder->path = g_steal_pointer(&subfolder);
@@ -63,7 +63,7 @@ static bool list_files(FrameFolder *folder, GError **error) {
     const char *latest = folder->file ? strrchr(folder->file, '/') + 1 : "";
     for (const char *name; (name = g_dir_read_name(entries));)
         if (order_names(name, latest) > 0 && is_frame_file(name))
-            g_ptr_array_add(folder->waiting, g_build_filename(folder->path, name, NULL));
+            g_ptr_array_add(folder->waiting, g_build_filename(folder->path, name, nullptr));
     g_ptr_array_sort(folder->waiting, compare_backwards);
     folder->next_listing_us = start_us + LISTING_REST * (clock_steady_us() - start_us);
     return true;
@@ -80,7 +80,7 @@ FrameFolder *frame_folder_open(const char *path, const FrameSettings *settings, 
                             .growing = growing,
                             .waiting = g_ptr_array_new_with_free_func(g_free)};
     if (!frame_times_read(path, &folder->times_s, error) || !list_files(folder, error))
-        return NULL;
+        return nullptr;
     if (!folder->times_s && settings->numbering != NUMBERING_MILLISECONDS && isnan(settings->rate_hz))
         return FAIL_NULL(error, ERROR_INVALID, "%s: give the camera's frame rate, with [frames] rate_hz",
                          path);
@@ -110,7 +110,7 @@ static double number_in_name(const char *path) {
         return NAN;
     while (g_ascii_isdigit(start[-1]))
         start--;
-    return (double)g_ascii_strtoull(start, NULL, 10);
+    return (double)g_ascii_strtoull(start, nullptr, 10);
 }
 
 static const char *waiting_file(const FrameFolder *folder, size_t ahead) {
@@ -208,8 +208,8 @@ static FrameEvent open_next_file(FrameFolder *folder, Image **image, GError **er
     if (unsure && ((folder->rows == 0 && suffix_is_table(file)) || !has_settled(file)))
         return FRAME_PENDING;
     g_clear_pointer(&folder->pages, matrix_file_close);
-    g_autoptr(MatrixFile) pages = matrix_file_open(file, unsure ? NULL : error);
-    *image = pages ? read_page(folder, pages, file, unsure ? NULL : error) : NULL;
+    g_autoptr(MatrixFile) pages = matrix_file_open(file, unsure ? nullptr : error);
+    *image = pages ? read_page(folder, pages, file, unsure ? nullptr : error) : nullptr;
     if (unsure && !*image)
         return FRAME_PENDING;
     take_file(folder);
@@ -237,7 +237,7 @@ static CameraFrame convert(FrameFolder *folder, const Image *image) {
 }
 
 FrameEvent frame_folder_next(FrameFolder *folder, double wanted_s, CameraFrame *frame, GError **error) {
-    g_autoptr(Image) image = NULL;
+    g_autoptr(Image) image = nullptr;
     if (folder->pages && matrix_file_has_next(folder->pages)) {
         folder->stacked = true;
         image = read_page(folder, folder->pages, folder->file, error);
@@ -259,7 +259,7 @@ FrameEvent frame_folder_next(FrameFolder *folder, double wanted_s, CameraFrame *
         if (event == FRAME_PENDING || event == FRAME_END)
             return event;
     }
-    if (!count_frame(folder, image ? error : NULL) || !image)
+    if (!count_frame(folder, image ? error : nullptr) || !image)
         return FRAME_FAILED;
     *frame = convert(folder, image);
     return FRAME_READY;

@@ -24,8 +24,7 @@ typedef struct {
 extern const FrameSettings frame_settings_default;
 
 /* Its rows of a Setting table, for a struct `Owner` with a member `FrameSettings frames`. */
-#define FRAME_SETTING(Owner, key, type, ...)                                                                 \
-    { "frames", #key, type, offsetof(Owner, frames.key), __VA_ARGS__ }
+#define FRAME_SETTING(Owner, key, type, ...) {"frames", #key, type, offsetof(Owner, frames.key), __VA_ARGS__}
 #define FRAME_SETTINGS(Owner)                                                                                \
     FRAME_SETTING(Owner, unit, SETTING_CHOICE, 0, 0, temperature_units),                                     \
         FRAME_SETTING(Owner, scale, SETTING_NUMBER, 1e-6, 1e6),                                              \

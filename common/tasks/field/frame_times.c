@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-static const Quantity time_quantity = {(const char *const[]){"time", "t", "timestamp", NULL},
-                                       (const Unit[]){{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {0}}};
+static const Quantity time_quantity = {(const char *const[]){"time", "t", "timestamp", nullptr},
+                                       (const Unit[]){{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {}}};
 
 /* Goes to the first row of values. Only a bare list needs no header: the times alone, or after frame numbers.
  */
@@ -51,5 +51,5 @@ bool frame_times_read(const char *folder, GArray **times_s, GError **error) {
     for (size_t i = 0; paths && i < paths->len; i++)
         if (g_ascii_strcasecmp(strrchr(paths->pdata[i], '/') + 1, TIMES_FILE) == 0)
             return read_times(paths->pdata[i], *times_s = g_array_new(FALSE, FALSE, sizeof(double)), error);
-    return paths != NULL;
+    return paths != nullptr;
 }

@@ -6,4 +6,4 @@
 #define TIMES_FILE "times.csv"
 
 /* Sets `times_s` to a new array of rising doubles, if the folder has that file in any letter case. */
-bool frame_times_read(const char *folder, GArray **times_s, GError **error) MUST_USE;
+[[nodiscard]] bool frame_times_read(const char *folder, GArray **times_s, GError **error);

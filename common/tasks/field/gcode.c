@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define MM_PER_INCH 25.4
+constexpr double MM_PER_INCH = 25.4;
 enum { MOST_BYTES = 256 << 20, LAST_STANDARD_M = 9, LETTERS = 26, X = 0, Y, Z, AXIS_LETTERS };
 
 typedef struct {
@@ -60,7 +60,7 @@ static bool take_words(Machine *machine, const char *line, GError **error) {
         char letter = g_ascii_toupper(*line++);
         line += strspn(line, " ");
         g_autofree char *digits = g_strndup(line, strspn(line, "+-.0123456789"));
-        char *end = NULL;
+        char *end = nullptr;
         double value = g_ascii_strtod(digits, &end);
         if (!g_ascii_isupper(letter) || end == digits || *end)
             return FAIL(error, ERROR_INVALID, "expected letters with numbers, as in G1 X100.5 F480");

@@ -5,4 +5,4 @@
 
 /* Appends TorchPoints, with the file's own z and power. The clock starts with the torch at its first
  * position. */
-bool gcode_read(const char *path, const PathSettings *settings, GArray *points, GError **error) MUST_USE;
+[[nodiscard]] bool gcode_read(const char *path, const PathSettings *settings, GArray *points, GError **error);

@@ -12,10 +12,10 @@ typedef struct {
 } HeatSource;
 
 /* The depth of a source that heats only the surface. */
-#define HEAT_SOURCE_SURFACE_MM 1e-4
+constexpr double HEAT_SOURCE_SURFACE_MM = 1e-4;
 
 /* Beyond this many reaches there is less than a millionth of the heat. */
-#define HEAT_SOURCE_REACHES 2.0
+constexpr double HEAT_SOURCE_REACHES = 2.0;
 
 /* The share of one axis's profile that lies between two offsets from the centre, for a source that reaches
  * `below` towards negative offsets and `above` towards positive ones. */

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#define LEAST_SHARE 0.7 /* of the frame's greatest rise */
-#define LEAST_RISE_K 50.0
-#define AHEAD_WIDTHS 4.0
+constexpr double LEAST_SHARE = 0.7; /* of the frame's greatest rise */
+constexpr double LEAST_RISE_K = 50.0;
+constexpr double AHEAD_WIDTHS = 4.0;
 
 /* Between two values of x in either order, and up to a height. */
 static double greatest_rise_k(const FieldSequence *frame, double from_mm, double to_mm, double top_mm) {

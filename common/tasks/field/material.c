@@ -4,10 +4,10 @@
 
 #include <math.h>
 
-#define STEFAN_BOLTZMANN_W_M2K4 5.670374419e-8
+constexpr double STEFAN_BOLTZMANN_W_M2K4 = 5.670374419e-8;
 #define CELSIUS(degrees) ((degrees) + ZERO_CELSIUS_K)
 
-const char *const material_names[] = {"steel", "ti64", NULL};
+const char *const material_names[] = {"steel", "ti64", nullptr};
 
 /* The carbon steel of EN 1993-1-2, sampled closely around its specific heat's peak. */
 static const Material steel = {
@@ -113,7 +113,7 @@ double material_surface_loss_w_m2(const Material *material, double temperature_k
 }
 
 MaterialSettings material_settings_default(MaterialName name) {
-    return (MaterialSettings){name, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NULL};
+    return (MaterialSettings){name, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, nullptr};
 }
 
 static bool read_points(GStrv properties, Material *material, GError **error) {

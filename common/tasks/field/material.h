@@ -62,7 +62,7 @@ MaterialSettings material_settings_default(MaterialName name);
 
 /* Its rows of a Setting table, for a struct `Owner` with a member `MaterialSettings material`. */
 #define MATERIAL_NUMBER(Owner, key, least, most)                                                             \
-    { "material", #key, SETTING_NUMBER, offsetof(Owner, material.key), least, most }
+    {"material", #key, SETTING_NUMBER, offsetof(Owner, material.key), least, most}
 #define MATERIAL_SETTINGS(Owner)                                                                             \
     {"material", "name", SETTING_CHOICE, offsetof(Owner, material.name), 0, 0, material_names},              \
         {"material", "properties",        SETTING_NAMES, offsetof(Owner, material.properties),               \
@@ -72,4 +72,5 @@ MaterialSettings material_settings_default(MaterialName name);
         MATERIAL_NUMBER(Owner, latent_heat_j_kg, 0, 5e6), MATERIAL_NUMBER(Owner, emissivity, 0, 1),          \
         MATERIAL_NUMBER(Owner, convection_w_m2k, 0, 1e4), MATERIAL_NUMBER(Owner, pool_stirring, 1, 20)
 
-bool material_from_settings(const MaterialSettings *settings, Material *material, GError **error) MUST_USE;
+[[nodiscard]] bool material_from_settings(const MaterialSettings *settings, Material *material,
+                                          GError **error);

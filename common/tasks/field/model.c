@@ -21,8 +21,8 @@ FieldNetwork field_network(Graph *g, const FieldConfig *config, size_t rows, siz
     PigeornnFrames frames = {config->known_frames,
                              config->horizon_frames,
                              network.inputs,
-                             field_reads_geometry(config) ? deposit : NULL,
-                             field_knows_physics(config) ? source : NULL,
+                             field_reads_geometry(config) ? deposit : nullptr,
+                             field_knows_physics(config) ? source : nullptr,
                              filmed,
                              observed};
     network.forecasts = pigeornn(g, &frames, &config->sizes);
@@ -55,7 +55,7 @@ FieldModel *field_model_new(const FieldConfig *config, const Tensors *weights, G
     return material_from_settings(&config->material, &model->material, error) &&
                    graph_check_weights(g, model->weights, error)
                ? g_steal_pointer(&model)
-               : NULL;
+               : nullptr;
 }
 
 void field_model_free(FieldModel *model) {

@@ -69,18 +69,18 @@ FieldConfig *field_manifest_config(const json_t *manifest, GError **error) {
     g_autoptr(FieldConfig) config = field_config_new();
     return manifest_read_settings(manifest, FIELD_TASK, MANIFEST_VERSION, field_settings, config, error)
                ? g_steal_pointer(&config)
-               : NULL;
+               : nullptr;
 }
 
 FieldModel *field_model_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(FieldConfig) config = field_manifest_config(bundle->manifest, error);
-    g_autoptr(FieldModel) model = config ? field_model_new(config, bundle->weights, error) : NULL;
+    g_autoptr(FieldModel) model = config ? field_model_new(config, bundle->weights, error) : nullptr;
     const Tensor *window =
-        model ? bundle_test_vector(bundle, "window", test_window_shape(config), error) : NULL;
+        model ? bundle_test_vector(bundle, "window", test_window_shape(config), error) : nullptr;
     g_autoptr(Tensors) results = tensors_new();
     if (!window ||
         !bundle_check_outputs(bundle, "forecasts", add_test_forecasts(model, window, results), error))
-        return NULL;
+        return nullptr;
     json_object_update(model->lineage, json_object_get(bundle->manifest, "lineage"));
     model->hash = bundle->hash;
     return g_steal_pointer(&model);
@@ -89,12 +89,12 @@ FieldModel *field_model_from_bundle(const Bundle *bundle, GError **error) {
 FieldModel *field_model_read_file(const char *path, GError **error) {
     g_autoptr(Bundle) bundle = bundle_read_file(path, error);
     if (!bundle)
-        return NULL;
+        return nullptr;
     FieldModel *model = field_model_from_bundle(bundle, error);
     return model ? model : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
 bool field_model_check_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(FieldModel) model = field_model_from_bundle(bundle, error);
-    return model != NULL;
+    return model != nullptr;
 }

@@ -6,21 +6,21 @@
 
 #include <math.h>
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define HIGHEST_FIRST_LAYER 2.0 /* in bead heights */
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, nullptr})
+constexpr double HIGHEST_FIRST_LAYER = 2.0; /* in bead heights */
 
 enum { TIME, X, Y, Z, POWER, CURRENT, VOLTAGE, ARC, QUANTITIES };
 
-static const Unit lengths[] = {{"", 1}, {"mm", 1}, {"m", 1000}, {0}};
+static const Unit lengths[] = {{"", 1}, {"mm", 1}, {"m", 1000}, {}};
 static const Quantity quantities[QUANTITIES] = {
-    [TIME] = {NAMES("time", "t", "timestamp"), (const Unit[]){{"", 1}, {"s", 1}, {"ms", 1e-3}, {0}}, true},
+    [TIME] = {NAMES("time", "t", "timestamp"), (const Unit[]){{"", 1}, {"s", 1}, {"ms", 1e-3}, {}}, true},
     [X] = {NAMES("x"), lengths},
     [Y] = {NAMES("y"), lengths},
     [Z] = {NAMES("z"), lengths, true},
-    [POWER] = {NAMES("power"), (const Unit[]){{"", 1}, {"w", 1}, {"kw", 1000}, {0}}},
-    [CURRENT] = {NAMES("current"), (const Unit[]){{"", 1}, {"a", 1}, {0}}},
-    [VOLTAGE] = {NAMES("voltage"), (const Unit[]){{"", 1}, {"v", 1}, {0}}},
-    [ARC] = {NAMES("arc", "arc_on"), (const Unit[]){{"", 1}, {0}}},
+    [POWER] = {NAMES("power"), (const Unit[]){{"", 1}, {"w", 1}, {"kw", 1000}, {}}},
+    [CURRENT] = {NAMES("current"), (const Unit[]){{"", 1}, {"a", 1}, {}}},
+    [VOLTAGE] = {NAMES("voltage"), (const Unit[]){{"", 1}, {"v", 1}, {}}},
+    [ARC] = {NAMES("arc", "arc_on"), (const Unit[]){{"", 1}, {}}},
 };
 
 static bool read_point(Table *table, const QuantityColumn *columns, const PathSettings *settings,
@@ -89,7 +89,7 @@ static bool check_passes(const TorchPath *path, GError **error) {
 static TorchPath *read_path(const char *file, size_t kind, const PathSettings *settings, GError **error) {
     g_autoptr(GArray) points = g_array_new(false, false, sizeof(TorchPoint));
     if (!kinds[kind].read(file, settings, points, error))
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < points->len; i++) {
         g_array_index(points, TorchPoint, i).z_mm += settings->z_offset_mm;
         g_array_index(points, TorchPoint, i).power_w *=
@@ -103,8 +103,8 @@ static TorchPath *read_path(const char *file, size_t kind, const PathSettings *s
 TorchPath *path_file_read(const char *folder, const PathSettings *settings, GError **error) {
     g_autoptr(GPtrArray) files = folder_list(folder, error);
     if (!files)
-        return NULL;
-    const char *found = NULL;
+        return nullptr;
+    const char *found = nullptr;
     size_t found_kind = 0;
     for (size_t i = 0; i < files->len; i++)
         for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
@@ -129,6 +129,6 @@ bool path_file_write(const char *folder, const TorchPath *path, GError **error) 
     for (const TorchPoint *point = path->points; point < path->points + path->point_count; point++)
         g_string_append_printf(text, "%.15g,%.15g,%.15g,%.15g\n", point->time_s, point->x_mm, point->z_mm,
                                point->power_w);
-    g_autofree char *file = g_build_filename(folder, kinds[0].name, NULL);
+    g_autofree char *file = g_build_filename(folder, kinds[0].name, nullptr);
     return file_write_text(file, text->str, FILE_SHARED, error);
 }

@@ -17,4 +17,4 @@ typedef struct {
 /* Finds the folder's path.csv, path.txt, path.tsv, path.gcode, path.nc or path.ngc. */
 TorchPath *path_file_read(const char *folder, const PathSettings *settings, GError **error);
 
-bool path_file_write(const char *folder, const TorchPath *path, GError **error) MUST_USE;
+[[nodiscard]] bool path_file_write(const char *folder, const TorchPath *path, GError **error);

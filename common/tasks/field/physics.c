@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum { TABLE_POINTS = 512, FITTED_FRAMES = 400 };
-#define M_PER_MM 1e-3
+constexpr double M_PER_MM = 1e-3;
 
 /* Tables reach this far, as scaled temperatures. */
 static const double coldest = -0.05;
@@ -153,13 +153,13 @@ static Sheet sheet_new(const FieldGrid *grid, size_t channels) {
     return (Sheet){g,
                    state,
                    terms,
-                   NULL,
+                   nullptr,
                    g_new0(float, channels *field_grid_nodes(grid)),
                    g_new0(float, TERM_COUNT *field_grid_nodes(grid))};
 }
 
 static void sheet_plan(Sheet *sheet, Value output) {
-    sheet->runtime = runtime_new(&(Network){sheet->graph, NULL, kernels_chosen(), output}, NO_VALUE, 1);
+    sheet->runtime = runtime_new(&(Network){sheet->graph, nullptr, kernels_chosen(), output}, NO_VALUE, 1);
 }
 
 static void sheet_set_terms(Sheet *sheet, const FieldModel *model, const FieldSequence *sequence,
@@ -215,8 +215,8 @@ static bool sheet_fits(const Sheet *sheet, const FieldGrid *grid) {
 }
 
 PhysicsFit field_physics_fit(const FieldModel *model, const GPtrArray *sequences) {
-    Sums sums = {0};
-    Sheet sheet = {0}; /* kept from layer to layer, since its tables cost more than a layer's few frames */
+    Sums sums = {};
+    Sheet sheet = {}; /* kept from layer to layer, since its tables cost more than a layer's few frames */
     for (size_t i = 0; i < sequences->len; i++) {
         const FieldSequence *sequence = sequences->pdata[i];
         if (!sheet_fits(&sheet, &sequence->grid)) {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define REACH_IN_SPACINGS 0.75
-#define TOP_SLACK_PIXELS 0.25
+constexpr double REACH_IN_SPACINGS = 0.75;
+constexpr double TOP_SLACK_PIXELS = 0.25;
 
 /* From a column of the picture to one that follows x, or back. */
 static double other_column(const PictureRegion *region, const CameraFrame *frame, double column) {
@@ -97,7 +97,7 @@ bool pixel_map_sample(const PictureRegion *region, const CameraFrame *frame, con
     g_autofree float *deposit = g_new(float, field_grid_nodes(grid));
     torch_path_tops(path, &picture, time_s, top_mm);
     torch_path_draw_deposit(path, grid, time_s, deposit);
-    *counts = (NodeCounts){0};
+    *counts = (NodeCounts){};
     for (size_t row = 0, node = 0; row < grid->rows; row++) {
         double z_mm = field_grid_z_mm(grid, row);
         Tent down =

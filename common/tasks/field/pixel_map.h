@@ -22,6 +22,6 @@ typedef struct {
 
 /* Each node in the metal gets a weighted mean of the live pixels around it that show metal at `time_s`. Air
  * gets NaN. Fails if metal lies outside the picture. */
-bool pixel_map_sample(const PictureRegion *region, const CameraFrame *frame, const TorchPath *path,
-                      const FieldGrid *grid, double time_s, float *nodes_k, NodeCounts *counts,
-                      GError **error) MUST_USE;
+[[nodiscard]] bool pixel_map_sample(const PictureRegion *region, const CameraFrame *frame,
+                                    const TorchPath *path, const FieldGrid *grid, double time_s,
+                                    float *nodes_k, NodeCounts *counts, GError **error);

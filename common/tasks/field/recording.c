@@ -7,10 +7,10 @@
 
 #include <math.h>
 
-#define SAME_TIME_S 1e-5
-#define MOST_VALUES (1u << 29) /* more than field_sequence_new() takes, so that it refuses */
-#define MOST_UNSEEN 0.25       /* of the metal; a frame with more counts as dropped */
-#define LONGEST_COLD_TORCH_S 1.5
+constexpr double SAME_TIME_S = 1e-5;
+constexpr unsigned MOST_VALUES = 1u << 29; /* more than field_sequence_new() takes, so that it refuses */
+constexpr double MOST_UNSEEN = 0.25;       /* of the metal; a frame with more counts as dropped */
+constexpr double LONGEST_COLD_TORCH_S = 1.5;
 
 /* A camera frame on the grid, with NaN in the air. */
 typedef struct {
@@ -63,7 +63,7 @@ FieldReader *field_reader_open(const char *folder, bool growing, GError **error)
     g_autoptr(FieldReader) reader = g_new0(FieldReader, 1);
     reader->folder = g_strdup(folder);
     if (!open_parts(reader, growing, error))
-        return NULL;
+        return nullptr;
     const RecordingSettings *settings = &reader->settings;
     reader->shape = (FieldSequence){.grid = settings->grid,
                                     .start_s = settings->start_s,
@@ -73,7 +73,7 @@ FieldReader *field_reader_open(const char *folder, bool growing, GError **error)
                                     .frames = 1};
     if (settings->condition && *settings->condition)
         g_strlcpy(reader->shape.condition, *settings->condition, NAME_SIZE);
-    reader->latest = field_sequence_new(&reader->shape, NULL);
+    reader->latest = field_sequence_new(&reader->shape, nullptr);
     reader->shape.frames = 0;
     Sample *samples[] = {&reader->earlier, &reader->later, &reader->spare};
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++)
@@ -201,10 +201,10 @@ static FieldSequence *read_all(FieldReader *reader, size_t *bridged, GError **er
         shape.frames++;
         *bridged += frame.bridged;
     }
-    FieldSequence *sequence = event == FRAME_FAILED ? NULL : field_sequence_new(&shape, error);
+    FieldSequence *sequence = event == FRAME_FAILED ? nullptr : field_sequence_new(&shape, error);
     if (sequence) {
         g_free(sequence->temperature_k);
-        sequence->temperature_k = g_array_steal(temperatures_k, NULL);
+        sequence->temperature_k = g_array_steal(temperatures_k, nullptr);
         torch_path_draw_sequence(reader->path, sequence);
     }
     return sequence;
@@ -215,7 +215,7 @@ FieldSequence *field_reader_load(FieldReader *reader, GError **error) {
     size_t bridged = 0;
     g_autoptr(FieldSequence) sequence = read_all(reader, &bridged, error);
     if (!sequence)
-        return NULL;
+        return nullptr;
     double end_s = field_sequence_time_s(sequence, sequence->frames - 1);
     const TorchPath *path = reader->path;
     if (end_s < path->passes[0].start_s)
@@ -230,7 +230,7 @@ FieldSequence *field_reader_load(FieldReader *reader, GError **error) {
 }
 
 bool field_recording_exists(const char *folder) {
-    g_autofree char *path = g_build_filename(folder, RECORDING_SETTINGS_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, RECORDING_SETTINGS_FILE, nullptr);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
@@ -245,7 +245,7 @@ bool field_recording_write(const char *folder, const FieldSequence *sequence, co
                sequence->temperature_k + (line - row + grid->rows - 1 - row) * grid->columns,
                grid->columns * sizeof(float));
     }
-    g_autofree char *frames = g_build_filename(folder, "frames.npy", NULL);
+    g_autofree char *frames = g_build_filename(folder, "frames.npy", nullptr);
     return folder_make(folder, error) &&
            npy_write(frames, top_down, sequence->frames, grid->rows, grid->columns, error) &&
            path_file_write(folder, path, error) &&

@@ -35,5 +35,6 @@ FieldSequence *field_reader_load(FieldReader *reader, GError **error);
 bool field_recording_exists(const char *folder);
 
 /* Writes T as frames with a pixel for each node, the path, and the settings that read them back. */
-bool field_recording_write(const char *folder, const FieldSequence *sequence, const TorchPath *path,
-                           const MaterialSettings *material, GError **error) MUST_USE;
+[[nodiscard]] bool field_recording_write(const char *folder, const FieldSequence *sequence,
+                                         const TorchPath *path, const MaterialSettings *material,
+                                         GError **error);

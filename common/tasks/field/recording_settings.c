@@ -5,13 +5,13 @@
 #include <math.h>
 
 #define NUMBER(section, key, member, least, most)                                                            \
-    { section, key, SETTING_NUMBER, offsetof(RecordingSettings, member), least, most }
+    {section, key, SETTING_NUMBER, offsetof(RecordingSettings, member), least, most}
 #define CHOICE(section, key, member, choices)                                                                \
-    { section, key, SETTING_CHOICE, offsetof(RecordingSettings, member), 0, 0, choices }
+    {section, key, SETTING_CHOICE, offsetof(RecordingSettings, member), 0, 0, choices}
 
-static const char *const directions[] = {"right", "left", NULL};
-static const char *const axes[] = {"x", "y", NULL};
-static const char *const checks[] = {"yes", "no", NULL};
+static const char *const directions[] = {"right", "left", nullptr};
+static const char *const axes[] = {"x", "y", nullptr};
+static const char *const checks[] = {"yes", "no", nullptr};
 
 static const Setting table[] = {
     FRAME_SETTINGS(RecordingSettings),
@@ -35,7 +35,7 @@ static const Setting table[] = {
     NUMBER("process", "ambient_c", ambient_c, -100, 1000),
     {"process", "condition", SETTING_NAMES, offsetof(RecordingSettings, condition), 0, 1},
     MATERIAL_SETTINGS(RecordingSettings),
-    {0},
+    {},
 };
 
 static RecordingSettings defaults(void) {
@@ -53,7 +53,7 @@ static RecordingSettings defaults(void) {
 
 bool recording_settings_read(const char *folder, RecordingSettings *settings, GError **error) {
     *settings = defaults();
-    g_autofree char *path = g_build_filename(folder, RECORDING_SETTINGS_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, RECORDING_SETTINGS_FILE, nullptr);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return FAIL(error, ERROR_NOT_FOUND,
                     "%s: not a recording, which is a folder with " RECORDING_SETTINGS_FILE
@@ -77,12 +77,12 @@ void recording_settings_clear(RecordingSettings *settings) {
 /* Leaves out what is unset. */
 static bool write_ini(const json_t *sections, const char *path, GError **error) {
     g_autoptr(GString) text = g_string_new("[recording]\nversion = 1\n");
-    const char *section = NULL;
-    json_t *members = NULL;
+    const char *section = nullptr;
+    json_t *members = nullptr;
     json_object_foreach ((json_t *)sections, section, members) {
         g_string_append_printf(text, "\n[%s]\n", section);
-        const char *key = NULL;
-        json_t *value = NULL;
+        const char *key = nullptr;
+        json_t *value = nullptr;
         json_object_foreach (members, key, value) {
             if (json_is_number(value))
                 g_string_append_printf(text, "%s = %.15g\n", key, json_number_value(value));
@@ -110,9 +110,9 @@ bool recording_settings_write(const char *folder, const FieldSequence *shape, Be
     settings.interval_s = shape->interval_s;
     settings.path.bead = bead;
     settings.ambient_c = shape->ambient_k - ZERO_CELSIUS_K;
-    settings.condition = (char *[]){*shape->condition ? (char *)shape->condition : NULL, NULL};
+    settings.condition = (char *[]){*shape->condition ? (char *)shape->condition : nullptr, nullptr};
     settings.material = *material;
-    g_autofree char *path = g_build_filename(folder, RECORDING_SETTINGS_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, RECORDING_SETTINGS_FILE, nullptr);
     g_autoptr(json_t) sections = settings_to_json(table, &settings);
     return write_ini(sections, path, error);
 }

@@ -24,9 +24,9 @@ typedef struct {
 } RecordingSettings;
 
 /* Clear them even after a failure. */
-bool recording_settings_read(const char *folder, RecordingSettings *settings, GError **error) MUST_USE;
+[[nodiscard]] bool recording_settings_read(const char *folder, RecordingSettings *settings, GError **error);
 void recording_settings_clear(RecordingSettings *settings);
 
 /* Writes the settings for frames in kelvin with a pixel for each node of `shape`. */
-bool recording_settings_write(const char *folder, const FieldSequence *shape, Bead bead,
-                              const MaterialSettings *material, GError **error) MUST_USE;
+[[nodiscard]] bool recording_settings_write(const char *folder, const FieldSequence *shape, Bead bead,
+                                            const MaterialSettings *material, GError **error);

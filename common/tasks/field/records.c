@@ -115,7 +115,7 @@ static bool read_shape(const Chunk *chunk, FieldSequence *shape, GError **error)
                                           head[COLUMN_SPACING], head[LEFT], head[BOTTOM]},
                                  .ambient_k = head[AMBIENT],
                                  .wall_width_mm = head[WALL_WIDTH]};
-    g_autoptr(json_t) fields = sound ? field_record_fields(&shape->grid) : NULL;
+    g_autoptr(json_t) fields = sound ? field_record_fields(&shape->grid) : nullptr;
     return json_equal(fields, chunk->fields) ||
            FAIL(error, ERROR_INVALID, "its records are not frames of a wall");
 }
@@ -143,9 +143,9 @@ static size_t find_longest_stretch(const Chunk *chunk, FieldSequence *shape) {
 }
 
 FieldSequence *field_sequence_from_chunk(const Chunk *chunk, size_t *first, GError **error) {
-    FieldSequence shape = {0};
+    FieldSequence shape = {};
     if (!read_shape(chunk, &shape, error))
-        return NULL;
+        return nullptr;
     *first = find_longest_stretch(chunk, &shape);
     g_strlcpy(shape.condition, chunk->head.condition, NAME_SIZE);
     g_autoptr(FieldSequence) sequence = field_sequence_new(&shape, error);

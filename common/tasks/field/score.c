@@ -100,7 +100,7 @@ void field_score_add(FieldScore *score, FieldForecasterNew *method, const FieldM
 
 void field_score_horizon(FieldStepScore *last, FieldForecasterNew *method, const FieldModel *model,
                          const GPtrArray *sequences, FieldTrial trial) {
-    FieldScore score = {0};
+    FieldScore score = {};
     score.steps[trial.steps - 1] = *last;
     field_score_add(&score, method, model, sequences, trial);
     *last = score.steps[trial.steps - 1];

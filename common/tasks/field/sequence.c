@@ -1,6 +1,6 @@
 #include "common/tasks/field/sequence.h"
 
-#define MOST_BYTES 0x1p32
+constexpr double MOST_BYTES = 0x1p32;
 
 const FieldGrid field_default_grid = {.rows = 51, .columns = 51, .row_spacing_mm = 1, .column_spacing_mm = 2};
 

@@ -4,7 +4,7 @@
 #include "common/base/settings.h"
 #include "common/base/text.h"
 
-#define ZERO_CELSIUS_K 273.15
+constexpr double ZERO_CELSIUS_K = 273.15;
 
 enum { FIELD_MOST_SIDE = 1024 };
 
@@ -25,20 +25,19 @@ typedef struct {
 /* 51 by 51 nodes: 100 mm along the wall, and 50 mm up. */
 extern const FieldGrid field_default_grid;
 
-#define FIELD_DEFAULT_INTERVAL_S 0.25
+constexpr double FIELD_DEFAULT_INTERVAL_S = 0.25;
 
 /* A file's [grid] section, for a struct `Owner` with the members `FieldGrid grid` and `double interval_s`. */
 #define GRID_SETTING(Owner, key, type, least, most)                                                          \
-    { "grid", #key, type, offsetof(Owner, grid.key), least, most }
+    {"grid", #key, type, offsetof(Owner, grid.key), least, most}
 #define FIELD_GRID_SETTINGS(Owner)                                                                           \
     GRID_SETTING(Owner, rows, SETTING_COUNT, 2, FIELD_MOST_SIDE),                                            \
         GRID_SETTING(Owner, columns, SETTING_COUNT, 2, FIELD_MOST_SIDE),                                     \
         GRID_SETTING(Owner, row_spacing_mm, SETTING_NUMBER, 0.001, 100),                                     \
         GRID_SETTING(Owner, column_spacing_mm, SETTING_NUMBER, 0.001, 100),                                  \
         GRID_SETTING(Owner, left_mm, SETTING_NUMBER, -1e5, 1e5),                                             \
-        GRID_SETTING(Owner, bottom_mm, SETTING_NUMBER, -1e5, 1e5), {                                         \
-        "grid", "interval_s", SETTING_NUMBER, offsetof(Owner, interval_s), 0.001, 60                         \
-    }
+        GRID_SETTING(Owner, bottom_mm, SETTING_NUMBER, -1e5, 1e5),                                           \
+        {"grid", "interval_s", SETTING_NUMBER, offsetof(Owner, interval_s), 0.001, 60}
 
 static inline size_t field_grid_nodes(const FieldGrid *grid) {
     return grid->rows * grid->columns;
@@ -79,8 +78,8 @@ void field_sequence_free(FieldSequence *sequence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FieldSequence, field_sequence_free)
 
 /* Fails unless it has the frame rate and the spacings that `like` has. No arrays are looked at. */
-bool field_sequence_check_like(const FieldSequence *sequence, const FieldSequence *like,
-                               GError **error) MUST_USE;
+[[nodiscard]] bool field_sequence_check_like(const FieldSequence *sequence, const FieldSequence *like,
+                                             GError **error);
 
 /* Some of its frames, in its own arrays. */
 FieldSequence field_sequence_view(const FieldSequence *sequence, size_t first, size_t frames);

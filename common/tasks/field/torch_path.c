@@ -2,13 +2,13 @@
 
 #include <math.h>
 
-#define MM3_PER_M3 1e9
-#define REAR_TO_FRONT 3.0
-#define PENETRATION_MM 1.0
+constexpr double MM3_PER_M3 = 1e9;
+constexpr double REAR_TO_FRONT = 3.0;
+constexpr double PENETRATION_MM = 1.0;
 /* A node this share of a spacing outside the metal is in it, since logged positions are never exact. */
-#define NODE_SLACK 0.25
+constexpr double NODE_SLACK = 0.25;
 
-const char *const source_shapes[] = {"goldak", "gaussian", NULL};
+const char *const source_shapes[] = {"goldak", "gaussian", nullptr};
 
 static bool check_points(const TorchPoint *points, size_t count, GError **error) {
     for (size_t i = 0; i < count; i++) {
@@ -54,7 +54,7 @@ TorchPath *torch_path_new(const TorchPoint *points, size_t count, Bead bead, GEr
     if (!(bead.width_mm > 0 && bead.height_mm > 0))
         return FAIL_NULL(error, ERROR_INVALID, "the bead needs a width and a height above 0");
     if (!check_points(points, count, error))
-        return NULL;
+        return nullptr;
     g_autoptr(TorchPath) path = g_new(TorchPath, 1);
     *path = (TorchPath){bead, count, g_memdup2(points, count * sizeof *points)};
     path->passes = find_passes(points, count, bead, &path->pass_count);
@@ -88,7 +88,7 @@ const TorchPass *torch_path_pass_at(const TorchPath *path, double time_s) {
 HeatSource torch_path_source(const TorchPath *path, double time_s) {
     const TorchPass *pass = torch_path_pass_at(path, time_s);
     if (!pass)
-        return (HeatSource){0};
+        return (HeatSource){};
     const TorchPoint *move =
         bsearch(&time_s, path->points, path->point_count - 1, sizeof *path->points, compare_with_move);
     double done = (time_s - move->time_s) / (move[1].time_s - move->time_s);

@@ -12,8 +12,8 @@ bool layer_range_parse(const char *text, LayerRange *range, GError **error) {
     guint64 first = 0;
     guint64 last = SIZE_MAX;
     const char *last_text = ends[0] && ends[1] ? ends[1] : text;
-    if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 1, SIZE_MAX, &first, NULL) ||
-        (*last_text && !g_ascii_string_to_unsigned(last_text, 10, first, SIZE_MAX, &last, NULL)))
+    if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 1, SIZE_MAX, &first, nullptr) ||
+        (*last_text && !g_ascii_string_to_unsigned(last_text, 10, first, SIZE_MAX, &last, nullptr)))
         return FAIL(error, ERROR_INVALID, "layers \"%s\": expected a rising range from 1 on, such as 1-15",
                     text);
     *range = (LayerRange){first, last};
@@ -38,7 +38,7 @@ void field_walls_free(FieldWalls *walls) {
 
 char *field_wall_name(const char *folder) {
     enum { MOST_LETTERS = (NAME_SIZE - 20) / 4 };
-    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
+    g_autofree char *whole = g_canonicalize_filename(folder, nullptr);
     g_autofree char *shown = g_filename_display_basename(whole);
     for (char *letter = shown; *letter; letter++)
         *letter = g_ascii_iscntrl(*letter) ? '?' : *letter;
@@ -90,7 +90,7 @@ GPtrArray *field_recordings_named(char *const *paths, GError **error) {
     for (; *paths; paths++) {
         g_autoptr(GPtrArray) folders = field_recordings_at(*paths, error);
         if (!folders)
-            return NULL;
+            return nullptr;
         if (folders->len == 0)
             return FAIL_NULL(error, ERROR_NOT_FOUND,
                              "there is no recording.ini in %s, or in any folder in it; see docs/frames.md",
@@ -120,11 +120,11 @@ FieldWalls *field_walls_load(char *const *paths, LayerRange range, const FieldSe
                              GError **error) {
     g_autoptr(GPtrArray) folders = field_recordings_named(paths, error);
     if (!folders)
-        return NULL;
+        return nullptr;
     g_autoptr(FieldWalls) walls = field_walls_new();
     for (size_t i = 0; i < folders->len; i++) {
         if (!load_wall(walls, folders->pdata[i], range, like, error))
-            return NULL;
+            return nullptr;
         like = like ? like : walls->sequences->pdata[0];
     }
     if (walls->layers->len == 0)

@@ -12,7 +12,7 @@ typedef struct {
 #define ALL_LAYERS ((LayerRange){1, SIZE_MAX})
 
 /* As in "16-20", "3" or "16-". NULL is all of them. */
-bool layer_range_parse(const char *text, LayerRange *range, GError **error) MUST_USE;
+[[nodiscard]] bool layer_range_parse(const char *text, LayerRange *range, GError **error);
 
 typedef struct {
     GPtrArray *sequences; /* of FieldSequence, whole */

@@ -33,9 +33,9 @@ FieldWatcher *field_watcher_new(const FieldModel *model, const FieldSequence *sh
     FieldSequence sized = *shape;
     sized.frames = config->known_frames + config->horizon_frames;
     FieldSequence *window =
-        field_config_check_fit(config, shape, error) ? field_sequence_new(&sized, error) : NULL;
+        field_config_check_fit(config, shape, error) ? field_sequence_new(&sized, error) : nullptr;
     if (!window)
-        return NULL;
+        return nullptr;
     const size_t nodes = field_grid_nodes(&shape->grid);
     FieldWatcher *watcher = g_new(FieldWatcher, 1);
     *watcher = (FieldWatcher){

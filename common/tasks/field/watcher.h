@@ -5,7 +5,7 @@
 #include "common/tasks/field/model.h"
 #include "common/tasks/field/torch_path.h"
 
-#define FIELD_DEFAULT_INTERLAYER_C 250.0
+constexpr double FIELD_DEFAULT_INTERLAYER_C = 250.0;
 
 /* What is not known is NaN: all of it until the model's known frames have come in a row. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #define AT(member) offsetof(HistoryConfig, member)
 
-static const char *const optimisers[] = {"adam", "adagrad", NULL};
+static const char *const optimisers[] = {"adam", "adagrad", nullptr};
 
 const Setting history_settings[] = {
     {"schema", "points", SETTING_COUNT, AT(points), 1, TRACK_MOST_POINTS},
@@ -38,7 +38,7 @@ const Setting history_settings[] = {
     {"round", "frozen_layers", SETTING_COUNT, AT(frozen_layers), 0, HISTORY_MOST_LAYERS},
     {"round", "replay_ratio", SETTING_NUMBER, AT(replay_ratio), 0, 100},
     {"round", "tolerance", SETTING_NUMBER, AT(tolerance), 1e-4, 1},
-    {0},
+    {},
 };
 
 HistoryConfig *history_config_new(void) {
@@ -74,7 +74,7 @@ void history_config_free(HistoryConfig *config) {
 }
 
 bool history_config_apply_job(HistoryConfig *config, const json_t *settings, GError **error) {
-    static const char *const allowed[] = {"round.", "training.", NULL};
+    static const char *const allowed[] = {"round.", "training.", nullptr};
     return settings_assign_job(history_settings, settings, allowed, config, error);
 }
 

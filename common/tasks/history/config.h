@@ -67,12 +67,12 @@ void history_config_free(HistoryConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HistoryConfig, history_config_free)
 
 /* `settings` is a job's list of "section.key=value", or NULL. */
-bool history_config_apply_job(HistoryConfig *config, const json_t *settings, GError **error) MUST_USE;
-bool history_config_check_job(const json_t *settings, GError **error) MUST_USE;
+[[nodiscard]] bool history_config_apply_job(HistoryConfig *config, const json_t *settings, GError **error);
+[[nodiscard]] bool history_config_check_job(const json_t *settings, GError **error);
 
 /* Fails unless the scan has the model's number of points. */
-bool history_config_check_scan(const HistoryConfig *config, const Scan *scan, GError **error) MUST_USE;
+[[nodiscard]] bool history_config_check_scan(const HistoryConfig *config, const Scan *scan, GError **error);
 
 /* The same for each Track. */
-bool history_config_check_tracks(const HistoryConfig *config, const GPtrArray *tracks,
-                                 GError **error) MUST_USE;
+[[nodiscard]] bool history_config_check_tracks(const HistoryConfig *config, const GPtrArray *tracks,
+                                               GError **error);

@@ -19,10 +19,10 @@ HistoryModel *history_model_new(const HistoryConfig *config, const Tensors *weig
     model->graph = graph_new();
     model->lineage = json_object();
     if (!heat_steps_init(&model->steps, config, error))
-        return NULL;
+        return nullptr;
     model->temperature_k = history_model_build(model, model->graph);
-    model->weights = weights ? tensors_copy(weights) : apidl_initial_weights(model->graph, 0, &(Random){0});
-    return graph_check_weights(model->graph, model->weights, error) ? g_steal_pointer(&model) : NULL;
+    model->weights = weights ? tensors_copy(weights) : apidl_initial_weights(model->graph, 0, &(Random){});
+    return graph_check_weights(model->graph, model->weights, error) ? g_steal_pointer(&model) : nullptr;
 }
 
 void history_model_free(HistoryModel *model) {
@@ -95,11 +95,11 @@ char *history_outside_range(const HistoryModel *model, const Track *track) {
     const Scan *scan = &track->scan;
     const double last_ms = track_samples(track) ? track_times_ms(track)[track_samples(track) - 1] : 0;
     const HistoryConfig *config = model->config;
-    g_autoptr(GString) notes = g_string_new(NULL);
+    g_autoptr(GString) notes = g_string_new(nullptr);
     note_outside(notes, "power", scan->power_w, config->power_w, "W");
     note_outside(notes, "speed", scan->speed_m_s, config->speed_m_s, "m/s");
     note_outside(notes, "spot size", scan->spot_um, config->spot_um, "µm");
     note_outside(notes, "length", scan->length_mm, (Interval){config->length_mm, config->length_mm}, "mm");
     note_outside(notes, "time", MAX(0, last_ms), (Interval){0, config->last_ms}, "ms");
-    return notes->len ? g_strconcat("outside the trained range: ", notes->str, NULL) : NULL;
+    return notes->len ? g_strconcat("outside the trained range: ", notes->str, nullptr) : nullptr;
 }

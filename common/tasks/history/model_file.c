@@ -40,15 +40,15 @@ HistoryConfig *history_manifest_config(const json_t *manifest, GError **error) {
     g_autoptr(HistoryConfig) config = history_config_new();
     return manifest_read_settings(manifest, HISTORY_TASK, MANIFEST_VERSION, history_settings, config, error)
                ? g_steal_pointer(&config)
-               : NULL;
+               : nullptr;
 }
 
 HistoryModel *history_model_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(HistoryConfig) config = history_manifest_config(bundle->manifest, error);
-    g_autoptr(HistoryModel) model = config ? history_model_new(config, bundle->weights, error) : NULL;
+    g_autoptr(HistoryModel) model = config ? history_model_new(config, bundle->weights, error) : nullptr;
     g_autoptr(Tensors) results = tensors_new();
     if (!model || !bundle_check_outputs(bundle, "forecasts", add_test_forecasts(model, results), error))
-        return NULL;
+        return nullptr;
     json_object_update(model->lineage, json_object_get(bundle->manifest, "lineage"));
     model->hash = bundle->hash;
     return g_steal_pointer(&model);
@@ -57,12 +57,12 @@ HistoryModel *history_model_from_bundle(const Bundle *bundle, GError **error) {
 HistoryModel *history_model_read_file(const char *path, GError **error) {
     g_autoptr(Bundle) bundle = bundle_read_file(path, error);
     if (!bundle)
-        return NULL;
+        return nullptr;
     HistoryModel *model = history_model_from_bundle(bundle, error);
     return model ? model : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
 bool history_model_check_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(HistoryModel) model = history_model_from_bundle(bundle, error);
-    return model != NULL;
+    return model != nullptr;
 }

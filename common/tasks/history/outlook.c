@@ -15,7 +15,7 @@ HistoryOutlook history_outlook(const HistoryModel *model, const Scan *scan) {
     for (size_t i = 0; i < TIMES; i++)
         times_ms[i] = arrival_ms + passing_ms * sinh(first + (last - first) * (double)i / (TIMES - 1));
     g_autofree float *forecast_k = history_predict(model, scan, times_ms, TIMES);
-    HistoryOutlook outlook = {0};
+    HistoryOutlook outlook = {};
     for (size_t i = 1; i < TIMES; i++) {
         double before_k = forecast_k[(i - 1) * scan->points + point];
         double now_k = forecast_k[i * scan->points + point];

@@ -69,7 +69,7 @@ Track *track_from_chunk(const Chunk *chunk, GError **error) {
                              i + 1);
         track_append(track, record[TIME], record + HEAD_WIDTH);
     }
-    return scan_check(&scan, error) && track_check(track, error) ? g_steal_pointer(&track) : NULL;
+    return scan_check(&scan, error) && track_check(track, error) ? g_steal_pointer(&track) : nullptr;
 }
 
 float track_chunk_forecast_k(const Chunk *chunk, size_t record, size_t point, bool shadow) {

@@ -33,13 +33,13 @@ static void score_tracks(HistoryScore *score, HistoryScore *by_point, const Hist
 }
 
 void history_score_model(HistoryScore *score, const HistoryModel *model, const GPtrArray *tracks) {
-    score_tracks(score, NULL, model, tracks);
+    score_tracks(score, nullptr, model, tracks);
 }
 
 static void score_mean_after_beam(HistoryScore *score, const Track *track, double ambient_k) {
     for (size_t point = 0; point < track->scan.points; point++) {
         const double arrival_ms = scan_arrival_ms(&track->scan, point);
-        HistoryScore after = {0};
+        HistoryScore after = {};
         for (size_t i = 0; i < track_samples(track); i++)
             if (track_times_ms(track)[i] > arrival_ms)
                 history_score_add(&after, 0, track_temperatures_k(track, i)[point]);
@@ -57,7 +57,7 @@ void history_score_trivial(HistoryScore *score, const GPtrArray *tracks, double 
 
 HistoryEvaluation history_evaluate(const HistoryModel *model, const GPtrArray *tracks) {
     HistoryEvaluation scores = {.points = model->config->points};
-    g_autoptr(HistoryModel) equation = history_model_new(model->config, NULL, NULL);
+    g_autoptr(HistoryModel) equation = history_model_new(model->config, nullptr, nullptr);
     score_tracks(&scores.all, scores.by_point, model, tracks);
     history_score_model(&scores.equation, equation, tracks);
     history_score_trivial(&scores.trivial, tracks, model->config->physics.ambient_k);

@@ -3,9 +3,9 @@
 #include <math.h>
 
 /* u is enthalpy, in units of this rise in the solid. */
-#define SCALE_K 2000.0
-#define LONGEST_TO_SHORTEST_LAG 128.0
-#define LEAST_KEPT 0.02
+constexpr double SCALE_K = 2000.0;
+constexpr double LONGEST_TO_SHORTEST_LAG = 128.0;
+constexpr double LEAST_KEPT = 0.02;
 enum { PARTS_OF_A_STEP = 4 };
 
 /* How deep heat has gone, so long after it arrived. */

@@ -17,7 +17,7 @@ typedef struct {
     float temperature_k[APIDL_TABLE_SIZE];   /* against u */
 } HeatSteps;
 
-bool heat_steps_init(HeatSteps *steps, const HistoryConfig *config, GError **error) MUST_USE;
+[[nodiscard]] bool heat_steps_init(HeatSteps *steps, const HistoryConfig *config, GError **error);
 
 /* The network's input for one time: [layers, points]. */
 void heat_steps_sources(const HeatSteps *steps, const Scan *scan, double time_ms, float *sources);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define LEAST_RISE_K 200.0
+constexpr double LEAST_RISE_K = 200.0;
 
 void scan_spread_points(Scan *scan) {
     for (size_t i = 0; i < scan->points; i++)

@@ -23,7 +23,7 @@ static inline double scan_arrival_ms(const Scan *scan, size_t point) {
 }
 
 /* Fails unless a laser could run it. */
-bool scan_check(const Scan *scan, GError **error) MUST_USE;
+[[nodiscard]] bool scan_check(const Scan *scan, GError **error);
 
 typedef struct {
     char name[NAME_SIZE];
@@ -64,4 +64,4 @@ static inline const float *track_temperatures_k(const Track *track, size_t sampl
 
 /* Fails unless it has measurements after the laser came on, and each point heats up about when the beam
  * reaches it. Otherwise a wrong unit, length or time origin would be learned. */
-bool track_check(const Track *track, GError **error) MUST_USE;
+[[nodiscard]] bool track_check(const Track *track, GError **error);

@@ -14,7 +14,7 @@ GPtrArray *track_sources_at(const char *path, GError **error) {
     for (size_t i = 0; entries && i < entries->len; i++)
         if (suffix_is_table(entries->pdata[i]) || track_frames_exist(entries->pdata[i]))
             g_ptr_array_add(sources, g_strdup(entries->pdata[i]));
-    return entries ? g_steal_pointer(&sources) : NULL;
+    return entries ? g_steal_pointer(&sources) : nullptr;
 }
 
 bool track_source_read(const char *source, const TrackDefaults *defaults, GPtrArray *tracks, GError **error) {
@@ -23,7 +23,7 @@ bool track_source_read(const char *source, const TrackDefaults *defaults, GPtrAr
     Track *track = track_frames_read(source, error);
     if (track)
         g_ptr_array_add(tracks, track);
-    return track != NULL;
+    return track != nullptr;
 }
 
 GPtrArray *tracks_read(char **paths, const TrackDefaults *defaults, GError **error) {
@@ -31,19 +31,19 @@ GPtrArray *tracks_read(char **paths, const TrackDefaults *defaults, GError **err
     for (; *paths; paths++) {
         g_autoptr(GPtrArray) sources = track_sources_at(*paths, error);
         if (!sources)
-            return NULL;
+            return nullptr;
         if (sources->len == 0)
             return FAIL_NULL(error, ERROR_NOT_FOUND,
                              "%s: no tables, and no folders with " TRACK_SETTINGS_FILE, *paths);
         for (size_t i = 0; i < sources->len; i++)
             if (!track_source_read(sources->pdata[i], defaults, tracks, error))
-                return NULL;
+                return nullptr;
     }
     return g_steal_pointer(&tracks);
 }
 
 bool tracks_recognised(const char *path) {
-    g_autoptr(GPtrArray) sources = track_sources_at(path, NULL);
+    g_autoptr(GPtrArray) sources = track_sources_at(path, nullptr);
     return sources && sources->len > 0 &&
            (track_frames_exist(sources->pdata[0]) || track_table_recognises(sources->pdata[0]));
 }

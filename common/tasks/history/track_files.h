@@ -7,8 +7,8 @@
 GPtrArray *track_sources_at(const char *path, GError **error);
 
 /* Appends the tracks of one of those. */
-bool track_source_read(const char *source, const TrackDefaults *defaults, GPtrArray *tracks,
-                       GError **error) MUST_USE;
+[[nodiscard]] bool track_source_read(const char *source, const TrackDefaults *defaults, GPtrArray *tracks,
+                                     GError **error);
 
 /* At least one track. `paths` is NULL-terminated. */
 GPtrArray *tracks_read(char **paths, const TrackDefaults *defaults, GError **error);

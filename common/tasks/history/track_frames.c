@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-#define LEAST_JUMP_K 300.0
-#define MOST_PIXELS 0x1p29
+constexpr double LEAST_JUMP_K = 300.0;
+constexpr double MOST_PIXELS = 0x1p29;
 #define WRITTEN_CALIBRATION 2.07
 
 typedef struct {
@@ -27,7 +27,7 @@ static const Setting table[] = {
     {"track", "length_mm", SETTING_NUMBER, offsetof(TrackSettings, scan.length_mm), -INFINITY, INFINITY},
     {"track", "points", SETTING_COUNT, offsetof(TrackSettings, scan.points), 1, TRACK_MOST_POINTS},
     {"track", "condition", SETTING_NAMES, offsetof(TrackSettings, condition), 0, 1},
-    {0},
+    {},
 };
 
 static void track_settings_clear(TrackSettings *settings) {
@@ -56,7 +56,7 @@ typedef struct {
 
 /* By the means of 3 by 3, so that noise and spatter do not decide. */
 static Spot hottest_spot(const Image *image) {
-    Spot hottest = {0};
+    Spot hottest = {};
     for (size_t row = 0; row < image->rows; row++)
         for (size_t column = 0; column < image->columns; column++)
             if (image->f32[row * image->columns + column] > hottest.temperature_k) {
@@ -135,12 +135,12 @@ static Track *track_from_clip(const char *name, const Scan *scan, const Clip *cl
 }
 
 bool track_frames_exist(const char *folder) {
-    g_autofree char *path = g_build_filename(folder, TRACK_SETTINGS_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, TRACK_SETTINGS_FILE, nullptr);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 static bool read_settings(const char *folder, TrackSettings *settings, GError **error) {
-    g_autofree char *path = g_build_filename(folder, TRACK_SETTINGS_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, TRACK_SETTINGS_FILE, nullptr);
     if (!settings_read_file(table, path, settings, error))
         return false;
     Scan *scan = &settings->scan;
@@ -154,17 +154,17 @@ Track *track_frames_read(const char *folder, GError **error) {
     g_auto(TrackSettings) settings = {frame_settings_default, {NAN, NAN, NAN, NAN, 3}, 5, 100};
     g_autoptr(FrameFolder) frames = read_settings(folder, &settings, error)
                                         ? frame_folder_open(folder, &settings.frames, false, error)
-                                        : NULL;
+                                        : nullptr;
     g_autoptr(GPtrArray) images = images_new();
     g_autoptr(GArray) times_ms = g_array_new(false, false, sizeof(double));
     Clip clip = {images, times_ms};
     if (!frames || !read_clip(frames, &settings, &clip, error))
-        return NULL;
-    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
+        return nullptr;
+    g_autofree char *whole = g_canonicalize_filename(folder, nullptr);
     g_autofree char *name = g_filename_display_basename(whole);
     g_autoptr(Track) track = text_check_name("the folder's name", name, error)
                                  ? track_from_clip(name, &settings.scan, &clip, error)
-                                 : NULL;
+                                 : nullptr;
     if (!track || !track_check(track, error))
         return FAIL_NULL_WITHIN(error, "%s: ", folder);
     if (settings.condition && *settings.condition)
@@ -186,8 +186,8 @@ bool track_frames_write(const char *folder, const Track *track, const GPtrArray 
         "[frames]\nunit = K\nscale = %g\nrate_hz = %.9g\ncount = %u\n",
         scan->power_w, scan->speed_m_s, scan->spot_um, scan->length_mm, scan->points, WRITTEN_CALIBRATION,
         1000 / (track_times_ms(track)[1] - track_times_ms(track)[0]), frames->len);
-    g_autofree char *stack = g_build_filename(folder, "frames.tif", NULL);
-    g_autofree char *settings = g_build_filename(folder, TRACK_SETTINGS_FILE, NULL);
+    g_autofree char *stack = g_build_filename(folder, "frames.tif", nullptr);
+    g_autofree char *settings = g_build_filename(folder, TRACK_SETTINGS_FILE, nullptr);
     return folder_make(folder, error) && image_write_tiff(stack, pages, error) &&
            file_write_text(settings, text, FILE_SHARED, error);
 }

@@ -15,5 +15,5 @@ bool track_frames_exist(const char *folder);
 Track *track_frames_read(const char *folder, GError **error);
 
 /* `frames` are float Images in kelvin, one for each of the track's samples. */
-bool track_frames_write(const char *folder, const Track *track, const GPtrArray *frames,
-                        GError **error) MUST_USE;
+[[nodiscard]] bool track_frames_write(const char *folder, const Track *track, const GPtrArray *frames,
+                                      GError **error);

@@ -6,20 +6,20 @@
 
 #include <math.h>
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 enum { POWER, SPEED, SPOT, TIME, LENGTH, NUMBERS, RUN = NUMBERS, CONDITION, QUANTITIES };
 
-static const Unit no_unit[] = {{"", 1}, {0}};
-static const Unit lengths[] = {{"mm", 1}, {"um", 1e-3}, {0}};
-static const Unit temperatures[] = {{"k", 1}, {"c", 1, ZERO_CELSIUS_K}, {"degc", 1, ZERO_CELSIUS_K}, {0}};
+static const Unit no_unit[] = {{"", 1}, {}};
+static const Unit lengths[] = {{"mm", 1}, {"um", 1e-3}, {}};
+static const Unit temperatures[] = {{"k", 1}, {"c", 1, ZERO_CELSIUS_K}, {"degc", 1, ZERO_CELSIUS_K}, {}};
 static const Quantity quantities[QUANTITIES] = {
-    [POWER] = {NAMES("power", "laser_power"), (const Unit[]){{"w", 1}, {"kw", 1000}, {"", 1}, {0}}, true},
+    [POWER] = {NAMES("power", "laser_power"), (const Unit[]){{"w", 1}, {"kw", 1000}, {"", 1}, {}}, true},
     [SPEED] = {NAMES("speed", "scan_speed"),
-               (const Unit[]){{"m_s", 1}, {"mm_s", 1e-3}, {"m_min", 1.0 / 60}, {0}}, true},
-    [SPOT] = {NAMES("spot", "spot_size", "laser_spot_size"), (const Unit[]){{"um", 1}, {"mm", 1000}, {0}},
+               (const Unit[]){{"m_s", 1}, {"mm_s", 1e-3}, {"m_min", 1.0 / 60}, {}}, true},
+    [SPOT] = {NAMES("spot", "spot_size", "laser_spot_size"), (const Unit[]){{"um", 1}, {"mm", 1000}, {}},
               true},
-    [TIME] = {NAMES("time"), (const Unit[]){{"ms", 1}, {"s", 1000}, {"us", 1e-3}, {0}}},
+    [TIME] = {NAMES("time"), (const Unit[]){{"ms", 1}, {"s", 1000}, {"us", 1e-3}, {}}},
     [LENGTH] = {NAMES("length", "track_length"), lengths},
     [RUN] = {NAMES("run", "track", "experiment"), no_unit},
     [CONDITION] = {NAMES("condition"), no_unit},
@@ -48,8 +48,8 @@ static bool find_points(Reader *reader, GError **error) {
     for (size_t point = 0; point < TRACK_MOST_POINTS + 1; point++) {
         g_autofree char *numbered = g_strdup_printf("t%zu", point + 1);
         g_autofree char *prefixed =
-            point < G_N_ELEMENTS(three_points) ? g_strconcat("t_", three_points[point], NULL) : NULL;
-        const char *const names[] = {numbered, prefixed, prefixed ? three_points[point] : NULL, NULL};
+            point < G_N_ELEMENTS(three_points) ? g_strconcat("t_", three_points[point], nullptr) : nullptr;
+        const char *const names[] = {numbered, prefixed, prefixed ? three_points[point] : nullptr, nullptr};
         QuantityColumn column;
         if (quantity_count_columns(reader->table, &(Quantity){names, no_unit}, &column) > 0)
             return table_fail(reader->table, error, "column %zu needs a unit, as in %s_k or %s_c",
@@ -81,11 +81,11 @@ static Track *track_of_row(Reader *reader, const Scan *scan, GError **error) {
     Track *track = g_hash_table_lookup(reader->by_name, name);
     if (track)
         return track;
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     if (!text_check_name("the run", name, &fault) ||
         (*condition && !text_check_name("the condition", condition, &fault)) || !scan_check(scan, &fault)) {
         table_fail(reader->table, error, "%s", fault->message);
-        return NULL;
+        return nullptr;
     }
     track = track_new(name, scan);
     g_strlcpy(track->condition, condition, NAME_SIZE);
@@ -162,9 +162,9 @@ bool track_table_read(const char *path, const TrackDefaults *defaults, GPtrArray
 }
 
 bool track_table_recognises(const char *path) {
-    g_autoptr(Table) table = table_open(path, NULL);
+    g_autoptr(Table) table = table_open(path, nullptr);
     QuantityColumn columns[TIME];
-    return table && quantities_find(table, quantities, TIME, columns, NULL);
+    return table && quantities_find(table, quantities, TIME, columns, nullptr);
 }
 
 GString *track_table_header(size_t points) {

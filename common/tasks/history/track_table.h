@@ -10,8 +10,8 @@ typedef struct {
 } TrackDefaults;
 
 /* Appends the table's tracks. A table of measurements without a column "run" is one, named after the file. */
-bool track_table_read(const char *path, const TrackDefaults *defaults, GPtrArray *tracks,
-                      GError **error) MUST_USE;
+[[nodiscard]] bool track_table_read(const char *path, const TrackDefaults *defaults, GPtrArray *tracks,
+                                    GError **error);
 
 /* Whether it has a header that names a power, a speed and a spot size. */
 bool track_table_recognises(const char *path);

@@ -92,10 +92,10 @@ static Survey survey_table(const Schema *schema, const Table *table) {
     if (!ahead)
         survey.last_is_class &= survey.last_is_word;
     double before = -INFINITY;
-    for (size_t row = 0; ahead && row < SURVEY_ROWS && table_next(ahead, NULL) == TABLE_ROW; row++) {
+    for (size_t row = 0; ahead && row < SURVEY_ROWS && table_next(ahead, nullptr) == TABLE_ROW; row++) {
         survey_row(&survey, schema, ahead);
         double value = 0;
-        if (table_number(ahead, survey.first, &value, NULL)) {
+        if (table_number(ahead, survey.first, &value, nullptr)) {
             survey.first_rises &= value > before;
             before = value;
         }
@@ -140,7 +140,7 @@ bool columns_by_position(const Schema *schema, const Table *table, Layouts layou
     size_t features = present.count;
     *columns = no_columns(survey.width);
     if (layouts.observations && count <= 3 && count <= features) {
-        place(columns, survey.first, count - 1, &(Inputs){0}, true);
+        place(columns, survey.first, count - 1, &(Inputs){}, true);
         return true;
     }
     if (layouts.saddle && count == features + ARC_SIGNALS && !survey.last_is_word &&

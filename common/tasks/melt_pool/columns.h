@@ -28,7 +28,8 @@ typedef struct {
 } Columns;
 
 /* From the table's current row. `named` is 0 if that is no header. Fails if a role is named twice. */
-bool columns_from_header(const Schema *schema, const Table *table, Columns *columns, GError **error) MUST_USE;
+[[nodiscard]] bool columns_from_header(const Schema *schema, const Table *table, Columns *columns,
+                                       GError **error);
 
 /* What a table with no header may hold, apart from [time, [weld,]] features [, label]. */
 typedef struct {
@@ -38,5 +39,5 @@ typedef struct {
 } Layouts;
 
 /* From the current row, which holds data. */
-bool columns_by_position(const Schema *schema, const Table *table, Layouts layouts, Columns *columns,
-                         GError **error) MUST_USE;
+[[nodiscard]] bool columns_by_position(const Schema *schema, const Table *table, Layouts layouts,
+                                       Columns *columns, GError **error);

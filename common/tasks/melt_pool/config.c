@@ -5,54 +5,54 @@
 #include "common/tasks/melt_pool/saddle.h"
 #include "common/tasks/vision/segmenter.h"
 
-static const char *const networks[] = {"lstm-mlp", "gru-mlp", "rnn-mlp", "lstm", NULL};
-static const char *const no_yes[] = {"no", "yes", NULL};
-static const char *const input_groups[] = {"camera", "xray", "all", NULL};
-static const char *const scalings[] = {"causal", "fixed", "running", NULL};
-static const char *const saddle_nets[] = {"shared", "separate", NULL};
-static const char *const saddle_origins[] = {"zero", "median", NULL};
+static const char *const networks[] = {"lstm-mlp", "gru-mlp", "rnn-mlp", "lstm", nullptr};
+static const char *const no_yes[] = {"no", "yes", nullptr};
+static const char *const input_groups[] = {"camera", "xray", "all", nullptr};
+static const char *const scalings[] = {"causal", "fixed", "running", nullptr};
+static const char *const saddle_nets[] = {"shared", "separate", nullptr};
+static const char *const saddle_origins[] = {"zero", "median", nullptr};
 
 #define AT(member) offsetof(Config, member)
 
 const Setting config_settings[] = {
-    {"schema", "features", SETTING_NAMES, AT(schema.features), 1, MAX_FEATURES, NULL},
-    {"schema", "xray_features", SETTING_NAMES, AT(schema.xray_features), 0, MAX_FEATURES, NULL},
-    {"schema", "settling_features", SETTING_NAMES, AT(schema.settling_features), 0, MAX_FEATURES, NULL},
-    {"schema", "classes", SETTING_NAMES, AT(schema.classes), 2, MAX_CLASSES, NULL},
-    {"schema", "seam_classes", SETTING_NAMES, AT(schema.seam_classes), 0, MAX_CLASSES, NULL},
-    {"schema", "rate_hz", SETTING_NUMBER, AT(schema.rate_hz), 0.1, 10000, NULL},
+    {"schema", "features", SETTING_NAMES, AT(schema.features), 1, MAX_FEATURES, nullptr},
+    {"schema", "xray_features", SETTING_NAMES, AT(schema.xray_features), 0, MAX_FEATURES, nullptr},
+    {"schema", "settling_features", SETTING_NAMES, AT(schema.settling_features), 0, MAX_FEATURES, nullptr},
+    {"schema", "classes", SETTING_NAMES, AT(schema.classes), 2, MAX_CLASSES, nullptr},
+    {"schema", "seam_classes", SETTING_NAMES, AT(schema.seam_classes), 0, MAX_CLASSES, nullptr},
+    {"schema", "rate_hz", SETTING_NUMBER, AT(schema.rate_hz), 0.1, 10000, nullptr},
     {"model", "network", SETTING_CHOICE, AT(network), 0, 0, networks},
     {"model", "inputs", SETTING_CHOICE, AT(inputs), 0, 0, input_groups},
-    {"model", "leave_out", SETTING_NAMES, AT(leave_out), 0, MAX_FEATURES, NULL},
+    {"model", "leave_out", SETTING_NAMES, AT(leave_out), 0, MAX_FEATURES, nullptr},
     {"model", "scaling", SETTING_CHOICE, AT(scaling), 0, 0, scalings},
-    {"model", "window_frames", SETTING_COUNT, AT(window_frames), 1, 500, NULL},
-    {"model", "horizon_frames", SETTING_COUNT, AT(horizon_frames), 0, 1000, NULL},
-    {"model", "hidden_units", SETTING_COUNT, AT(hidden_units), 1, 1024, NULL},
-    {"model", "layers", SETTING_COUNT, AT(layers), 1, 8, NULL},
-    {"model", "mlp_units", SETTING_COUNT, AT(mlp_units), 1, 4096, NULL},
-    {"model", "longest_gap_ms", SETTING_NUMBER, AT(longest_gap_ms), 0, 10000, NULL},
-    {"alarm", "threshold", SETTING_NUMBER, AT(alarm.threshold), 0.01, 0.9999, NULL},
-    {"alarm", "raise_ms", SETTING_NUMBER, AT(alarm.raise_ms), 0, 60000, NULL},
-    {"alarm", "release_ms", SETTING_NUMBER, AT(alarm.release_ms), 0, 60000, NULL},
-    {"training", "steps", SETTING_COUNT, AT(training.steps), 0, 1e7, NULL},
-    {"training", "batch_size", SETTING_COUNT, AT(training.batch_size), 1, 4096, NULL},
-    {"training", "learning_rate", SETTING_NUMBER, AT(training.learning_rate), 1e-9, 1, NULL},
-    {"training", "seed", SETTING_COUNT, AT(seed), 0, UINT32_MAX, NULL},
-    {"training", "few_welds", SETTING_COUNT, AT(few_welds), 0, MOST_FEW_WELDS, NULL},
-    {"round", "steps", SETTING_COUNT, AT(round.steps), 0, 1e7, NULL},
-    {"round", "batch_size", SETTING_COUNT, AT(round.batch_size), 1, 4096, NULL},
-    {"round", "learning_rate", SETTING_NUMBER, AT(round.learning_rate), 1e-9, 1, NULL},
-    {"round", "frozen_layers", SETTING_COUNT, AT(frozen_layers), 0, 8, NULL},
+    {"model", "window_frames", SETTING_COUNT, AT(window_frames), 1, 500, nullptr},
+    {"model", "horizon_frames", SETTING_COUNT, AT(horizon_frames), 0, 1000, nullptr},
+    {"model", "hidden_units", SETTING_COUNT, AT(hidden_units), 1, 1024, nullptr},
+    {"model", "layers", SETTING_COUNT, AT(layers), 1, 8, nullptr},
+    {"model", "mlp_units", SETTING_COUNT, AT(mlp_units), 1, 4096, nullptr},
+    {"model", "longest_gap_ms", SETTING_NUMBER, AT(longest_gap_ms), 0, 10000, nullptr},
+    {"alarm", "threshold", SETTING_NUMBER, AT(alarm.threshold), 0.01, 0.9999, nullptr},
+    {"alarm", "raise_ms", SETTING_NUMBER, AT(alarm.raise_ms), 0, 60000, nullptr},
+    {"alarm", "release_ms", SETTING_NUMBER, AT(alarm.release_ms), 0, 60000, nullptr},
+    {"training", "steps", SETTING_COUNT, AT(training.steps), 0, 1e7, nullptr},
+    {"training", "batch_size", SETTING_COUNT, AT(training.batch_size), 1, 4096, nullptr},
+    {"training", "learning_rate", SETTING_NUMBER, AT(training.learning_rate), 1e-9, 1, nullptr},
+    {"training", "seed", SETTING_COUNT, AT(seed), 0, UINT32_MAX, nullptr},
+    {"training", "few_welds", SETTING_COUNT, AT(few_welds), 0, MOST_FEW_WELDS, nullptr},
+    {"round", "steps", SETTING_COUNT, AT(round.steps), 0, 1e7, nullptr},
+    {"round", "batch_size", SETTING_COUNT, AT(round.batch_size), 1, 4096, nullptr},
+    {"round", "learning_rate", SETTING_NUMBER, AT(round.learning_rate), 1e-9, 1, nullptr},
+    {"round", "frozen_layers", SETTING_COUNT, AT(frozen_layers), 0, 8, nullptr},
     {"round", "frozen_search", SETTING_CHOICE, AT(frozen_search), 0, 0, no_yes},
-    {"round", "replay_ratio", SETTING_NUMBER, AT(replay_ratio), 0, 100, NULL},
+    {"round", "replay_ratio", SETTING_NUMBER, AT(replay_ratio), 0, 100, nullptr},
     {"saddle", "nets", SETTING_CHOICE, AT(saddle.nets), 0, 0, saddle_nets},
     {"saddle", "origin", SETTING_CHOICE, AT(saddle.origin), 0, 0, saddle_origins},
-    {"saddle", "noise", SETTING_NUMBER, AT(saddle.noise), 0, 10, NULL},
-    {"saddle", "stretch", SETTING_NUMBER, AT(saddle.stretch), 0, 10, NULL},
-    {"saddle", "steps", SETTING_COUNT, AT(saddle.recipe.steps), 1, 1e7, NULL},
-    {"saddle", "batch_size", SETTING_COUNT, AT(saddle.recipe.batch_size), 1, 4096, NULL},
-    {"saddle", "learning_rate", SETTING_NUMBER, AT(saddle.recipe.learning_rate), 1e-9, 1, NULL},
-    {0},
+    {"saddle", "noise", SETTING_NUMBER, AT(saddle.noise), 0, 10, nullptr},
+    {"saddle", "stretch", SETTING_NUMBER, AT(saddle.stretch), 0, 10, nullptr},
+    {"saddle", "steps", SETTING_COUNT, AT(saddle.recipe.steps), 1, 1e7, nullptr},
+    {"saddle", "batch_size", SETTING_COUNT, AT(saddle.recipe.batch_size), 1, 4096, nullptr},
+    {"saddle", "learning_rate", SETTING_NUMBER, AT(saddle.recipe.learning_rate), 1e-9, 1, nullptr},
+    {},
 };
 
 #define XRAY_FEATURES                                                                                        \
@@ -118,7 +118,7 @@ bool config_apply(Config *config, const char *path, char **assignments, GError *
 }
 
 bool config_apply_job(Config *config, const json_t *settings, GError **error) {
-    static const char *const allowed[] = {"round.", "alarm.", "training.seed", NULL};
+    static const char *const allowed[] = {"round.", "alarm.", "training.seed", nullptr};
     return settings_assign_job(config_settings, settings, allowed, config, error);
 }
 
@@ -147,7 +147,7 @@ bool config_check(const Config *config, GError **error) {
 }
 
 Inputs config_inputs(const Config *config) {
-    Inputs inputs = {0};
+    Inputs inputs = {};
     for (size_t i = 0; config->schema.features[i]; i++) {
         const char *name = config->schema.features[i];
         InputGroup group = find_name(config->schema.xray_features, name) >= 0 ? INPUTS_XRAY : INPUTS_CAMERA;
@@ -159,7 +159,7 @@ Inputs config_inputs(const Config *config) {
 }
 
 Inputs schema_group(const Schema *schema, InputGroup group) {
-    return config_inputs(&(Config){.schema = *schema, .inputs = group, .leave_out = (char *[]){NULL}});
+    return config_inputs(&(Config){.schema = *schema, .inputs = group, .leave_out = (char *[]){nullptr}});
 }
 
 int64_t config_horizon_us(const Config *config) {

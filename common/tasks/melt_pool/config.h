@@ -97,14 +97,14 @@ void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
 /* Applies a file and then "section.key=value" assignments. Either may be NULL. */
-bool config_apply(Config *config, const char *path, char **assignments, GError **error) MUST_USE;
+[[nodiscard]] bool config_apply(Config *config, const char *path, char **assignments, GError **error);
 
 /* A job's list of assignments, which cannot change what the parent's weights were built for. */
-bool config_apply_job(Config *config, const json_t *settings, GError **error) MUST_USE;
-bool config_check_job(const json_t *settings, GError **error) MUST_USE;
+[[nodiscard]] bool config_apply_job(Config *config, const json_t *settings, GError **error);
+[[nodiscard]] bool config_check_job(const json_t *settings, GError **error);
 
 /* Fails where settings contradict each other. */
-bool config_check(const Config *config, GError **error) MUST_USE;
+[[nodiscard]] bool config_check(const Config *config, GError **error);
 
 /* The features that the model reads, as indexes into the schema's. */
 typedef struct {

@@ -13,7 +13,7 @@ typedef struct {
 
 static bool read_stretch(const json_t *json, const Schema *schema, Stretch *stretch, GError **error) {
     *stretch = (Stretch){-INFINITY, INFINITY, -INFINITY, INFINITY, STATE_NONE};
-    json_t *state = NULL;
+    json_t *state = nullptr;
     if (!json_read(json, error, "{so s?F s?F s?F s?F !}", "state", &state, "from_mm", &stretch->from_mm,
                    "to_mm", &stretch->to_mm, "from_s", &stretch->from_s, "to_s", &stretch->to_s))
         return false;
@@ -58,7 +58,7 @@ bool corrections_check(const json_t *manifest, const json_t *summary, const json
 void corrections_apply(const json_t *stretches, const Schema *schema, const Verdict *verdicts, Weld *weld) {
     for (size_t s = 0; s < json_array_size(stretches); s++) {
         Stretch stretch;
-        if (!read_stretch(json_array_get(stretches, s), schema, &stretch, NULL))
+        if (!read_stretch(json_array_get(stretches, s), schema, &stretch, nullptr))
             continue;
         for (size_t i = 0; i < weld->frame_count; i++) {
             double since_s = seconds_from_us(weld->times_us[i] - weld->times_us[0]);

@@ -6,8 +6,8 @@
 #include "common/tasks/melt_pool/verdict.h"
 
 /* `summary` is the weld's, whose length_mm says whether positions are known. */
-bool corrections_check(const json_t *manifest, const json_t *summary, const json_t *stretches,
-                       GError **error) MUST_USE;
+[[nodiscard]] bool corrections_check(const json_t *manifest, const json_t *summary, const json_t *stretches,
+                                     GError **error);
 
 /* `verdicts` give the positions, and may be NULL. */
 void corrections_apply(const json_t *stretches, const Schema *schema, const Verdict *verdicts, Weld *weld);

@@ -31,7 +31,7 @@ static void find_axis(const float *rows, size_t count, size_t width, float *axis
     for (size_t i = 0; i < width; i++)
         axis[i] = 1 / (float)(i + 1);
     for (size_t iteration = 0; iteration < POWER_ITERATIONS; iteration++) {
-        float next[MAX_FEATURES] = {0};
+        float next[MAX_FEATURES] = {};
         for (const float *row = rows; row < rows + count * width; row += width)
             add_scaled(next, dot(axis, row, width) / (float)count, row, width);
         float length = sqrtf(dot(next, next, width));

@@ -31,4 +31,4 @@ void familiar_add(Familiar *familiar, float *rows, size_t count, size_t width, M
 bool familiar_holds(const Familiar *familiar, const float *levels, size_t width, size_t *hint);
 
 json_t *familiar_to_json(const Familiar *familiar, size_t width);
-bool familiar_from_json(const json_t *json, size_t width, Familiar *familiar, GError **error) MUST_USE;
+[[nodiscard]] bool familiar_from_json(const json_t *json, size_t width, Familiar *familiar, GError **error);

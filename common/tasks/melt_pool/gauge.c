@@ -39,7 +39,7 @@ bool gauge_attach(Segmenter *segmenter, Config *config, GError **error) {
 
 Gauge *gauge_new(const Config *config) {
     if (!config->segmenter)
-        return NULL;
+        return nullptr;
     Gauge gauge = {eye_new(config->segmenter), schema_feature_count(&config->schema)};
     for (size_t i = 0; i < gauge.features; i++)
         gauge.measures[i] = find_measure(config->segmenter, config->schema.features[i]);
@@ -72,7 +72,7 @@ bool gauge_read(Gauge *gauge, const Image *image, float *features, float *signal
 
 Origin origin_of_config(const Config *config) {
     return config->segmenter ? (Origin){config->segmenter->version, config->segmenter->calibration}
-                             : (Origin){0};
+                             : (Origin){};
 }
 
 static uint32_t version_in(float signal) {

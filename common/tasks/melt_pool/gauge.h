@@ -6,7 +6,7 @@
 #include "common/tasks/vision/segmenter.h"
 
 /* Builds the segmenter into a config. Fails unless it measures every camera feature that the model reads. */
-bool gauge_attach(Segmenter *segmenter, Config *config, GError **error) MUST_USE;
+[[nodiscard]] bool gauge_attach(Segmenter *segmenter, Config *config, GError **error);
 
 typedef struct Gauge Gauge;
 
@@ -17,7 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gauge, gauge_free)
 
 /* Writes the features that the segmenter measures, and its two versions among the signals. Fails for a NULL
  * gauge, and for a frame that does not fit. */
-bool gauge_read(Gauge *gauge, const Image *image, float *features, float *signals, GError **error) MUST_USE;
+[[nodiscard]] bool gauge_read(Gauge *gauge, const Image *image, float *features, float *signals,
+                              GError **error);
 
 /* What measured some features. Both are 0 for features that came as numbers from elsewhere. */
 typedef struct {
@@ -31,5 +32,5 @@ bool origins_equal(Origin left, Origin right);
 
 /* Fails with ERROR_CONFLICT unless every frame of the weld has that origin, since features of two origins do
  * not compare. */
-bool weld_check_origin(const Weld *weld, Origin origin, GError **error) MUST_USE;
-bool welds_check_origin(const GPtrArray *welds, Origin origin, GError **error) MUST_USE;
+[[nodiscard]] bool weld_check_origin(const Weld *weld, Origin origin, GError **error);
+[[nodiscard]] bool welds_check_origin(const GPtrArray *welds, Origin origin, GError **error);

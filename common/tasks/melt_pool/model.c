@@ -58,7 +58,7 @@ static void add_copy(Tensors *tensors, const char *name, const Tensor *tensor) {
 
 static void add_part(Tensors *weights, const char *prefix, const Tensors *part) {
     for (size_t i = 0; i < tensors_count(part); i++) {
-        g_autofree char *name = g_strconcat(prefix, tensors_at(part, i)->name, NULL);
+        g_autofree char *name = g_strconcat(prefix, tensors_at(part, i)->name, nullptr);
         add_copy(weights, name, tensors_at(part, i));
     }
 }
@@ -84,8 +84,8 @@ static bool set_saddle_weights(Config *config, const Tensors *weights, GError **
 }
 
 bool model_set_weights(Model *model, const Tensors *weights, GError **error) {
-    const bool has_saddle = model->config->xray_estimator != NULL;
-    const bool has_segmenter = model->config->segmenter != NULL;
+    const bool has_saddle = model->config->xray_estimator != nullptr;
+    const bool has_segmenter = model->config->segmenter != nullptr;
     g_autoptr(Tensors) of_segmenter = tensors_new();
     g_autoptr(Tensors) own = tensors_new();
     g_autoptr(Tensors) of_saddle = tensors_new();

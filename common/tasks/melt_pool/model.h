@@ -28,7 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 Tensors *model_all_weights(const Model *model);
 
 /* Copies such weights, if they fit. */
-bool model_set_weights(Model *model, const Tensors *weights, GError **error) MUST_USE;
+[[nodiscard]] bool model_set_weights(Model *model, const Tensors *weights, GError **error);
 
 /* From a window of rows to probabilities, on the chosen kernels. */
 Network model_network(const Model *model);

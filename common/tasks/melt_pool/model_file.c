@@ -16,28 +16,28 @@ static json_t *model_manifest(const Model *model) {
     return json_pack("{si ss so so sO so* so*}", "version", MANIFEST_VERSION, "task", MELT_POOL_TASK,
                      "settings", settings_to_json(config_settings, model->config), "scaling",
                      scaling_to_json(model->config, &model->scaling), "lineage", model->lineage, SADDLE_TASK,
-                     saddle ? saddle_manifest(saddle) : NULL, SEGMENTER_TASK,
-                     segmenter ? segmenter_manifest(segmenter) : NULL);
+                     saddle ? saddle_manifest(saddle) : nullptr, SEGMENTER_TASK,
+                     segmenter ? segmenter_manifest(segmenter) : nullptr);
 }
 
 static bool read_saddle(const json_t *manifest, Config *config, GError **error) {
     if (!manifest)
         return true;
-    g_autoptr(Saddle) saddle = saddle_from_manifest(manifest, NULL, error);
+    g_autoptr(Saddle) saddle = saddle_from_manifest(manifest, nullptr, error);
     return saddle && saddle_attach(saddle, config, error);
 }
 
 static bool read_segmenter(const json_t *manifest, Config *config, GError **error) {
     if (!manifest)
         return true;
-    g_autoptr(Segmenter) segmenter = segmenter_from_manifest(manifest, NULL, error);
+    g_autoptr(Segmenter) segmenter = segmenter_from_manifest(manifest, nullptr, error);
     return segmenter && gauge_attach(segmenter, config, error);
 }
 
 Config *model_manifest_config(const json_t *manifest, GError **error) {
     g_autoptr(Config) config = config_new();
     if (!manifest_read_settings(manifest, MELT_POOL_TASK, MANIFEST_VERSION, config_settings, config, error))
-        return NULL;
+        return nullptr;
     if (!config_check(config, error) || !read_saddle(json_object_get(manifest, SADDLE_TASK), config, error) ||
         !read_segmenter(json_object_get(manifest, SEGMENTER_TASK), config, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
@@ -46,9 +46,9 @@ Config *model_manifest_config(const json_t *manifest, GError **error) {
 
 Model *model_from_manifest(const json_t *manifest, GError **error) {
     g_autoptr(Config) config = model_manifest_config(manifest, error);
-    Scaling scaling = {0};
+    Scaling scaling = {};
     if (!config || !scaling_from_json(config, json_object_get(manifest, "scaling"), &scaling, error))
-        return NULL;
+        return nullptr;
     Model *model = model_new(config, &scaling);
     json_object_update(model->lineage, json_object_get(manifest, "lineage"));
     return model;
@@ -106,7 +106,7 @@ GBytes *model_encode(const Model *model, GError **error) {
     g_autoptr(Model) reread = model_from_manifest(manifest, error);
     g_autoptr(Tensors) weights = model_all_weights(model);
     if (!reread || !model_set_weights(reread, weights, error))
-        return NULL;
+        return nullptr;
     g_autoptr(Tensors) vectors = tensors_new();
     Tensor *frames = tensors_add(vectors, "frames", test_frames_shape(model->config));
     make_test_frames(reread, frames);
@@ -128,32 +128,32 @@ bool model_write_file(const Model *model, const char *path, GError **error) {
 Model *model_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Model) model = model_from_manifest(bundle->manifest, error);
     if (!model || !model_set_weights(model, bundle->weights, error))
-        return NULL;
+        return nullptr;
     const Tensor *frames = bundle_test_vector(bundle, "frames", test_frames_shape(model->config), error);
     if (!frames)
-        return NULL;
+        return nullptr;
     g_autoptr(Tensors) results = tensors_new();
     if (!bundle_check_outputs(bundle, "probabilities", add_test_outputs(model, frames, results), error) ||
         (model->config->segmenter && !segmenter_check_test_vectors(model->config->segmenter, bundle, error)))
-        return NULL;
+        return nullptr;
     model->hash = bundle->hash;
     return g_steal_pointer(&model);
 }
 
 Model *model_decode(GBytes *file, GError **error) {
-    g_autoptr(Bundle) bundle = bundle_decode(file, NULL, error);
-    return bundle ? model_from_bundle(bundle, error) : NULL;
+    g_autoptr(Bundle) bundle = bundle_decode(file, nullptr, error);
+    return bundle ? model_from_bundle(bundle, error) : nullptr;
 }
 
 Model *model_read_file(const char *path, GError **error) {
     g_autoptr(GBytes) file = file_read(path, BUNDLE_MOST_BYTES, error);
     if (!file)
-        return NULL;
+        return nullptr;
     Model *model = model_decode(file, error);
     return model ? model : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
 bool model_check_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Model) model = model_from_bundle(bundle, error);
-    return model != NULL;
+    return model != nullptr;
 }

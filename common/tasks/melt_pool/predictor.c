@@ -113,7 +113,7 @@ static void start_frame(WeldState *weld, FrameFit fit) {
 /* False once the frame that the resampler was given holds no further tick. */
 static bool next_row(WeldState *weld, float *row, bool *unfamiliar) {
     float inputs[MAX_FEATURES];
-    if (!resampler_next(&weld->resampler, inputs, &(int64_t){0}))
+    if (!resampler_next(&weld->resampler, inputs, &(int64_t){}))
         return false;
     *unfamiliar = features_step(&weld->features, inputs, row);
     return true;

@@ -11,7 +11,7 @@
 enum { DEEPEST_FOLDER = 8 };
 
 static bool find_below(const char *folder, int depth, bool any_frames, GPtrArray *files, GError **error) {
-    g_autofree char *table = g_build_filename(folder, REEL_TABLE, NULL);
+    g_autofree char *table = g_build_filename(folder, REEL_TABLE, nullptr);
     if ((any_frames || g_file_test(table, G_FILE_TEST_EXISTS)) && footage_is_at(folder)) {
         g_ptr_array_add(files, g_strdup(folder));
         return true;
@@ -28,7 +28,7 @@ static bool find_below(const char *folder, int depth, bool any_frames, GPtrArray
             return false;
         }
     }
-    return paths != NULL;
+    return paths != nullptr;
 }
 
 bool recording_is_reel(const char *path) {
@@ -43,7 +43,7 @@ GPtrArray *recording_find(char *const *paths, GError **error) {
             g_ptr_array_add(files, g_strdup(*paths));
         else if (!find_below(*paths, 0, false, files, error) ||
                  (files->len == before && !find_below(*paths, 0, true, files, error)))
-            return NULL;
+            return nullptr;
         if (files->len == before)
             return FAIL_NULL(error, ERROR_INVALID, "%s holds no .csv, .tsv or .txt file, and no images",
                              *paths);
@@ -85,7 +85,7 @@ typedef struct {
 
 static void add_row(const Reading *reading, const Row *row) {
     const Schema *schema = &reading->config->schema;
-    Weld *weld = reading->welds->len ? reading->welds->pdata[reading->welds->len - 1] : NULL;
+    Weld *weld = reading->welds->len ? reading->welds->pdata[reading->welds->len - 1] : nullptr;
     if (!weld || (*row->weld && !g_str_equal(row->weld, weld->name))) {
         g_autofree char *file_name = recording_name(reading->path);
         char condition[NAME_SIZE];
@@ -104,7 +104,7 @@ static bool read_table(const Reading *reading, RowReader *reader, GError **error
     TableResult result = TABLE_ROW;
     row_reader_restart(reader);
     while ((result = table_next(table, error)) == TABLE_ROW) {
-        Row row = {0};
+        Row row = {};
         result = row_reader_take(reader, table, &row, error);
         if (result == TABLE_FAILED)
             return false;
@@ -149,8 +149,8 @@ GPtrArray *recording_read(char *const *paths, const Config *config, RowNeeds nee
     g_autoptr(GPtrArray) welds = weld_array_new();
     for (size_t i = 0; files && i < files->len; i++)
         if (!read_recording(files->pdata[i], config, reader, welds, error))
-            return NULL;
-    return files ? g_steal_pointer(&welds) : NULL;
+            return nullptr;
+    return files ? g_steal_pointer(&welds) : nullptr;
 }
 
 void recording_append_header(GString *text, const Schema *schema) {
@@ -174,7 +174,7 @@ void recording_append_frame(GString *text, const Schema *schema, const Weld *wel
 }
 
 bool recording_write(const char *path, const Schema *schema, const Weld *weld, GError **error) {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     recording_append_header(text, schema);
     for (size_t i = 0; i < weld->frame_count; i++)
         recording_append_frame(g_string_append_c(text, '\n'), schema, weld, i);

@@ -21,8 +21,8 @@ GPtrArray *recording_read(char *const *paths, const Config *config, RowNeeds nee
 /* A weld as CSV with a header, which recording_read() reads back. */
 void recording_append_header(GString *text, const Schema *schema);
 void recording_append_frame(GString *text, const Schema *schema, const Weld *weld, size_t index);
-bool recording_write(const char *path, const Schema *schema, const Weld *weld, GError **error) MUST_USE;
+[[nodiscard]] bool recording_write(const char *path, const Schema *schema, const Weld *weld, GError **error);
 
 /* A numbered file for each weld. */
-bool recording_write_all(const char *folder, const Schema *schema, const GPtrArray *welds,
-                         GError **error) MUST_USE;
+[[nodiscard]] bool recording_write_all(const char *folder, const Schema *schema, const GPtrArray *welds,
+                                       GError **error);

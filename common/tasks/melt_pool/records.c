@@ -67,7 +67,7 @@ json_t *spans_from_labels(const int8_t *labels, size_t count, char *const *class
     for (size_t i = 0; i < count; i++)
         if (labels[i] != (i ? labels[i - 1] : STATE_NONE))
             json_array_append_new(spans, json_pack("[Is?]", (json_int_t)i,
-                                                   labels[i] == STATE_NONE ? NULL : classes[labels[i]]));
+                                                   labels[i] == STATE_NONE ? nullptr : classes[labels[i]]));
     return spans;
 }
 
@@ -126,14 +126,14 @@ Weld *weld_from_chunk(const Chunk *chunk, const json_t *spans, const Config *con
         gather(chunk_record(chunk, i), places, features + SIGNAL_COUNT, values);
         weld_append(weld, &(Frame){chunk_time_us(chunk, i), values, values + features}, STATE_NONE);
     }
-    return apply_spans(weld, spans, &config->schema, error) ? g_steal_pointer(&weld) : NULL;
+    return apply_spans(weld, spans, &config->schema, error) ? g_steal_pointer(&weld) : nullptr;
 }
 
 Verdict *verdicts_from_chunk(const Chunk *chunk, const Schema *schema, bool of_shadow) {
     int places[VERDICT_FIELDS];
     find_fields(chunk, verdict_names, VERDICT_FIELDS, places);
     if (!*(of_shadow ? chunk->head.shadow : chunk->head.bundle).text)
-        return NULL;
+        return nullptr;
     const float classes = (float)schema_class_count(schema);
     Verdict *verdicts = g_new(Verdict, chunk_count(chunk));
     for (size_t i = 0; i < chunk_count(chunk); i++) {

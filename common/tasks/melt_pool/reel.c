@@ -21,12 +21,12 @@ bool reel_check_rate(double rate_hz, GError **error) {
 
 Reel *reel_open(const char *path, const Config *config, double rate_hz, GError **error) {
     g_autoptr(Reel) reel = g_new(Reel, 1);
-    *reel = (Reel){g_build_filename(path, REEL_TABLE, NULL), NULL,
+    *reel = (Reel){g_build_filename(path, REEL_TABLE, nullptr), nullptr,
                    row_reader_new(config, NEED_FEATURES | NEED_LABELS | BESIDE_IMAGES),
                    footage_open(path, error), rate_hz == 0 ? config->schema.rate_hz : rate_hz};
     if (!reel->footage || (g_file_test(reel->table_path, G_FILE_TEST_EXISTS) &&
                            !(reel->table = table_open(reel->table_path, error))))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&reel);
 }
 

@@ -9,7 +9,7 @@
 typedef struct Reel Reel;
 
 /* For the value of --rate-hz. */
-bool reel_check_rate(double rate_hz, GError **error) MUST_USE;
+[[nodiscard]] bool reel_check_rate(double rate_hz, GError **error);
 
 /* Frames without times follow at `rate_hz` from zero; 0 is the schema's rate. With NaN they are refused. */
 Reel *reel_open(const char *path, const Config *config, double rate_hz, GError **error);

@@ -31,7 +31,7 @@ RowReader *row_reader_new(const Config *config, RowNeeds needs) {
     reader->config = config_copy(config);
     reader->needs = needs;
     reader->feature_count = schema_feature_count(&config->schema);
-    reader->unusable_header = g_string_new(NULL);
+    reader->unusable_header = g_string_new(nullptr);
     row_reader_follow(reader, config);
     return reader;
 }
@@ -56,11 +56,11 @@ bool row_reader_expects_images(const RowReader *reader) {
 /* The name of a column that is needed and absent, or NULL. */
 static const char *missing_column(const RowReader *reader, const Columns *columns) {
     if (reader->needs & BESIDE_IMAGES || columns->of[COLUMN_IMAGE_BYTES] != NO_COLUMN)
-        return columns->named ? NULL : "time_s";
+        return columns->named ? nullptr : "time_s";
     for (size_t i = 0; reader->needs & NEED_FEATURES && i < reader->inputs.count; i++)
         if (columns->of[COLUMN_FEATURES + reader->inputs.features[i]] == NO_COLUMN)
             return reader->config->schema.features[reader->inputs.features[i]];
-    return reader->needs & NEED_LABELS && columns->of[COLUMN_LABEL] == NO_COLUMN ? "state" : NULL;
+    return reader->needs & NEED_LABELS && columns->of[COLUMN_LABEL] == NO_COLUMN ? "state" : nullptr;
 }
 
 void row_reader_follow(RowReader *reader, const Config *config) {
@@ -83,7 +83,7 @@ static size_t count_numbers(const Table *table) {
 static bool counts_columns(const Table *table) {
     for (size_t column = 0; column < table_width(table); column++)
         if (!table_is_number(table, column) ||
-            g_ascii_strtod(table_text(table, column), NULL) != (double)column)
+            g_ascii_strtod(table_text(table, column), nullptr) != (double)column)
             return false;
     return table_width(table) > 3;
 }
@@ -187,7 +187,7 @@ static bool read_label(const RowReader *reader, const Table *table, Row *row, GE
 
 static bool read_image_bytes(Table *table, int column, Row *row, GError **error) {
     double bytes = 0;
-    if (!table_number(table, column, &bytes, NULL) || !(bytes >= 1 && bytes <= MOST_IMAGE_BYTES) ||
+    if (!table_number(table, column, &bytes, nullptr) || !(bytes >= 1 && bytes <= MOST_IMAGE_BYTES) ||
         bytes != floor(bytes))
         return table_fail_cell(table, column, "the image's size, from 1 byte to 256 MiB", error);
     row->image_bytes = (size_t)bytes;
@@ -197,7 +197,7 @@ static bool read_image_bytes(Table *table, int column, Row *row, GError **error)
 static bool read_row(const RowReader *reader, Table *table, Row *row, GError **error) {
     const Columns *columns = &reader->columns;
     const int *of = columns->of;
-    row->image = NULL;
+    row->image = nullptr;
     row->image_bytes = 0;
     /* Nothing else would show a cell that is lost or added in the middle of a row. */
     if (table_width(table) > columns->width || table_cell_count(table) < columns->width)
@@ -223,7 +223,7 @@ static bool read_row(const RowReader *reader, Table *table, Row *row, GError **e
 /* Joined files, and a camera program that starts again, repeat the header. */
 static bool take_repeated_header(RowReader *reader, const Table *table) {
     Columns columns;
-    if (!columns_from_header(&reader->config->schema, table, &columns, NULL) ||
+    if (!columns_from_header(&reader->config->schema, table, &columns, nullptr) ||
         missing_column(reader, &columns))
         return false;
     reader->columns = columns;

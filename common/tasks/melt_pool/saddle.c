@@ -43,7 +43,7 @@ Saddle *saddle_new(const Config *config, const SaddleScaling *scaling, const Ten
     Random random = random_seeded(config->seed);
     saddle->weights = weights ? tensors_copy(weights) : graph_initial_weights(saddle->graph, &random);
     if (!graph_check_weights(saddle->graph, saddle->weights, error))
-        return NULL;
+        return nullptr;
     saddle->runtime = runtime_new(
         &(Network){saddle->graph, saddle->weights, kernels_chosen(), saddle->estimates}, NO_VALUE, 1);
     return g_steal_pointer(&saddle);
@@ -57,7 +57,7 @@ Saddle *saddle_with_weights(const Saddle *saddle, const Tensors *weights, GError
 }
 
 Saddle *saddle_ref(Saddle *saddle) {
-    return saddle ? g_atomic_rc_box_acquire(saddle) : NULL;
+    return saddle ? g_atomic_rc_box_acquire(saddle) : nullptr;
 }
 
 static void clear(void *box) {
@@ -107,7 +107,7 @@ void saddle_estimate(Saddle *saddle, const Frame *frame, float *xray) {
 void saddle_complete(Saddle *saddle, const Frame *frame, float *features) {
     const Inputs *columns = &saddle->scaling.parts[SADDLE_XRAY].columns;
     const bool measured = saddle_has_xray(&saddle->scaling, frame);
-    float xray[MAX_FEATURES] = {0};
+    float xray[MAX_FEATURES] = {};
     memcpy(features, frame->features, schema_feature_count(&saddle->config->schema) * sizeof(float));
     if (measured && saddle_scale(&saddle->scaling, SADDLE_XRAY, frame, xray))
         return;

@@ -52,4 +52,4 @@ Weld *saddle_complete_weld(Saddle *saddle, const Weld *weld);
 GPtrArray *welds_without_xray(const GPtrArray *welds, const Schema *schema);
 
 /* Lets a melt-pool config fill in X-ray features with the saddle model, if the two fit together. */
-bool saddle_attach(Saddle *saddle, Config *config, GError **error) MUST_USE;
+[[nodiscard]] bool saddle_attach(Saddle *saddle, Config *config, GError **error);

@@ -35,7 +35,7 @@ double residuals_mean_r2(const Residuals *outputs, size_t count) {
 
 static void add_frame(SaddleAccuracy *accuracy, Saddle *saddle, const Frame *frame) {
     const PartScaling *xray = &saddle->scaling.parts[SADDLE_XRAY];
-    float estimates[MAX_FEATURES] = {0};
+    float estimates[MAX_FEATURES] = {};
     saddle_estimate(saddle, frame, estimates);
     if (isnan(estimates[0]) || !saddle_has_xray(&saddle->scaling, frame))
         return;
@@ -50,7 +50,7 @@ static void add_frame(SaddleAccuracy *accuracy, Saddle *saddle, const Frame *fra
 }
 
 SaddleAccuracy saddle_accuracy(Saddle *saddle, const GPtrArray *welds) {
-    SaddleAccuracy accuracy = {0};
+    SaddleAccuracy accuracy = {};
     for (size_t w = 0; w < welds->len; w++) {
         const Weld *weld = welds->pdata[w];
         for (size_t i = 0; i < weld->frame_count; i++) {

@@ -17,7 +17,7 @@ Saddle *saddle_from_manifest(const json_t *manifest, const Tensors *weights, GEr
     g_autoptr(Config) config = config_new();
     SaddleScaling scaling;
     if (!manifest_read_settings(manifest, SADDLE_TASK, MANIFEST_VERSION, config_settings, config, error))
-        return NULL;
+        return nullptr;
     if (!saddle_scaling_from_json(&config->schema, json_object_get(manifest, "scaling"), &scaling, error))
         return FAIL_NULL_WITHIN(error, "manifest: ");
     Saddle *saddle = saddle_new(config, &scaling, weights, error);
@@ -78,30 +78,30 @@ bool saddle_write_file(Saddle *saddle, const char *path, GError **error) {
 Saddle *saddle_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Saddle) saddle = saddle_from_manifest(bundle->manifest, bundle->weights, error);
     const Tensor *frames =
-        saddle ? bundle_test_vector(bundle, "frames", test_frames_shape(saddle), error) : NULL;
+        saddle ? bundle_test_vector(bundle, "frames", test_frames_shape(saddle), error) : nullptr;
     g_autoptr(Tensors) results = tensors_new();
     if (!frames ||
         !bundle_check_outputs(bundle, "estimates", add_test_outputs(saddle, frames, results), error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&saddle);
 }
 
 Saddle *saddle_read_file(const char *path, GError **error) {
     g_autoptr(Bundle) bundle = bundle_read_file(path, error);
     if (!bundle)
-        return NULL;
+        return nullptr;
     Saddle *saddle = saddle_from_bundle(bundle, error);
     return saddle ? saddle : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
 bool saddle_check_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Saddle) saddle = saddle_from_bundle(bundle, error);
-    return saddle != NULL;
+    return saddle != nullptr;
 }
 
 GPtrArray *saddle_read_welds(char *const *paths, const Config *config, InputGroup needed, GError **error) {
     Config reading = *config;
     reading.inputs = needed;
-    reading.leave_out = (char *[]){NULL};
+    reading.leave_out = (char *[]){nullptr};
     return recording_read(paths, &reading, NEED_FEATURES | ALLOW_SADDLE_LAYOUT, error);
 }

@@ -10,12 +10,12 @@ json_t *saddle_manifest(const Saddle *saddle);
 /* `weights` may be NULL, as for saddle_new(). */
 Saddle *saddle_from_manifest(const json_t *manifest, const Tensors *weights, GError **error);
 
-bool saddle_write_file(Saddle *saddle, const char *path, GError **error) MUST_USE;
+[[nodiscard]] bool saddle_write_file(Saddle *saddle, const char *path, GError **error);
 
 /* Each fails unless this machine reproduces the bundle's test vectors. */
 Saddle *saddle_from_bundle(const Bundle *bundle, GError **error);
 Saddle *saddle_read_file(const char *path, GError **error);
-bool saddle_check_bundle(const Bundle *bundle, GError **error) MUST_USE;
+[[nodiscard]] bool saddle_check_bundle(const Bundle *bundle, GError **error);
 
 /* Recordings, or the PHOENIX authors' tables of camera features, X-ray features and arc settings. `needed`
  * is INPUTS_CAMERA or INPUTS_ALL. */

@@ -20,8 +20,8 @@ typedef struct {
 SaddleScaling saddle_scaling_fit(const Schema *schema, const GPtrArray *welds);
 
 json_t *saddle_scaling_to_json(const SaddleScaling *scaling);
-bool saddle_scaling_from_json(const Schema *schema, const json_t *json, SaddleScaling *scaling,
-                              GError **error) MUST_USE;
+[[nodiscard]] bool saddle_scaling_from_json(const Schema *schema, const json_t *json, SaddleScaling *scaling,
+                                            GError **error);
 
 /* False if the frame lacks one of the part's values. That one is then given as its median. */
 bool saddle_scale(const SaddleScaling *scaling, SaddlePart part, const Frame *frame, float *scaled);

@@ -104,13 +104,13 @@ static float choose_unit(double spread, double common) {
 static Moments fit_input(Scaling *scaling, size_t input, const Column *column) {
     float knee = scaling->knee[input] = choose_knee(column);
     float usual_step = scaling->usual_step[input] = find_usual_step(column, knee);
-    Moments raw = {0}, levels = {0}, growths = {0};
-    Trace trace = {0};
+    Moments raw = {}, levels = {}, growths = {};
+    Trace trace = {};
     for (size_t i = 0; i < column->values->len; i++) {
         float value = g_array_index(column->values, float, i);
         int target = g_array_index(column->targets, int, i);
         if (g_array_index(column->starts, bool, i))
-            trace = (Trace){0};
+            trace = (Trace){};
         trace_step(&trace, trace_compress(value, knee), usual_step);
         moments_add(&raw, 0, value);
         moments_add(&levels, 0, trace.level);
@@ -138,7 +138,7 @@ static bool joins_trend(const Config *config, size_t input) {
  * not grow. The estimates are averaged by the square of their precision, which all but drops a feature that
  * rises in one weld and falls in the next. */
 static void fit_trend(Scaling *scaling, const Config *config, const Moments *growths, size_t count) {
-    double weights[MAX_FEATURES] = {0};
+    double weights[MAX_FEATURES] = {};
     double total = 0;
     for (size_t i = 0; i < count; i++) {
         const Moments *m = &growths[i];
@@ -157,7 +157,7 @@ static void fit_trend(Scaling *scaling, const Config *config, const Moments *gro
 
 static void append_levels(GArray *levels, const Scaling *scaling, const Config *config, const Weld *weld) {
     size_t count = config_inputs(config).count;
-    Trace traces[MAX_FEATURES] = {0};
+    Trace traces[MAX_FEATURES] = {};
     g_auto(Ticks) ticks = ticks_start(config, weld);
     while (ticks_next(&ticks)) {
         for (size_t i = 0; i < count; i++) {
@@ -199,7 +199,7 @@ static void fit_stretches(Scaling *scaling, const Config *config, const Weld *we
 }
 
 Scaling scaling_fit(const Config *config, const GPtrArray *welds) {
-    Scaling scaling = {0};
+    Scaling scaling = {};
     size_t count = config_inputs(config).count;
     Moments growths[MAX_FEATURES];
     for (size_t i = 0; i < count; i++) {

@@ -32,4 +32,5 @@ void scaling_update(Scaling *scaling, const Config *config, const GPtrArray *wel
 float scaling_follow(const Scaling *scaling, size_t input, Trace *trace, float value);
 
 json_t *scaling_to_json(const Config *config, const Scaling *scaling);
-bool scaling_from_json(const Config *config, const json_t *json, Scaling *scaling, GError **error) MUST_USE;
+[[nodiscard]] bool scaling_from_json(const Config *config, const json_t *json, Scaling *scaling,
+                                     GError **error);

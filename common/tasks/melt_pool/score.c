@@ -90,7 +90,7 @@ void score_add(Score *score, const Score *more) {
 }
 
 Score score_model(const Model *model, const GPtrArray *welds) {
-    Score score = {0};
+    Score score = {};
     g_autoptr(Predictor) predictor = predictor_new(model, &model->config->alarm);
     for (size_t i = 0; i < welds->len; i++) {
         g_autofree Verdict *verdicts = predictor_run(predictor, welds->pdata[i]);

@@ -26,7 +26,7 @@ void verdict_invalidate(Verdict *verdict, Reason reason) {
 void verdict_append_state_header(GString *line, const Schema *schema) {
     g_string_append(line, ",state");
     for (char **name = schema->classes; *name; name++) {
-        g_autofree char *column = g_strconcat("p_", *name, NULL);
+        g_autofree char *column = g_strconcat("p_", *name, nullptr);
         text_append_cell(g_string_append_c(line, ','), column);
     }
 }

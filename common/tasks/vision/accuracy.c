@@ -29,17 +29,17 @@ double mask_score_iou(const MaskScore *score) {
 
 Image *eye_mask(Eye *eye, const Image *frame, GError **error) {
     const Segmentation *seen = eye_look(eye, frame, error);
-    return seen ? segmentation_to_mask(seen, frame->rows, frame->columns) : NULL;
+    return seen ? segmentation_to_mask(seen, frame->rows, frame->columns) : nullptr;
 }
 
 bool examples_score(Eye *eye, const GPtrArray *examples, MaskScore *total, double *ious, GError **error) {
-    *total = (MaskScore){0};
+    *total = (MaskScore){};
     for (size_t i = 0; i < examples->len; i++) {
         const Example *example = examples->pdata[i];
         g_autoptr(Image) found = eye_mask(eye, example->frame, error);
         if (!found)
             return FAIL_WITHIN(error, "%s: ", example->name);
-        MaskScore own = {0};
+        MaskScore own = {};
         compare(found, example->mask, &own);
         for (size_t kind = 0; kind < MOST_SEGMENT_CLASSES; kind++) {
             total->classes[kind].both += own.classes[kind].both;
@@ -54,14 +54,14 @@ bool examples_score(Eye *eye, const GPtrArray *examples, MaskScore *total, doubl
 MaskScore fixed_mask_score(const GPtrArray *known, const GPtrArray *examples) {
     g_autoptr(Image) fixed = image_copy(((const Example *)known->pdata[0])->mask);
     for (size_t pixel = 0; pixel < image_pixels(fixed); pixel++) {
-        size_t votes[MOST_SEGMENT_CLASSES] = {0};
+        size_t votes[MOST_SEGMENT_CLASSES] = {};
         for (size_t i = 0; i < known->len; i++) {
             uint8_t kind = ((const Example *)known->pdata[i])->mask->u8[pixel];
             if (++votes[kind] > votes[fixed->u8[pixel]])
                 fixed->u8[pixel] = kind;
         }
     }
-    MaskScore score = {0};
+    MaskScore score = {};
     for (size_t i = 0; i < examples->len; i++)
         compare(fixed, ((const Example *)examples->pdata[i])->mask, &score);
     return score;

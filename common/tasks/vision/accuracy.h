@@ -22,8 +22,8 @@ double overlap_iou(Overlap overlap);
 Image *eye_mask(Eye *eye, const Image *frame, GError **error);
 
 /* Pixels are counted over all frames together. `ious` takes each frame's own figure, and may be NULL. */
-bool examples_score(Eye *eye, const GPtrArray *examples, MaskScore *total, double *ious,
-                    GError **error) MUST_USE;
+[[nodiscard]] bool examples_score(Eye *eye, const GPtrArray *examples, MaskScore *total, double *ious,
+                                  GError **error);
 
 /* The baseline: one mask for every frame, which gives each pixel its commonest class among `known`. */
 MaskScore fixed_mask_score(const GPtrArray *known, const GPtrArray *examples);

@@ -1,6 +1,6 @@
 #include "common/tasks/vision/camera.h"
 
-const char *const towards_names[] = {"right", "down", "left", "up", "unknown", NULL};
+const char *const towards_names[] = {"right", "down", "left", "up", "unknown", nullptr};
 
 Point camera_place(const Camera *camera, Point pixel) {
     double width_mm = camera->pixel_mm > 0 ? camera->pixel_mm : 1;

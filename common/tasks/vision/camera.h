@@ -34,4 +34,4 @@ static inline bool towards_is_level(Towards way) {
 }
 
 /* Another size could be a crop as well as a scaling, so lengths in it would be a guess. */
-bool camera_check_frame(const Camera *camera, size_t rows, size_t columns, GError **error) MUST_USE;
+[[nodiscard]] bool camera_check_frame(const Camera *camera, size_t rows, size_t columns, GError **error);

@@ -46,7 +46,7 @@ typedef struct {
 
 static Moments moments_of(const GArray *contour) {
     const Point *points = (const Point *)contour->data;
-    Moments m = {0};
+    Moments m = {};
     for (size_t i = 0, before = contour->len - 1; i < contour->len; before = i++) {
         const Point p = points[before], q = points[i];
         const double cross = p.x * q.y - q.x * p.y;

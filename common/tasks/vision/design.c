@@ -30,7 +30,7 @@ const Setting design_settings[] = {
     {"augment", "zoom", SETTING_NUMBER, AT(augment.zoom), 0, 1},
     {"augment", "brightness", SETTING_NUMBER, AT(augment.brightness), 0, 1},
     {"augment", "noise", SETTING_NUMBER, AT(augment.noise), 0, 1},
-    {0},
+    {},
 };
 
 SegmenterDesign *design_new(void) {
@@ -61,7 +61,7 @@ SegmenterDesign *design_from_options(const SegmenterDesign *base, GError **error
     g_autoptr(SegmenterDesign) design = base ? design_copy(base) : design_new();
     return settings_from_options(design_settings, design, error) && design_check(design, error)
                ? g_steal_pointer(&design)
-               : NULL;
+               : nullptr;
 }
 
 bool design_check(const SegmenterDesign *design, GError **error) {

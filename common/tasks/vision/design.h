@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmenterDesign, design_free)
 SegmenterDesign *design_from_options(const SegmenterDesign *base, GError **error);
 
 /* Fails where settings contradict each other. */
-bool design_check(const SegmenterDesign *design, GError **error) MUST_USE;
+[[nodiscard]] bool design_check(const SegmenterDesign *design, GError **error);
 
 /* With the background. */
 size_t design_class_count(const SegmenterDesign *design);

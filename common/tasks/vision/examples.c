@@ -49,15 +49,15 @@ static const char *find_entry(const GPtrArray *entries, const char *const *names
         for (size_t i = 0; i < entries->len; i++)
             if (g_ascii_strcasecmp(strrchr(entries->pdata[i], '/') + 1, *names) == 0)
                 return entries->pdata[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool pair_masks(const char *mask_folder, const char *frame_folder, GArray *pairs, GError **error) {
     g_autoptr(GPtrArray) masks = footage_list(mask_folder, error);
-    g_autoptr(GPtrArray) frames = masks ? footage_list(frame_folder, error) : NULL;
+    g_autoptr(GPtrArray) frames = masks ? footage_list(frame_folder, error) : nullptr;
     if (!frames)
         return false;
-    g_autoptr(GHashTable) by_stem = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_stem = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (size_t i = 0; i < frames->len; i++)
         if (!g_hash_table_insert(by_stem, stem_of(frames->pdata[i]), frames->pdata[i]))
             return FAIL(error, ERROR_INVALID, "%s: another frame has the same name",
@@ -101,9 +101,9 @@ static bool find_pairs(const char *path, GArray *pairs, GPtrArray *names, GError
     if (!entries)
         return false;
     const char *masks =
-        find_entry(entries, (const char *[]){"masks", "SegmentationClassPNG", "SegmentationClass", NULL});
-    const char *frames = find_entry(entries, (const char *[]){"frames", "images", "JPEGImages", NULL});
-    const char *classes = find_entry(entries, (const char *[]){CLASS_NAMES_FILE, NULL});
+        find_entry(entries, (const char *[]){"masks", "SegmentationClassPNG", "SegmentationClass", nullptr});
+    const char *frames = find_entry(entries, (const char *[]){"frames", "images", "JPEGImages", nullptr});
+    const char *classes = find_entry(entries, (const char *[]){CLASS_NAMES_FILE, nullptr});
     const size_t before = pairs->len;
     if ((classes && !read_class_names(classes, names, error)) ||
         (masks && !pair_masks(masks, frames ? frames : path, pairs, error)))
@@ -131,7 +131,7 @@ static bool settle_classes(const GArray *pairs, GPtrArray *names, SegmenterDesig
     const bool listed = names->len > 0;
     for (size_t i = 0; !listed && i < pairs->len; i++) {
         const Pair *pair = &g_array_index(pairs, Pair, i);
-        g_autoptr(json_t) file = pair->frame ? NULL : labelme_read(pair->truth, NULL);
+        g_autoptr(json_t) file = pair->frame ? nullptr : labelme_read(pair->truth, nullptr);
         labelme_add_labels(file, names);
     }
     if (!listed)
@@ -152,7 +152,7 @@ static Image *read_mask(const char *path, size_t classes, GError **error) {
     enum { LEAST_BRIGHTNESS = 16 };
     g_autoptr(Image) image = image_read_indices(path, error);
     if (!image)
-        return NULL;
+        return nullptr;
     float top = 0;
     size_t ones = 0, faint = 0;
     for (size_t i = 0; i < image_pixels(image); i++) {
@@ -210,26 +210,26 @@ GPtrArray *examples_read(char *const *paths, SegmenterDesign *design, GError **e
     g_array_set_clear_func(pairs, pair_clear);
     for (; *paths; paths++)
         if (!find_pairs(*paths, pairs, names, error))
-            return NULL;
+            return nullptr;
     if (!settle_classes(pairs, names, design, error) || !design_check(design, error))
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) examples = examples_new();
     for (size_t i = 0; i < pairs->len; i++) {
         const Pair *pair = &g_array_index(pairs, Pair, i);
         g_autofree char *name = stem_of(pair->truth);
-        Example *example = example_new(name, NULL, NULL);
+        Example *example = example_new(name, nullptr, nullptr);
         g_ptr_array_add(examples, example);
         if (!read_images(pair, design, example, error) ||
             !check_size(pair->frame ? pair->frame : pair->truth, example->frame, &design->camera, error) ||
             !check_size(pair->truth, example->mask, &design->camera, error))
-            return NULL;
+            return nullptr;
     }
     return g_steal_pointer(&examples);
 }
 
 static bool write_png(const char *folder, const char *part, const char *name, const Image *image,
                       GError **error) {
-    g_autofree char *within = g_build_filename(folder, part, NULL);
+    g_autofree char *within = g_build_filename(folder, part, nullptr);
     g_autofree char *path = g_strdup_printf("%s/%s.png", within, name);
     return folder_make(within, error) && image_write_png(path, image, error);
 }
@@ -242,8 +242,8 @@ bool examples_write(const GPtrArray *examples, const SegmenterDesign *design, co
             !write_png(folder, "masks", example->name, example->mask, error))
             return false;
     }
-    g_autofree char *path = g_build_filename(folder, CLASS_NAMES_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, CLASS_NAMES_FILE, nullptr);
     g_autofree char *names = g_strjoinv("\n", design->classes);
-    g_autofree char *text = g_strconcat("_background_\n", names, "\n", NULL);
+    g_autofree char *text = g_strconcat("_background_\n", names, "\n", nullptr);
     return file_write_text(path, text, FILE_SHARED, error);
 }

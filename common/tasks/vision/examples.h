@@ -21,5 +21,5 @@ GPtrArray *examples_new(void);
 GPtrArray *examples_read(char *const *paths, SegmenterDesign *design, GError **error);
 
 /* In the layout that examples_read() takes. */
-bool examples_write(const GPtrArray *examples, const SegmenterDesign *design, const char *folder,
-                    GError **error) MUST_USE;
+[[nodiscard]] bool examples_write(const GPtrArray *examples, const SegmenterDesign *design,
+                                  const char *folder, GError **error);

@@ -55,7 +55,7 @@ static bool leaves_both_ways(const GArray *points, Point centre, double radius, 
 
 /* The share of the variance that a split explains; 0 if the flow has none here. */
 static double fit_split(const GArray *points, Point centre, double radius, Point *split) {
-    double mean[TERMS] = {0}, c[TERMS][TERMS] = {0};
+    double mean[TERMS] = {}, c[TERMS][TERMS] = {};
     if (covariances(points, centre, radius, mean, c) < LEAST_POINTS)
         return 0;
     const double area = c[X][X] * c[Y][Y] - c[X][Y] * c[X][Y];
@@ -84,11 +84,11 @@ Point flow_find_split(const GPtrArray *tracks) {
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(TrackPoint));
     for (size_t t = 0; t < tracks->len; t++)
         g_array_append_vals(points, ((GArray *)tracks->pdata[t])->data, ((GArray *)tracks->pdata[t])->len);
-    double mean[TERMS] = {0}, c[TERMS][TERMS] = {0}, best = least_explained;
-    covariances(points, (Point){0}, INFINITY, mean, c);
+    double mean[TERMS] = {}, c[TERMS][TERMS] = {}, best = least_explained;
+    covariances(points, (Point){}, INFINITY, mean, c);
     for (size_t p = 0; tracks->len > 1 && p < points->len; p += 1 + points->len / MOST_CENTRES)
         for (int halvings = 0; halvings < RADII; halvings++) {
-            Point found = {0};
+            Point found = {};
             double radius = ldexp(2 * sqrt(c[X][X] + c[Y][Y]), -halvings);
             double explained = fit_split(points, g_array_index(points, TrackPoint, p).place, radius, &found);
             if (explained > best)

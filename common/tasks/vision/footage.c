@@ -11,7 +11,7 @@ struct Footage {
 GPtrArray *footage_list(const char *folder, GError **error) {
     g_autoptr(GPtrArray) all = folder_list(folder, error);
     if (!all)
-        return NULL;
+        return nullptr;
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < all->len; i++)
         if (image_has_suffix(all->pdata[i]))
@@ -20,7 +20,7 @@ GPtrArray *footage_list(const char *folder, GError **error) {
 }
 
 bool footage_is_at(const char *path) {
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         if (*name != '.' && image_has_suffix(name))
             return true;
@@ -32,7 +32,7 @@ Footage *footage_open(const char *path, GError **error) {
     g_autoptr(GPtrArray) paths =
         one_file ? g_ptr_array_new_with_free_func(g_free) : footage_list(path, error);
     if (!paths)
-        return NULL;
+        return nullptr;
     if (one_file)
         g_ptr_array_add(paths, g_strdup(path));
     if (paths->len == 0)
@@ -52,7 +52,7 @@ bool footage_has_next(const Footage *footage) {
 
 Image *footage_next(Footage *footage, GError **error) {
     if (!footage->file && !(footage->file = image_file_open(footage->paths->pdata[footage->opened++], error)))
-        return NULL;
+        return nullptr;
     Image *frame = image_file_next(footage->file, error);
     if (!image_file_has_next(footage->file))
         g_clear_pointer(&footage->file, image_file_close);

@@ -50,7 +50,7 @@ static Span level(Point *points, size_t count) {
     }
     if (!(open.low < open.high))
         return depths(points, count);
-    Span faces = {0};
+    Span faces = {};
     double rise = 0, run = 0;
     const double middle = span_at(open, 0.5);
     for (size_t i = 0; i < FACE_SAMPLES; i++) {

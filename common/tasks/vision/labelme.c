@@ -12,7 +12,7 @@ enum { MOST_BYTES = 256 << 20, MOST_SHAPES = 1000, MOST_POINTS = 100000, CIRCLE_
 json_t *labelme_read(const char *path, GError **error) {
     g_autofree char *text = file_read_long_text(path, MOST_BYTES, error);
     if (!text)
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) file = json_parse(text, strlen(text), error);
     if (!file)
         return FAIL_NULL_WITHIN(error, "%s: ", path);
@@ -37,7 +37,7 @@ void labelme_add_labels(const json_t *file, GPtrArray *names) {
     for (size_t i = 0; i < json_array_size(shapes); i++) {
         const char *label = json_get_text(json_array_get(shapes, i), "label");
         if (label && !is_background(label) &&
-            !g_ptr_array_find_with_equal_func(names, label, same_label, NULL))
+            !g_ptr_array_find_with_equal_func(names, label, same_label, nullptr))
             g_ptr_array_add(names, g_strstrip(g_strdup(label)));
     }
 }
@@ -46,18 +46,18 @@ Image *labelme_frame(const json_t *file, const char *path, GError **error) {
     const char *embedded = json_get_text(file, "imageData");
     if (embedded && *embedded) {
         g_autoptr(GBytes) bytes = text_decode_base64(embedded);
-        Image *frame = image_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+        Image *frame = image_decode(g_bytes_get_data(bytes, nullptr), g_bytes_get_size(bytes), error);
         return frame ? frame : FAIL_NULL_WITHIN(error, "imageData: ");
     }
     if (!json_get_text(file, "imagePath"))
         return FAIL_NULL(error, ERROR_INVALID, "it has neither imageData nor imagePath");
     g_autofree char *named = g_strdelimit(g_strdup(json_get_text(file, "imagePath")), "\\", '/');
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
+    g_autofree char *whole = g_canonicalize_filename(folder, nullptr);
     g_autofree char *as_named = g_canonicalize_filename(named, whole);
     /* Files that have moved to another machine keep the path that they had there. */
     g_autofree char *name = g_path_get_basename(named);
-    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    g_autofree char *beside = g_build_filename(folder, name, nullptr);
     return image_read(g_file_test(as_named, G_FILE_TEST_EXISTS) ? as_named : beside, error);
 }
 
@@ -76,7 +76,7 @@ static bool read_points(const json_t *points, GArray *corners, GError **error) {
         return FAIL(error, ERROR_TOO_LARGE, "more than %d points", MOST_POINTS);
     for (size_t i = 0; i < json_array_size(points); i++) {
         Point point;
-        if (!json_read(json_array_get(points, i), NULL, "[FF!]", &point.x, &point.y) ||
+        if (!json_read(json_array_get(points, i), nullptr, "[FF!]", &point.x, &point.y) ||
             fmax(fabs(point.x), fabs(point.y)) > 1e6)
             return FAIL(error, ERROR_INVALID, "point %zu is not a pixel's two coordinates", i + 1);
         g_array_append_val(corners, point);

@@ -16,8 +16,8 @@ static const char *const keyhole_names[] = {"saddle_depth",
                                             "front_channel_area",
                                             "rear_inlet_channel_area",
                                             "rear_outlet_channel_area",
-                                            NULL};
-static const char *const no_names[] = {NULL};
+                                            nullptr};
+static const char *const no_names[] = {nullptr};
 
 const char *const *measure_names(const SegmenterDesign *design) {
     if (design_find_class(design, "pool") && design_find_class(design, "inlet") &&

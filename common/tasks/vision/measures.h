@@ -12,7 +12,7 @@ enum { MEASURES_VERSION = 1, MOST_MEASURES = 15 };
 const char *const *measure_names(const SegmenterDesign *design);
 
 /* Fails unless there are any. */
-bool measures_check(const SegmenterDesign *design, GError **error) MUST_USE;
+[[nodiscard]] bool measures_check(const SegmenterDesign *design, GError **error);
 
 /* One value for each name. All are NaN if the frame shows no pool. */
 void measure(const SegmenterDesign *design, const Segmentation *segmentation, float *values);

@@ -24,8 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SeamJudge, seam_judge_free)
 
 /* One frame, with the travel speed at its time. The speed before a weld's first frame is taken to be that
  * frame's. Fails if the speed is not known. */
-bool seam_judge_see(SeamJudge *judge, int64_t time_us, double speed_mm_s, const Segmentation *seen,
-                    GError **error) MUST_USE;
+[[nodiscard]] bool seam_judge_see(SeamJudge *judge, int64_t time_us, double speed_mm_s,
+                                  const Segmentation *seen, GError **error);
 
 /* Settles the places that are still in view. The next frame starts a weld. */
 void seam_judge_end_weld(SeamJudge *judge);

@@ -57,19 +57,19 @@ Segmenter *segmenter_new(const SegmenterDesign *design, const Tensors *weights, 
     if (!design_check(design, error) ||
         !image_check_size(design->camera.rows, design->camera.columns, error) ||
         (weights && !graph_check_weights(network.graph, weights, error)))
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) settings = settings_to_json(design_settings, design);
     g_autoptr(json_t) identity = json_pack("[iO]", MEASURES_VERSION, json_object_get(settings, "segmenter"));
     Segmenter *segmenter = g_atomic_rc_box_new(Segmenter);
     *segmenter = (Segmenter){design_copy(design), weights ? tensors_copy(weights) : tensors_new(),
                              json_is_object(lineage) ? json_deep_copy(lineage) : json_object(),
                              weights ? version_from(identity, weights, network.graph) : 0,
-                             version_from(json_object_get(settings, "camera"), NULL, NULL)};
+                             version_from(json_object_get(settings, "camera"), nullptr, nullptr)};
     return segmenter;
 }
 
 Segmenter *segmenter_ref(Segmenter *segmenter) {
-    return segmenter ? g_atomic_rc_box_acquire(segmenter) : NULL;
+    return segmenter ? g_atomic_rc_box_acquire(segmenter) : nullptr;
 }
 
 static void segmenter_clear(void *pointer) {
@@ -126,7 +126,7 @@ const Segmentation *eye_run(Eye *eye, const float *input) {
 
 const Segmentation *eye_look(Eye *eye, const Image *frame, GError **error) {
     if (!camera_check_frame(&eye->segmenter->design->camera, frame->rows, frame->columns, error))
-        return NULL;
+        return nullptr;
     shrink(frame, eye->input);
     if (!isfinite(standardise(eye->input).deviation))
         return FAIL_NULL(error, ERROR_INVALID, "the frame has samples that are NaN or infinite");

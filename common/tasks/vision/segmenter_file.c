@@ -17,7 +17,7 @@ json_t *segmenter_manifest(const Segmenter *segmenter) {
 Segmenter *segmenter_from_manifest(const json_t *manifest, const Tensors *weights, GError **error) {
     g_autoptr(SegmenterDesign) design = design_new();
     if (!manifest_read_settings(manifest, SEGMENTER_TASK, MANIFEST_VERSION, design_settings, design, error))
-        return NULL;
+        return nullptr;
     Segmenter *segmenter = segmenter_new(design, weights, json_object_get(manifest, "lineage"), error);
     if (segmenter && !weights)
         segmenter->version = (uint32_t)json_get_integer(manifest, "segmenter_version");
@@ -63,18 +63,18 @@ bool segmenter_write_file(Segmenter *segmenter, const char *path, GError **error
 static Segmenter *segmenter_from_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Segmenter) segmenter = segmenter_from_manifest(bundle->manifest, bundle->weights, error);
     return segmenter && segmenter_check_test_vectors(segmenter, bundle, error) ? g_steal_pointer(&segmenter)
-                                                                               : NULL;
+                                                                               : nullptr;
 }
 
 Segmenter *segmenter_read_file(const char *path, GError **error) {
     g_autoptr(Bundle) bundle = bundle_read_file(path, error);
     if (!bundle)
-        return NULL;
+        return nullptr;
     Segmenter *segmenter = segmenter_from_bundle(bundle, error);
     return segmenter ? segmenter : FAIL_NULL_WITHIN(error, "%s: ", path);
 }
 
 bool segmenter_check_bundle(const Bundle *bundle, GError **error) {
     g_autoptr(Segmenter) segmenter = segmenter_from_bundle(bundle, error);
-    return segmenter != NULL;
+    return segmenter != nullptr;
 }

@@ -11,10 +11,10 @@ Segmenter *segmenter_from_manifest(const json_t *manifest, const Tensors *weight
 
 /* Test vectors, under names that no other model uses. */
 void segmenter_add_test_vectors(Segmenter *segmenter, Tensors *vectors);
-bool segmenter_check_test_vectors(Segmenter *segmenter, const Bundle *bundle, GError **error) MUST_USE;
+[[nodiscard]] bool segmenter_check_test_vectors(Segmenter *segmenter, const Bundle *bundle, GError **error);
 
-bool segmenter_write_file(Segmenter *segmenter, const char *path, GError **error) MUST_USE;
+[[nodiscard]] bool segmenter_write_file(Segmenter *segmenter, const char *path, GError **error);
 
 /* Each fails unless this machine reproduces the test vectors. */
 Segmenter *segmenter_read_file(const char *path, GError **error);
-bool segmenter_check_bundle(const Bundle *bundle, GError **error) MUST_USE;
+[[nodiscard]] bool segmenter_check_bundle(const Bundle *bundle, GError **error);

@@ -38,7 +38,7 @@ Levels standardise(Image *image) {
     enum { RUNS = 8 }; /* of sums, so that they need not wait for each other */
     const size_t count = image_pixels(image);
     float *values = image->f32;
-    double sums[RUNS] = {0}, squares[RUNS] = {0}, mean = 0, mean_square = 0;
+    double sums[RUNS] = {}, squares[RUNS] = {}, mean = 0, mean_square = 0;
     for (size_t first = 0; first + RUNS <= count; first += RUNS)
         for (size_t i = 0; i < RUNS; i++) {
             sums[i] += values[first + i];

@@ -40,7 +40,7 @@ static double distance(Point a, Point b) {
 /* Pixels a frame: the slope of the best line through some points. */
 static Point slope(const GArray *track, size_t first, size_t last) {
     double middle = 0, spread = 0;
-    Point sum = {0};
+    Point sum = {};
     for (size_t i = first; i <= last; i++)
         middle += (double)point_of(track, i)->frame / (double)(last - first + 1);
     for (size_t i = first; i <= last; i++) {
@@ -49,7 +49,7 @@ static Point slope(const GArray *track, size_t first, size_t last) {
         sum = (Point){sum.x + time * point->pixel.x, sum.y + time * point->pixel.y};
         spread += time * time;
     }
-    return first < last ? (Point){sum.x / spread, sum.y / spread} : (Point){0};
+    return first < last ? (Point){sum.x / spread, sum.y / spread} : (Point){};
 }
 
 static void close_track(Tracker *tracker, size_t index) {
@@ -121,7 +121,7 @@ bool tracker_add(Tracker *tracker, const Image *frame, GError **error) {
                     MOST_SPOTS);
 
     g_autoptr(GArray) matches = find_matches(tracker, spots);
-    bool taken[MOST_SPOTS] = {0};
+    bool taken[MOST_SPOTS] = {};
     for (size_t i = 0; i < matches->len; i++) {
         const Match *match = &g_array_index(matches, Match, i);
         if (taken[match->spot] || frames_missed(tracker, match->track) == 0)
@@ -157,6 +157,6 @@ const GPtrArray *tracker_finish(Tracker *tracker) {
 double track_speed(const GArray *track) {
     double sum = 0;
     for (size_t i = 0; i < track->len; i++)
-        sum += distance(point_of(track, i)->velocity, (Point){0});
+        sum += distance(point_of(track, i)->velocity, (Point){});
     return sum / track->len;
 }

@@ -23,7 +23,7 @@ void tracker_free(Tracker *tracker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracker, tracker_free)
 
 /* Fails if the frame's size is not the first one's, or it is full of spots. */
-bool tracker_add(Tracker *tracker, const Image *frame, GError **error) MUST_USE;
+[[nodiscard]] bool tracker_add(Tracker *tracker, const Image *frame, GError **error);
 
 /* The tracks, each a GArray of TrackPoint, without brief ones and those that never move. The tracker owns
  * them, and takes no more frames. */
