@@ -12,6 +12,8 @@ find_library(C10_LIBRARY c10 REQUIRED)
 
 add_library(torch_shim STATIC torch/ops.cpp torch/optimiser.cpp torch/session.cpp)
 target_compile_options(torch_shim PRIVATE -O1 -g0) # it only dispatches, and this halves its build
+# This also keeps std::string in the program, which then runs on the libstdc++ of Debian 12.
+target_compile_definitions(torch_shim PRIVATE _GLIBCXX_ASSERTIONS)
 target_include_directories(torch_shim SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
 target_link_libraries(torch_shim PUBLIC common PRIVATE ${TORCH_CPU_LIBRARY} ${C10_LIBRARY} stdc++)
 

@@ -111,12 +111,23 @@ static void the_example_builds_against_the_installed_library(void **) {
     assert_true(g_regex_match_simple("^no verdict: warming_up\n(\\w+( ALARM)?\n){2}0\n$", output, 0, 0));
 }
 
+/* GCC 16 brings a newer one, which a server that installs the packages does not have. */
+static void the_trainer_asks_for_no_newer_libstdcxx_than_debians(void **) {
+    if (g_getenv("TEST_PROGRAMS")) /* Clang's builds are never packaged */
+        skip();
+    const char *versions = run_successfully("readelf", "--version-info", BIN_DIR "/weldloop-trainer");
+    assert_contains(versions, "GLIBCXX_3.4");
+    assert_false(
+        g_regex_match_simple("GLIBCXX_3\\.4\\.(3[1-9]|[4-9]\\d)|CXXABI_1\\.3\\.1[4-9]", versions, 0, 0));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(its_verdicts_are_the_predictors),
         cmocka_unit_test(mistakes_are_named_and_signals_left_alone),
         cmocka_unit_test_setup_teardown(enrolled_it_records_and_takes_up_models, plant_up, plant_down),
         cmocka_unit_test(the_example_builds_against_the_installed_library),
+        cmocka_unit_test(the_trainer_asks_for_no_newer_libstdcxx_than_debians),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
