@@ -1,8 +1,11 @@
-set(CMAKE_CXX_STANDARD 23)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_CXX_EXTENSIONS OFF)
 enable_language(CXX)
+set(CMAKE_CXX_STANDARD 23)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang) # which reads the headers of Debian's libtorch only as C++17
+    set(CMAKE_CXX_STANDARD 17)
+endif()
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 # Debian's libtorch, or any 2.x named by CMAKE_PREFIX_PATH.
 find_path(TORCH_INCLUDE_DIR ATen/ATen.h REQUIRED)

@@ -7,7 +7,7 @@ add_library(common STATIC ${sources} kernels/dispatch.c kernels/packing.c)
 target_link_libraries(common PUBLIC proto PkgConfig::COMMON ${CSV_LIBRARY} m)
 
 # Only the conduction simulator uses OpenMP. Its inner loop is vectorised only if NaN and traps are ruled out.
-if(NOT WELDLOOP_SANITIZE) # Clang's OpenMP cannot share a process with libtorch's, which is GCC's
+if(CMAKE_C_COMPILER_ID STREQUAL GNU) # Clang's OpenMP cannot share a process with libtorch's, which is GCC's
     find_package(OpenMP REQUIRED COMPONENTS C)
     set_source_files_properties(sim/body.c PROPERTIES COMPILE_OPTIONS ${OpenMP_C_FLAGS})
     set_source_files_properties(sim/heat_sweep.c PROPERTIES COMPILE_OPTIONS

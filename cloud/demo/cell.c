@@ -82,6 +82,8 @@ bool cell_connect(CellAgent *agent, const char *header, GError **error) {
         if (connect(descriptor, (const struct sockaddr *)&address, sizeof address) == 0) {
             agent->input = fdopen(dup(descriptor), "w");
             agent->output = fdopen(descriptor, "r");
+            if (!agent->input || !agent->output)
+                return FAIL(error, ERROR_UNAVAILABLE, "%s: %s", agent->socket_path, g_strerror(errno));
             fprintf(agent->input, "%s\n", header);
             break;
         }

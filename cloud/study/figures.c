@@ -8,14 +8,15 @@ static double warned_share(const Score *score) {
 
 typedef struct {
     const char *key;
-    double (*measure)(const Score *score); /* NULL for the deviation of the figure before */
+    double (*measure)(const Score *score);
     const char *heading;
     bool percent;
+    bool deviation; /* over the seeds, in place of their mean */
 } Column;
 
 static const Column columns[] = {
     {"balanced_accuracy", score_balanced_accuracy, "balanced", true},
-    {"balanced_accuracy_deviation", nullptr, "+-", true},
+    {"balanced_accuracy_deviation", score_balanced_accuracy, "+-", true, .deviation = true},
     {"chance_balanced_accuracy", score_chance_balanced_accuracy, "baseline", true},
     {"accuracy", score_accuracy, "accuracy", true},
     {"majority_accuracy", score_majority_accuracy, "baseline", true},
@@ -45,8 +46,7 @@ json_t *figures_over_seeds(const Score *scores, size_t seeds) {
                              (json_int_t)scores->collapses);
     for (const Column *column = columns; column < columns + G_N_ELEMENTS(columns); column++)
         json_object_set_new(json, column->key,
-                            json_number(column->measure ? mean_of(column, scores, seeds)
-                                                        : deviation_of(column - 1, scores, seeds)));
+                            json_number((column->deviation ? deviation_of : mean_of)(column, scores, seeds)));
     return json;
 }
 

@@ -95,7 +95,8 @@ static Image *read_first_page(ImageFile *file, GError **error) {
     char magic[3] = "";
     if (fread(magic, 1, 2, file->stream) == 0)
         return FAIL_NULL(error, ERROR_INVALID, "the image is empty");
-    rewind(file->stream);
+    if (fseek(file->stream, 0, SEEK_SET) != 0)
+        return FAIL_NULL(error, ERROR_INVALID, "an image must be a file, not a pipe");
     if (g_str_equal(magic, "\x89P"))
         return image_read_png(file->stream, file->keep_indices, error);
     if (g_str_equal(magic, "\xff\xd8"))

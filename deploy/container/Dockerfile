@@ -2,11 +2,16 @@
 #   docker build -f deploy/container/Dockerfile --target edge  -t weldloop-edge .
 #   docker build -f deploy/container/Dockerfile --target cloud -t weldloop .
 #   docker build -f deploy/container/Dockerfile --target cuda  -t weldloop-cuda --build-context libtorch=DIR .
-FROM debian:12-slim AS edge-build
+FROM debian:12-slim AS toolchain
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+COPY deploy/toolchain.sh /
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && /toolchain.sh
+
+FROM toolchain AS edge-build
 COPY . /source
 RUN /source/run package edge
 
-FROM debian:12-slim AS cloud-build
+FROM toolchain AS cloud-build
 COPY . /source
 RUN /source/run package
 

@@ -71,7 +71,7 @@ void mutate_text(GString *text, Random *random) {
     const char *start = strchr(text->str, '{');
     g_autoptr(json_t) json =
         start && random_chance(random, 0.5) ? json_parse(start, strlen(start), nullptr) : nullptr;
-    if (!change_part(json, random)) {
+    if (!json || !change_part(json, random)) {
         swap_number(text, random);
         return;
     }
