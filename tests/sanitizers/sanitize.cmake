@@ -1,9 +1,10 @@
 # What changes in a build under Clang's sanitizers. ./run sanitize and ./run fuzz make such builds.
 
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -gline-tables-only -fno-omit-frame-pointer")
-# AddressSanitizer covers these checks, and the last would refuse the usual NULL + 0 of an empty array.
+# AddressSanitizer covers null and object-size. pointer-overflow would refuse the usual nullptr + 0 of an empty array,
+# and function would refuse GLib's casts to GDestroyNotify.
 add_compile_options(-fsanitize=${WELDLOOP_SANITIZE} -fno-sanitize-recover=all
-                    -fno-sanitize=null,object-size,pointer-overflow)
+                    -fno-sanitize=null,object-size,pointer-overflow,function)
 add_link_options(-fsanitize=${WELDLOOP_SANITIZE})
 set(CMAKE_LINKER_TYPE LLD)
 
