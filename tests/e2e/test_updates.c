@@ -203,6 +203,9 @@ static void a_thousand_swaps_under_load_skip_no_frame_and_mix_no_weights(void **
 }
 
 static void an_agent_that_a_new_model_crashes_reverts_alone(void **) {
+    /* ThreadSanitizer may put a sent SIGSEGV off, and the program then outlives it. */
+    if (g_str_has_suffix(program_folder(), "/thread/bin"))
+        skip();
     Stand stand = stand_up("crash");
     int64_t second = publish_variant(2, "crash");
     await_running(stand.cell, second);
