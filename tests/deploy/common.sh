@@ -27,6 +27,7 @@ make_debian() {
     # Behind a site's own mirror, it must trust the authorities that this machine has been given.
     cp -rT /usr/local/share/ca-certificates "$work/debian/usr/local/share/ca-certificates"
     chroot "$work/debian" update-ca-certificates >/dev/null
+    echo "export NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt" >"$work/debian/etc/profile.d/node.sh"
     printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$work/debian/usr/sbin/policy-rc.d" # starts no services
     chroot "$work/debian" useradd --create-home --shell /bin/bash welder
     echo 'welder ALL=(ALL) NOPASSWD: ALL' >"$work/debian/etc/sudoers.d/welder"
